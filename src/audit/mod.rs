@@ -1,0 +1,1 @@
+//! Audits a recorded agent run against a contract.

@@ -1,0 +1,1 @@
+//! Audit bundles: writing them, and checking them.

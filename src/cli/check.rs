@@ -1,0 +1,34 @@
+//! `countersign check`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::{Exit, Format};
+use crate::failure::Failure;
+use crate::replay::load_policy;
+use crate::report::replay_json;
+use crate::report::terminal::{self, CAUTION, HEADING, Safe};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The policy, in RON
+    policy: PathBuf,
+    /// text is for people; json is one object
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    let policy = load_policy(&args.policy)?;
+    let (enforces, warnings) = (policy.in_words(), policy.warnings());
+    if args.format == Format::Json {
+        let mut out = terminal::plain_output();
+        let report = serde_json::json!({"policy": policy.name(), "enforces": enforces, "warnings": warnings});
+        return Exit::Fine.after(replay_json::line(&mut out, &report).and_then(|()| out.flush()));
+    }
+    let mut out = terminal::styled_output();
+    writeln!(out, "{HEADING}Policy {} is valid.{HEADING:#}", Safe(policy.name()))?;
+    enforces.iter().try_for_each(|line| writeln!(out, "  {}", Safe(line)))?;
+    warnings.iter().try_for_each(|line| writeln!(out, "{CAUTION}warning{CAUTION:#}: {}", Safe(line)))?;
+    Exit::Fine.after(out.flush())
+}

@@ -1,0 +1,13 @@
+//! The commands that run the gate.
+
+use super::Exit;
+use crate::failure::Failure;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {}
+
+impl Command {
+    pub(super) fn run(self) -> Result<Exit, Failure> {
+        match self {}
+    }
+}

@@ -1,0 +1,66 @@
+//! `countersign replay`.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::logs::{LogArgs, WithoutFlag};
+use super::{Exit, Format};
+use crate::failure::Failure;
+use crate::input::ReadReport;
+use crate::replay::Replay;
+use crate::report::replay_text::TextReport;
+use crate::report::{replay_json, terminal};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// text is for people; json is JSON Lines
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// In text, show every payout and ticket of a long log too
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    without: WithoutFlag,
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    let replay = Replay { off: args.without.switches()?, ..args.logs.replay()? };
+    match args.format {
+        Format::Text => text(&replay, args.all),
+        Format::Json => json(replay),
+    }
+}
+
+fn text(replay: &Replay, show_all: bool) -> Result<Exit, Failure> {
+    let (mut report, mut violated) = (TextReport::new(show_all), false);
+    let (engine, read) = replay.run(|_, outcome| {
+        outcome.records().iter().for_each(|record| report.add(record));
+        violated |= outcome.violations().next().is_some();
+        Ok(())
+    })?;
+    let mut out = terminal::styled_output();
+    exit(violated, &read).after(report.write(&mut out, replay, &engine, &read).and_then(|()| out.flush()))
+}
+
+fn json(mut replay: Replay) -> Result<Exit, Failure> {
+    // A bar would be drawn across the records.
+    replay.input.options.progress &= !io::stdout().is_terminal();
+    let (mut out, mut violated) = (terminal::plain_output(), false);
+    let judged = replay.run(|_, outcome| {
+        violated |= outcome.violations().next().is_some();
+        Ok(outcome.records().iter().try_for_each(|record| replay_json::line(&mut out, record))?)
+    });
+    let (engine, read) = match judged {
+        Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
+        other => other?,
+    };
+    let printed = replay_json::ending(&mut out, &replay, &engine, &read).and_then(|()| out.flush());
+    // The process is about to end, and freeing a large engine piece by piece takes time.
+    std::mem::forget(engine);
+    exit(violated, &read).after(printed)
+}
+
+fn exit(violated: bool, read: &ReadReport) -> Exit {
+    if read.incomplete { Exit::BadInput } else { Exit::found_if(violated) }
+}

@@ -1,0 +1,282 @@
+//! What the engine reports. Each record serializes to its line of `replay --format json`.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use smallvec::SmallVec;
+
+use super::entry::Touched;
+use crate::model::{Money, Text, Time};
+use crate::ontology::Row;
+
+pub(super) type Records = SmallVec<[Record; 1]>;
+
+/// What one observation led to.
+#[derive(Clone, Debug, Default)]
+#[must_use = "a payout may go ahead only if `proceed` is true"]
+pub struct Outcome {
+    pub(super) records: Records,
+    /// None for a redelivery.
+    pub(crate) touched: Option<Touched>,
+}
+
+/// A decision or a violation.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Record {
+    /// The answer to a payout request.
+    Decision(Decision),
+    /// A sign that the world broke a rule.
+    Violation(Box<Violation>),
+}
+
+/// Whether a payout may be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No rule stands against it.
+    Allow,
+    /// At least one does.
+    Block,
+}
+
+/// The answer to a `payout.requested`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub(super) observation: Text,
+    pub(super) ticket: Text,
+    pub(super) attempt: Text,
+    pub(super) verdict: Verdict,
+    pub(super) reasons: Vec<Reason>,
+    pub(crate) at: Time,
+    /// That of the ticket's current version.
+    pub(crate) money: Option<Money>,
+}
+
+/// A sign that the world broke a rule, such as a payout that was sent against a block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    pub(super) observation: Text,
+    pub(super) ticket: Text,
+    pub(crate) attempt: Option<Text>,
+    pub(super) reason: Reason,
+    pub(crate) at: Time,
+    pub(crate) money: Option<Money>,
+}
+
+/// One rule that stands against a payout, or that was broken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reason {
+    pub(super) invariant: &'static str,
+    pub(super) name: &'static str,
+    pub(super) message: String,
+    /// The role, budget or field that it is about.
+    pub(crate) about: Option<(&'static str, String)>,
+    /// The derived fact that it tells.
+    pub(crate) row: Row,
+}
+
+/// Where a ticket stands, and what someone should do next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TicketReport {
+    pub(super) ticket: Text,
+    pub(super) status: &'static str,
+    pub(super) intents: Vec<&'static str>,
+    pub(super) reasons: Vec<Reason>,
+    pub(crate) money: Option<Money>,
+}
+
+impl Outcome {
+    /// True only for the first delivery of a payout request that is allowed. Pay on nothing else.
+    pub fn proceed(&self) -> bool {
+        self.decision().is_some_and(|decision| decision.verdict == Verdict::Allow)
+    }
+
+    /// Whether the observation repeated an earlier one. It then changed nothing and has no records.
+    pub fn is_redelivery(&self) -> bool {
+        self.touched.is_none()
+    }
+
+    /// The decision or the violations, if there are any.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The decision, if the observation was a payout request.
+    pub fn decision(&self) -> Option<&Decision> {
+        match self.records.first()? {
+            Record::Decision(decision) => Some(decision),
+            Record::Violation(_) => None,
+        }
+    }
+
+    /// The violations that the observation showed.
+    pub fn violations(&self) -> impl Iterator<Item = &Violation> {
+        self.records.iter().filter_map(|record| match record {
+            Record::Violation(violation) => Some(&**violation),
+            Record::Decision(_) => None,
+        })
+    }
+}
+
+impl Verdict {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Block => "block",
+        }
+    }
+}
+
+impl Decision {
+    /// The id of the request.
+    pub fn observation(&self) -> &str {
+        &self.observation
+    }
+
+    /// The ticket's id.
+    pub fn ticket(&self) -> &str {
+        &self.ticket
+    }
+
+    /// The attempt's id.
+    pub fn attempt(&self) -> &str {
+        &self.attempt
+    }
+
+    /// Allow or block.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Every reason that applies. An allow has none.
+    pub fn reasons(&self) -> &[Reason] {
+        &self.reasons
+    }
+
+    /// The names of the reasons, sorted and distinct.
+    pub(crate) fn reason_names(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.reasons.iter().map(Reason::name).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
+impl Violation {
+    /// The id of the observation that showed it.
+    pub fn observation(&self) -> &str {
+        &self.observation
+    }
+
+    /// The ticket's id.
+    pub fn ticket(&self) -> &str {
+        &self.ticket
+    }
+
+    /// The rule that was broken.
+    pub fn reason(&self) -> &Reason {
+        &self.reason
+    }
+}
+
+impl Reason {
+    /// The invariant that it protects, such as `requires_approval`.
+    pub fn invariant(&self) -> &str {
+        self.invariant
+    }
+
+    /// Its exact name, such as `approval_expired`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// A sentence with its figures. The wording may change; match on [`Reason::name`].
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("invariant", self.invariant)?;
+        map.serialize_entry("reason", self.name)?;
+        self.about.iter().try_for_each(|(column, value)| map.serialize_entry(column, value))?;
+        map.serialize_entry("message", &self.message)
+    }
+}
+
+impl TicketReport {
+    /// The ticket's id.
+    pub fn ticket(&self) -> &str {
+        &self.ticket
+    }
+
+    /// Its status, such as `payable` or `awaiting_approval`.
+    pub fn status(&self) -> &'static str {
+        self.status
+    }
+
+    /// What someone should do next, such as `reconcile`, sorted.
+    pub fn intents(&self) -> &[&'static str] {
+        &self.intents
+    }
+
+    /// Why a ticket is `blocked` or `awaiting_approval`.
+    pub fn reasons(&self) -> &[Reason] {
+        &self.reasons
+    }
+}
+
+fn write_money<M: SerializeMap>(money: Option<Money>, map: &mut M) -> Result<(), M::Error> {
+    let Some(money) = money else { return Ok(()) };
+    map.serialize_entry("amount", &format_args!("{}", money.figure()))?;
+    map.serialize_entry("currency", money.currency.code())
+}
+
+impl Serialize for Decision {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("type", "decision")?;
+        map.serialize_entry("observation", &self.observation)?;
+        map.serialize_entry("ticket", &self.ticket)?;
+        map.serialize_entry("attempt", &self.attempt)?;
+        map.serialize_entry("verdict", &self.verdict)?;
+        map.serialize_entry("reasons", &self.reasons)?;
+        write_money(self.money, &mut map)?;
+        map.end()
+    }
+}
+
+impl Serialize for Violation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("type", "violation")?;
+        map.serialize_entry("observation", &self.observation)?;
+        map.serialize_entry("ticket", &self.ticket)?;
+        self.attempt.iter().try_for_each(|attempt| map.serialize_entry("attempt", attempt))?;
+        self.reason.write(&mut map)?;
+        write_money(self.money, &mut map)?;
+        map.end()
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.write(&mut map)?;
+        map.end()
+    }
+}
+
+impl Serialize for TicketReport {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("type", "ticket")?;
+        map.serialize_entry("ticket", &self.ticket)?;
+        map.serialize_entry("status", self.status)?;
+        map.serialize_entry("intents", &self.intents)?;
+        if !self.reasons.is_empty() {
+            map.serialize_entry("reasons", &self.reasons)?;
+        }
+        map.end()
+    }
+}

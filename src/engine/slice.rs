@@ -1,0 +1,70 @@
+//! The base facts of one run and, when a proof is wanted, where each came from.
+
+use crate::limits;
+use crate::ontology::sorts::{Attempt, Obs, Setting};
+use crate::ontology::{Fact, Firing, Row};
+
+pub(super) struct Slice {
+    pub(super) facts: Vec<Row>,
+    /// One for each fact, if tracing.
+    pub(super) bases: Option<Vec<Basis>>,
+}
+
+/// Where a base fact came from.
+#[derive(Clone, Debug)]
+pub(crate) enum Basis {
+    /// The observation or the question that is being judged.
+    This,
+    Observation(Obs),
+    /// An observation, read with a clause of the policy.
+    Under(Obs, Clause),
+    Policy(Clause),
+    /// All that was observed of an attempt.
+    Attempt(Attempt),
+    /// This payout, and the attempts that a ledger adds to it.
+    Sum(Vec<Attempt>),
+}
+
+/// A part of the policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Clause {
+    Currencies,
+    Tier(usize),
+    Budget(usize),
+    ApprovalTtl,
+    RefundWindow,
+    Setting(Setting),
+}
+
+/// One run of a program, in full.
+pub(crate) struct Derivation {
+    pub(crate) program: &'static str,
+    pub(crate) facts: Vec<(Row, Basis)>,
+    pub(crate) firings: Vec<Firing>,
+    pub(crate) outputs: Vec<Row>,
+}
+
+impl Slice {
+    pub(super) fn new(tracing: bool) -> Self {
+        Self { facts: Vec::with_capacity(21), bases: tracing.then(Vec::new) }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, fact: impl Fact, basis: Basis) {
+        self.add_with(fact, || basis);
+    }
+
+    /// For a basis that costs something to find.
+    #[inline]
+    pub(super) fn add_with(&mut self, fact: impl Fact, basis: impl FnOnce() -> Basis) {
+        self.facts.push(fact.row());
+        if let Some(bases) = &mut self.bases {
+            bases.push(basis());
+        }
+    }
+
+    /// How many like facts to take: `enough` settle the verdict, while a proof shows them all.
+    pub(super) fn width(&self, enough: usize) -> usize {
+        if self.bases.is_some() { limits::FACTS_PER_TICKET } else { enough }
+    }
+}

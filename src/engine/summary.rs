@@ -1,0 +1,133 @@
+//! Totals for a log, and signs that the log may not mean what its author thinks.
+
+use foldhash::HashSet;
+use serde::Serialize;
+
+use super::Engine;
+use crate::model::text::counted;
+use crate::ontology::sorts::{Family, Subject};
+
+/// How many unmatched holds a warning names.
+const NAMED_HOLDS: usize = 5;
+
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    pub(super) allowed: u64,
+    pub(super) blocked: u64,
+    pub(super) violations: u64,
+    pub(super) redelivered: u64,
+    pub(super) guessed: u64,
+    pub(super) set_aside: u64,
+}
+
+/// Totals for everything that an engine has seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "type", rename = "summary")]
+#[non_exhaustive]
+pub struct Summary {
+    /// Observations that took effect.
+    pub observations: u64,
+    /// Payout requests that were allowed.
+    pub allowed: u64,
+    /// Payout requests that were blocked.
+    pub blocked: u64,
+    /// Violations.
+    pub violations: u64,
+    /// Observations that repeated an earlier one, and changed nothing.
+    pub redelivered: u64,
+    /// Provider reports that were placed on the only attempt that fits.
+    pub placed_by_guess: u64,
+    /// Provider reports that fit several attempts, and changed nothing.
+    pub set_aside: u64,
+    /// Refunds that the provider reported and no attempt accounts for.
+    pub outside_refunds: u64,
+    /// Those of them on an order for which the log has no payment.
+    pub refunds_without_payment: u64,
+    /// Disputes and fraud flags whose subject nothing else in the log names.
+    pub unmatched_holds: u64,
+    /// The name of the policy in force.
+    pub policy: String,
+    /// Sentences on what may be wrong with the log.
+    pub warnings: Vec<String>,
+}
+
+impl Engine {
+    /// Totals and warnings. This reads every ticket, so it is not for each request.
+    pub fn summary(&self) -> Summary {
+        let outside: Vec<_> = self.tickets.existing().filter(|ticket| self.tickets[*ticket].outside).collect();
+        let first_versions = outside.iter().filter_map(|ticket| self.tickets[*ticket].versions.first());
+        let unpaid = first_versions.filter(|first| self.orders[self.tickets[**first].terms.order].first_paid.is_none());
+        let (unpaid, unmatched) = (unpaid.count(), self.unmatched_holds());
+        let unplaced = self.receipts.unplaced().count();
+        let mut warnings = Vec::new();
+        if !unmatched.is_empty() {
+            let more = if unmatched.len() > NAMED_HOLDS { ", ..." } else { "" };
+            warnings.push(format!(
+                "no known order, ticket or customer matches {}, so check the ids: {}{more}",
+                counted(unmatched.len(), "hold"),
+                unmatched[..unmatched.len().min(NAMED_HOLDS)].join(", "),
+            ));
+        }
+        if unpaid > 0 {
+            warnings.push(format!(
+                "the charge lies outside the log for {}, so no order total was checked there",
+                counted(unpaid, "refund"),
+            ));
+        }
+        if unplaced > 0 {
+            warnings.push(format!(
+                "several attempts fit {} from the provider, still set aside; send ticket and attempt as metadata",
+                counted(unplaced, "refund"),
+            ));
+        }
+        Summary {
+            observations: self.fingerprints.len() as u64,
+            allowed: self.tally.allowed,
+            blocked: self.tally.blocked,
+            violations: self.tally.violations,
+            redelivered: self.tally.redelivered,
+            placed_by_guess: self.tally.guessed,
+            set_aside: self.tally.set_aside,
+            outside_refunds: outside.len() as u64,
+            refunds_without_payment: unpaid as u64,
+            unmatched_holds: unmatched.len() as u64,
+            policy: self.policy.name.clone(),
+            warnings,
+        }
+    }
+
+    /// In the order of the log.
+    fn unmatched_holds(&self) -> Vec<String> {
+        let (mut orders, mut customers) = (HashSet::default(), HashSet::default());
+        let mut holds: Vec<_> = self.holds.all().collect();
+        for hold in &holds {
+            match hold.id.subject {
+                Subject::Order(order) if self.orders[order].first_paid.is_none() => {
+                    orders.insert(self.orders.root(order));
+                }
+                Subject::Customer(customer) => drop(customers.insert(customer)),
+                _ => {}
+            }
+        }
+        for version in self.tickets.all_versions() {
+            if orders.is_empty() && customers.is_empty() {
+                break;
+            }
+            orders.remove(&self.orders.root(version.terms.order));
+            customers.remove(&version.terms.customer);
+        }
+        if !customers.is_empty() {
+            self.orders.payers().for_each(|payer| drop(customers.remove(&payer)));
+        }
+        holds.retain(|hold| match hold.id.subject {
+            Subject::Order(order) => orders.contains(&self.orders.root(order)),
+            Subject::Customer(customer) => customers.contains(&customer),
+            Subject::Ticket(ticket) => !self.tickets[ticket].exists,
+        });
+        holds.sort_by_key(|hold| hold.first);
+        let describe = |family: Family, subject, first| {
+            format!("{} on {} ({})", self.name(family), self.name(subject), self.name(first))
+        };
+        holds.iter().map(|hold| describe(hold.id.family, hold.id.subject, hold.first)).collect()
+    }
+}

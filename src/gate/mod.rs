@@ -1,0 +1,1 @@
+//! The live gate: the engine behind HTTP, on a durable store.

@@ -1,0 +1,8 @@
+//! The `countersign` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    countersign::cli::main()
+}

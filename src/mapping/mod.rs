@@ -1,0 +1,1 @@
+//! Turns records of other systems into observations.

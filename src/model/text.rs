@@ -1,0 +1,42 @@
+//! How ids and names are compared and quoted.
+
+pub(crate) type Text = compact_str::CompactString;
+
+/// Appends `name` with its letter case folded, so that `STRASSE` and `straße` are one person.
+pub(crate) fn push_folded(out: &mut String, name: &str) {
+    if name.is_ascii() {
+        let start = out.len();
+        out.push_str(name);
+        out[start..].make_ascii_lowercase();
+    } else {
+        let lower = name.chars().flat_map(char::to_lowercase);
+        out.extend(lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase));
+    }
+}
+
+/// A name as it is compared: trimmed, with its letter case folded.
+pub(crate) fn folded(name: &str) -> String {
+    let mut out = String::new();
+    push_folded(&mut out, name.trim());
+    out
+}
+
+/// Users' text for an error message: quoted, escaped and cut short.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The known name that is closest in spelling.
+pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let name: String = name.chars().take(64).flat_map(char::to_lowercase).collect();
+    known.into_iter().min_by_key(|candidate| strsim::osa_distance(&name, candidate))
+}
+
+/// "1 ticket" or "2 tickets".
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,115 @@
+//! The compiled rules of `ontology/*.dl`, and the means to run them on a slice of facts.
+
+mod memo;
+pub(crate) mod recorder;
+mod row;
+pub(crate) mod sorts;
+mod switches;
+
+pub(crate) use row::{Column, Fact, Firing, Premise, Row};
+use sorts::Sort;
+pub(crate) use switches::Switches;
+
+include!(concat!(env!("OUT_DIR"), "/ontology.rs"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RelationId(pub(crate) u16);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RuleId(pub(crate) u16);
+
+#[derive(Debug)]
+pub(crate) struct Relation {
+    pub(crate) name: &'static str,
+    pub(crate) purpose: Purpose,
+    pub(crate) columns: &'static [&'static str],
+    pub(crate) sorts: &'static [Sort],
+    /// What a row says, with `{column}` gaps.
+    pub(crate) sentence: &'static str,
+    pub(crate) stratum: usize,
+    pub(crate) file: &'static str,
+    pub(crate) line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Input,
+    Derived,
+    Output,
+    /// `each` is the column for each value of which the reason is reported once.
+    Reason {
+        invariant: &'static str,
+        name: &'static str,
+        each: Option<usize>,
+    },
+    Status(&'static str),
+    Intent(&'static str),
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(crate) name: &'static str,
+    pub(crate) program: &'static str,
+    pub(crate) head: RelationId,
+    /// The relations that the body reads, negated or not.
+    pub(crate) premises: &'static [RelationId],
+    pub(crate) sentence: &'static str,
+    /// The rule as it is written.
+    pub(crate) text: &'static str,
+    pub(crate) file: &'static str,
+    pub(crate) line: usize,
+}
+
+/// The rules that answer one kind of question, compiled by crepe.
+pub(crate) struct Program {
+    pub(crate) name: &'static str,
+    derive: fn(&[Row]) -> Vec<Row>,
+}
+
+impl RelationId {
+    #[inline]
+    pub(crate) fn get(self) -> &'static Relation {
+        &RELATIONS[usize::from(self.0)]
+    }
+}
+
+impl RuleId {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        (0..RULES.len() as u16).map(Self)
+    }
+
+    /// The rules that give the reason, status or intent of this name.
+    pub(crate) fn giving(name: &str) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |rule| rule.get().head.get().purpose.name() == Some(name))
+    }
+
+    pub(crate) fn get(self) -> &'static Rule {
+        &RULES[usize::from(self.0)]
+    }
+}
+
+impl Purpose {
+    /// The name of the reason, status or intent.
+    pub(crate) fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Reason { name, .. } | Self::Status(name) | Self::Intent(name) => Some(name),
+            Self::Input | Self::Derived | Self::Output => None,
+        }
+    }
+}
+
+impl Program {
+    /// The output rows, sorted. Facts that compare like those of an earlier run reuse its result.
+    pub(crate) fn run(&self, facts: &[Row], off: &Switches) -> Vec<Row> {
+        let mut rows = memo::recall(self, facts, off, || recorder::running(off, || (self.derive)(facts)));
+        rows.sort_unstable();
+        rows
+    }
+
+    /// The output rows and every rule firing, both sorted.
+    pub(crate) fn trace(&self, facts: &[Row], off: &Switches) -> (Vec<Row>, Vec<Firing>) {
+        let (mut rows, firings) = recorder::recording(off, || (self.derive)(facts));
+        rows.sort_unstable();
+        (rows, firings)
+    }
+}

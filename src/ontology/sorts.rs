@@ -1,0 +1,256 @@
+//! The types that columns have. A sort that rules may only test for equality does not implement `Ord`.
+
+use super::Column;
+pub(crate) use crate::model::{Amount as Money, Currency, Time};
+pub(crate) use literals::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sort {
+    Obs,
+    Time,
+    Money,
+    Count,
+    Currency,
+    Ticket,
+    Attempt,
+    Order,
+    Customer,
+    Person,
+    Role,
+    Label,
+    Method,
+    Receipt,
+    Subject,
+    Value,
+    Tier,
+    Budget,
+    /// One of a few constants that rules name, with the words for each.
+    Literal(&'static &'static [&'static str]),
+}
+
+/// How rules compare a sort's values, and the group in which the memo keeps them.
+pub(super) enum Comparison {
+    Literal,
+    Equality(usize),
+    Order(usize),
+}
+
+impl Sort {
+    pub(super) const GROUPS: usize = 18;
+
+    #[inline]
+    pub(super) fn comparison(self) -> Comparison {
+        use Comparison::{Equality, Order};
+        match self {
+            Self::Obs => Order(0),
+            Self::Time => Order(1),
+            Self::Money => Order(2),
+            Self::Count => Order(3),
+            // `Currency` has an order for printing, so the memo must respect it.
+            Self::Currency => Order(4),
+            Self::Ticket => Equality(5),
+            Self::Attempt => Equality(6),
+            Self::Order => Equality(7),
+            Self::Customer => Equality(8),
+            Self::Person => Equality(9),
+            Self::Role => Equality(10),
+            Self::Label => Equality(11),
+            Self::Method => Equality(12),
+            Self::Receipt => Equality(13),
+            Self::Subject => Equality(14),
+            Self::Value => Equality(15),
+            Self::Tier => Equality(16),
+            Self::Budget => Equality(17),
+            Self::Literal(_) => Comparison::Literal,
+        }
+    }
+}
+
+macro_rules! indexes {
+    ($($(#[$attribute:meta])* $name:ident;)*) => {$(
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(pub(crate) u32);
+
+        impl Column for $name {
+            const SORT: Sort = Sort::$name;
+            fn raw(self) -> i64 {
+                self.0.into()
+            }
+            fn from_raw(raw: i64) -> Self {
+                Self(raw as u32)
+            }
+        }
+    )*};
+}
+
+indexes! {
+    /// An observation, by its place in the log. Redeliveries have none.
+    #[derive(PartialOrd, Ord)]
+    Obs;
+    Ticket;
+    Attempt;
+    /// An order's id as written. Two of these can name one order.
+    Order;
+    Customer;
+    /// A requester, an agent or a reviewer.
+    Person;
+    Role;
+    /// A version's label.
+    Label;
+    Method;
+    Receipt;
+    /// An approval tier, by its place in the policy.
+    Tier;
+    /// A budget, by its place in the policy.
+    Budget;
+}
+
+/// The index of a customer, method or attempt that is not there.
+pub(crate) const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Count(pub(crate) i64);
+
+/// What a hold is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Subject {
+    Order(Order),
+    Ticket(Ticket),
+    Customer(Customer),
+}
+
+/// The value of a bound field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Value {
+    Amount(Money),
+    Currency(Currency),
+    Customer(Customer),
+    Order(Order),
+    Method(Method),
+}
+
+macro_rules! columns {
+    ($($name:ident: |$value:ident| $raw:expr, |$from:ident| $typed:expr;)*) => {$(
+        impl Column for $name {
+            const SORT: Sort = Sort::$name;
+            #[inline]
+            fn raw(self) -> i64 {
+                let $value = self;
+                $raw
+            }
+            fn from_raw($from: i64) -> Self {
+                $typed
+            }
+        }
+    )*};
+}
+
+/// Amounts are never negative, which leaves negative numbers for indexes with a tag.
+fn tagged(tag: i64, index: u32) -> i64 {
+    (-tag << 32) | i64::from(index)
+}
+
+columns! {
+    Time: |time| time.0, |raw| Self(raw);
+    Money: |amount| amount.0, |raw| Self(raw);
+    Count: |count| count.0, |raw| Self(raw);
+    Currency: |currency| currency.to_bits().into(), |raw| Self::from_bits(raw as u32);
+    Subject: |subject| match subject {
+        Self::Order(order) => tagged(1, order.0),
+        Self::Ticket(ticket) => tagged(2, ticket.0),
+        Self::Customer(customer) => tagged(3, customer.0),
+    }, |raw| match -(raw >> 32) {
+        1 => Self::Order(Order::from_raw(raw)),
+        2 => Self::Ticket(Ticket::from_raw(raw)),
+        _ => Self::Customer(Customer::from_raw(raw)),
+    };
+    Value: |value| match value {
+        Self::Amount(amount) => amount.0,
+        Self::Currency(currency) => tagged(1, currency.to_bits()),
+        Self::Customer(customer) => tagged(2, customer.0),
+        Self::Order(order) => tagged(3, order.0),
+        Self::Method(method) => tagged(4, method.0),
+    }, |raw| match -(raw >> 32) {
+        1 => Self::Currency(Currency::from_raw(raw)),
+        2 => Self::Customer(Customer::from_raw(raw)),
+        3 => Self::Order(Order::from_raw(raw)),
+        4 => Self::Method(Method::from_raw(raw)),
+        _ => Self::Amount(Money::from_raw(raw)),
+    };
+}
+
+/// Declares sorts whose values rules name as constants, each with the words that say it.
+macro_rules! literal_sorts {
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $words:literal),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum $name { $($variant),* }
+
+        impl $crate::ontology::Column for $name {
+            const SORT: $crate::ontology::sorts::Sort = {
+                const WORDS: &[&str] = &[$($words),*];
+                $crate::ontology::sorts::Sort::Literal(&WORDS)
+            };
+            #[inline]
+            fn raw(self) -> i64 {
+                self as i64
+            }
+            fn from_raw(raw: i64) -> Self {
+                [$(Self::$variant),*][raw as usize]
+            }
+        }
+    )*};
+}
+
+pub(crate) mod literals {
+    literal_sorts! {
+        Step {
+            Request = "a payout request",
+            Dispatch = "a dispatch",
+            Outside = "a refund made outside",
+        }
+        /// A bound field.
+        Field {
+            Customer = "customer",
+            Order = "order",
+            Amount = "amount",
+            Currency = "currency",
+            Method = "method",
+        }
+        End { Resolved = "resolved", Rejected = "rejected" }
+        Seal {
+            Outside = "stands for a refund that was made outside",
+            Full = "has reached the limit on versions, requesters, proposals or approvals",
+        }
+        Family { Dispute = "dispute", Fraud = "fraud flag" }
+        /// What an observation says of a hold.
+        News { Opened = "opened", Lost = "lost", Won = "won", Flagged = "flagged", Cleared = "cleared" }
+        /// An attempt's state.
+        State { None = "not started", Open = "open", Unknown = "unknown", Paid = "paid", Failed = "failed" }
+        Setting {
+            Proposal = "requires a proposal",
+            Order = "requires a paid order",
+            OriginalMethod = "requires the original method",
+            Gate = "requires an allow verdict for every refund",
+            FraudBlocks = "blocks on a fraud flag",
+        }
+        /// Why an approval is not independent.
+        Conflict {
+            OtherRole = "had already approved in another role",
+            Proposer = "proposed a refund on this ticket",
+            Requester = "asked for this refund",
+        }
+        /// What an outcome says of an attempt.
+        Report {
+            Succeeded = "as succeeded",
+            Pending = "as pending",
+            Failed = "as failed",
+            PerhapsFailed = "as failed, by a refund that may be another's",
+            TimedOut = "as timed out",
+            Paid = "as paid by a reconciliation",
+            NotPaid = "as not paid by a reconciliation",
+        }
+        Refusal { Approval = "for want of an approval", Other = "for another reason" }
+    }
+}

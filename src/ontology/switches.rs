@@ -1,0 +1,52 @@
+//! Which rules are switched off, for mutation testing and `--without`.
+
+use super::{RULES, RuleId};
+use crate::model::text::{nearest, quoted};
+
+const WORDS: usize = RULES.len().div_ceil(64);
+
+/// The rules that are off. By default none is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Switches([u64; WORDS]);
+
+impl Switches {
+    /// Switches off each named reason or rule. A reason stands for every rule that gives it.
+    pub(crate) fn without(names: &[String]) -> Result<Self, String> {
+        let mut off = Self::default();
+        for name in names {
+            let named = RuleId::all().filter(|rule| rule.get().name == name);
+            let rules: Vec<_> = RuleId::giving(name).chain(named).collect();
+            if rules.is_empty() {
+                let known = RULES.iter().flat_map(|rule| [Some(rule.name), rule.head.get().purpose.name()]);
+                let nearest = nearest(name, known.flatten()).unwrap_or_default();
+                return Err(format!("{} is no reason or rule; the nearest is {nearest:?}", quoted(name)));
+            }
+            off = rules.into_iter().fold(off, Self::and);
+        }
+        Ok(off)
+    }
+
+    /// These rules off, and one more.
+    pub(crate) fn and(mut self, rule: RuleId) -> Self {
+        self.0[usize::from(rule.0 / 64)] |= 1 << (rule.0 % 64);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn is_off(&self, rule: RuleId) -> bool {
+        self.0[usize::from(rule.0 / 64)] & (1 << (rule.0 % 64)) != 0
+    }
+
+    #[inline]
+    pub(crate) fn any_off(&self) -> bool {
+        *self != Self::default()
+    }
+
+    pub(crate) fn rules_off(&self) -> impl Iterator<Item = RuleId> {
+        RuleId::all().filter(|rule| self.is_off(*rule))
+    }
+
+    pub(super) fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.0.into_iter().flat_map(u64::to_le_bytes)
+    }
+}

@@ -1,0 +1,1 @@
+//! Traces a verdict to its source observations.

@@ -1,0 +1,232 @@
+//! `replay` for an operations lead: everything on a short log, and what needs attention on a long one.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use super::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
+use crate::input::ReadReport;
+use crate::model::text::counted;
+use crate::model::{Currency, Money, Time};
+use crate::ontology::{Purpose, RELATIONS, Switches};
+use crate::replay::Replay;
+use crate::{Decision, Engine, Reason, Record, TicketReport, Verdict};
+
+/// A log with more records or tickets than this is long.
+const SHORT: usize = 100;
+/// How many of each kind of thing a long log shows.
+const SHOWN: usize = 15;
+
+#[derive(Default)]
+pub(crate) struct TextReport {
+    show_all: bool,
+    count: usize,
+    /// Every record of a short log; the first violations and blocks of a long one.
+    kept: Vec<Record>,
+    violations: Totals,
+    blocks: Totals,
+    /// The money allowed and blocked.
+    money: BTreeMap<Currency, [i128; 2]>,
+}
+
+#[derive(Default)]
+struct Totals {
+    records: usize,
+    by_reason: BTreeMap<&'static str, usize>,
+}
+
+impl TextReport {
+    pub(crate) fn new(show_all: bool) -> Self {
+        Self { show_all, ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, record: &Record) {
+        self.count += 1;
+        let of_its_kind = match record {
+            Record::Violation(violation) => self.violations.add(&[violation.reason().name()]),
+            Record::Decision(decision) => {
+                let blocked = decision.verdict() == Verdict::Block;
+                if let Some(Money { amount, currency }) = decision.money {
+                    self.money.entry(currency).or_default()[usize::from(blocked)] += i128::from(amount.0);
+                }
+                if blocked { self.blocks.add(&decision.reason_names()) } else { usize::MAX }
+            }
+        };
+        if self.show_all || self.count <= SHORT || of_its_kind <= SHOWN {
+            self.kept.push(record.clone());
+        }
+    }
+
+    pub(crate) fn write(
+        &self,
+        out: &mut impl Write,
+        replay: &Replay,
+        engine: &Engine,
+        read: &ReadReport,
+    ) -> io::Result<()> {
+        writeln!(out, "Policy {} ({})", Safe(engine.policy().name()), Safe(&replay.origin))?;
+        warn_of_switches(out, &replay.off)?;
+        if self.show_all || self.count <= SHORT {
+            section(out, "Payouts", self.kept.iter(), self.count, record)?;
+        } else {
+            let violations = self.kept.iter().filter(|kept| matches!(kept, Record::Violation(_)));
+            section(out, "Violations", violations.take(SHOWN), self.violations.records, record)?;
+            let is_block = |kept: &&Record| matches!(kept, Record::Decision(made) if made.verdict() == Verdict::Block);
+            section(
+                out,
+                "Blocked payouts",
+                self.kept.iter().filter(is_block).take(SHOWN),
+                self.blocks.records,
+                record,
+            )?;
+            tally(out, "Violations by reason", &self.violations.by_reason)?;
+            tally(out, "Blocks by reason", &self.blocks.by_reason)?;
+        }
+        self.tickets(out, engine)?;
+        self.summary(out, engine, read)
+    }
+
+    fn tickets(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
+        if self.show_all || engine.tickets.existing().nth(SHORT).is_none() {
+            let all: Vec<_> = engine.tickets().collect();
+            return section(out, "Tickets", all.iter(), all.len(), ticket);
+        }
+        let (mut statuses, mut intents, mut urgent, mut due) = (BTreeMap::new(), BTreeMap::new(), vec![], vec![]);
+        let mut needing = 0;
+        for report in engine.tickets() {
+            *statuses.entry(report.status()).or_default() += 1;
+            report.intents().iter().for_each(|intent| *intents.entry(*intent).or_default() += 1);
+            let is_urgent = report.status() == "conflicted"
+                || report.intents().iter().any(|intent| matches!(*intent, "reconcile" | "follow_up"));
+            if is_urgent || !report.intents().is_empty() {
+                needing += 1;
+                let list = if is_urgent { &mut urgent } else { &mut due };
+                list.extend((list.len() < SHOWN).then_some(report));
+            }
+        }
+        section(out, "Tickets that need attention", urgent.iter().chain(&due).take(SHOWN), needing, ticket)?;
+        tally(out, "Tickets by status", &statuses)?;
+        tally(out, "Due next", &intents)
+    }
+
+    fn summary(&self, out: &mut impl Write, engine: &Engine, read: &ReadReport) -> io::Result<()> {
+        let summary = engine.summary();
+        let (observations, violations) =
+            (counted(summary.observations, "observation"), counted(summary.violations, "violation"));
+        let style = if summary.violations > 0 { BAD } else { GOOD };
+        writeln!(out, "\n{HEADING}Summary{HEADING:#}")?;
+        writeln!(
+            out,
+            "  {observations}: {} allowed, {} blocked, {style}{violations}{style:#}",
+            summary.allowed, summary.blocked
+        )?;
+        for (currency, [allowed, blocked]) in &self.money {
+            let (allowed, blocked) = (currency.figure(*allowed), currency.figure(*blocked));
+            writeln!(out, "  {currency}: requests for {allowed} allowed, for {blocked} blocked")?;
+        }
+        let notes = [
+            (summary.redelivered, "observation", "delivered again, with no effect"),
+            (summary.outside_refunds, "refund", "made outside, with no attempt here"),
+            (summary.placed_by_guess, "provider report", "placed by guess, on the only attempt that fits"),
+            (summary.set_aside, "provider report", "set aside, since several attempts fit"),
+        ];
+        for (count, noun, note) in notes.into_iter().filter(|(count, ..)| *count > 0) {
+            writeln!(out, "  {} {note}", counted(count, noun))?;
+        }
+        for warning in summary.warnings.iter().chain(&read.warnings) {
+            writeln!(out, "  {CAUTION}warning{CAUTION:#}: {}", Safe(warning))?;
+        }
+        if read.incomplete {
+            writeln!(out, "  {BAD}INCOMPLETE{BAD:#}: bad records were passed over, so do not act on these verdicts")?;
+        }
+        Ok(())
+    }
+}
+
+impl Totals {
+    fn add(&mut self, reasons: &[&'static str]) -> usize {
+        reasons.iter().for_each(|reason| *self.by_reason.entry(reason).or_default() += 1);
+        self.records += 1;
+        self.records
+    }
+}
+
+pub(crate) fn warn_of_switches(out: &mut impl Write, off: &Switches) -> io::Result<()> {
+    let names: Vec<_> = off.rules_off().map(|rule| rule.get().name).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{BAD}GUARD OFF{BAD:#}: judged without {}. Do not act on these verdicts.", names.join(", "))
+}
+
+fn section<'t, W: Write, T: 't>(
+    out: &mut W,
+    title: &str,
+    items: impl Iterator<Item = &'t T>,
+    total: usize,
+    show: fn(&mut W, &T) -> io::Result<()>,
+) -> io::Result<()> {
+    if total == 0 {
+        return Ok(());
+    }
+    writeln!(out, "\n{HEADING}{title}{HEADING:#}")?;
+    let mut shown = 0;
+    for item in items {
+        show(out, item)?;
+        shown += 1;
+    }
+    if shown < total {
+        writeln!(out, "  {FAINT}and {} more; --all shows every one{FAINT:#}", total - shown)?;
+    }
+    Ok(())
+}
+
+fn tally(out: &mut impl Write, title: &str, counts: &BTreeMap<&str, usize>) -> io::Result<()> {
+    let mut rows: Vec<_> = counts.iter().collect();
+    rows.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    section(out, title, rows.iter(), rows.len(), |out, (name, count)| writeln!(out, "  {count:>9}  {name}"))
+}
+
+fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
+    match record {
+        Record::Decision(made) => decision(out, made),
+        Record::Violation(violation) => {
+            let (id, ticket) = (Safe(violation.observation()), Safe(violation.ticket()));
+            write!(out, "  {BAD}VIOLATION{BAD:#}  {id}  ticket {ticket}")?;
+            violation.attempt.iter().try_for_each(|attempt| write!(out, ", attempt {}", Safe(attempt)))?;
+            details(out, violation.money, violation.at, std::slice::from_ref(violation.reason()))
+        }
+    }
+}
+
+pub(crate) fn decision(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
+    let (style, word) = if decision.verdict() == Verdict::Allow { (GOOD, "ALLOWED") } else { (CAUTION, "BLOCKED") };
+    let [id, ticket, attempt] = [decision.observation(), decision.ticket(), decision.attempt()].map(Safe);
+    write!(out, "  {style}{word}{style:#}    {id}  ticket {ticket}, attempt {attempt}")?;
+    details(out, decision.money, decision.at, decision.reasons())
+}
+
+fn details(out: &mut impl Write, money: Option<Money>, at: Time, reasons: &[Reason]) -> io::Result<()> {
+    money.iter().try_for_each(|money| write!(out, ", {money}"))?;
+    // A log with no times at all stands at the default.
+    if at != Time::default() {
+        write!(out, "  {FAINT}{}{FAINT:#}", at.spoken())?;
+    }
+    writeln!(out)?;
+    reasons.iter().try_for_each(|why| reason(out, why))
+}
+
+fn reason(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
+    writeln!(out, "      - {} {FAINT}[{}]{FAINT:#}", Safe(reason.message()), reason.name())
+}
+
+fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
+    write!(out, "  {}  {HEADING}{}{HEADING:#}", Safe(report.ticket()), report.status())?;
+    report.money.iter().try_for_each(|money| write!(out, "  {money}"))?;
+    writeln!(out)?;
+    report.reasons().iter().try_for_each(|why| reason(out, why))?;
+    for intent in report.intents() {
+        let relation = RELATIONS.iter().find(|relation| relation.purpose == Purpose::Intent(intent));
+        writeln!(out, "      next: {} {FAINT}[{intent}]{FAINT:#}", relation.map_or("", |relation| relation.sentence))?;
+    }
+    Ok(())
+}
