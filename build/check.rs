@@ -64,6 +64,9 @@ fn check_rule(ontology: &Ontology, rule: &Rule) -> Result<(), String> {
     if rule.sentence.is_empty() {
         return Err(format!("rule {} needs a /// sentence", rule.name));
     }
+    if let Some(gap) = rule.gaps().find(|gap| rule.binding(gap).is_none()) {
+        return Err(format!("rule {} says `{{{gap}}}`, which no atom binds", rule.name));
+    }
     let mut sorts = HashMap::new();
     for clause in &rule.body {
         match clause {

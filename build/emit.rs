@@ -15,9 +15,12 @@ pub fn ontology(ontology: &Ontology, strata: &[usize]) -> TokenStream {
     names.dedup();
     let programs = names.into_iter().map(|name| program(ontology, name));
     let files = &ontology.files;
+    let sayings = ontology.rules.iter().map(saying);
     quote! {
         pub(crate) static RELATIONS: &[Relation] = &[#(#relations),*];
         pub(crate) static RULES: &[Rule] = &[#(#rules),*];
+        /// For each rule, its `says` text, and the premise and column that fill each gap.
+        pub(crate) static SAYINGS: &[(&str, &[(usize, usize)])] = &[#(#sayings),*];
         /// Each ontology file's path and text.
         pub(crate) static FILES: &[(&str, &str)] =
             &[#((#files, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", #files)))),*];
@@ -73,6 +76,12 @@ fn rule_entry(ontology: &Ontology, rule: &Rule) -> TokenStream {
             sentence: #sentence, text: #text, file: #file, line: #line,
         }
     }
+}
+
+fn saying(rule: &Rule) -> TokenStream {
+    let text = &rule.saying;
+    let gaps = rule.gaps().filter_map(|gap| rule.binding(gap)).map(|(premise, column)| quote!((#premise, #column)));
+    quote!((#text, &[#(#gaps),*]))
 }
 
 fn fact_type(id: usize, relation: &Relation) -> TokenStream {

@@ -45,6 +45,8 @@ pub struct Rule {
     pub head: Atom,
     pub body: Vec<Clause>,
     pub sentence: String,
+    /// What one firing says, with `{variable}` gaps. Most rules have none.
+    pub saying: String,
     pub text: String,
     pub place: Place,
 }
@@ -75,6 +77,18 @@ impl Rule {
             Clause::Test(_) => None,
         })
     }
+
+    /// The variables that the saying names, in its order.
+    pub fn gaps(&self) -> impl Iterator<Item = &str> {
+        self.saying.split('{').skip(1).filter_map(|rest| rest.split('}').next())
+    }
+
+    /// The premise and column that first bind a variable.
+    pub fn binding(&self, name: &str) -> Option<(usize, usize)> {
+        self.premises().enumerate().filter(|(_, (_, negated))| !negated).find_map(|(premise, (atom, _))| {
+            Some((premise, atom.args.iter().position(|arg| variable(arg).as_deref() == Some(name))?))
+        })
+    }
 }
 
 impl Ontology {
@@ -91,7 +105,8 @@ impl Ontology {
     fn items(&mut self, input: ParseStream, file: &str, text: &str) -> syn::Result<()> {
         let mut program = None;
         while !input.is_empty() {
-            let sentence = sentence(&input.call(Attribute::parse_outer)?);
+            let attributes = input.call(Attribute::parse_outer)?;
+            let (sentence, saying) = (texts(&attributes, "doc"), texts(&attributes, "says"));
             let line = input.span().start().line;
             let place = Place { file: file.to_owned(), line };
             if input.peek(Token![@]) || input.peek(Token![struct]) {
@@ -116,6 +131,7 @@ impl Ontology {
                 head,
                 body: body.into_iter().collect(),
                 sentence,
+                saying,
                 text: text.lines().take(last).skip(line - 1).collect::<Vec<_>>().join("\n"),
                 place,
             });
@@ -124,8 +140,9 @@ impl Ontology {
     }
 }
 
-fn sentence(attributes: &[Attribute]) -> String {
-    let lines = attributes.iter().filter_map(|attribute| match &attribute.meta.require_name_value().ok()?.value {
+fn texts(attributes: &[Attribute], name: &str) -> String {
+    let named = attributes.iter().filter(|attribute| attribute.path().is_ident(name));
+    let lines = named.filter_map(|attribute| match &attribute.meta.require_name_value().ok()?.value {
         Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => Some(line.value().trim().to_owned()),
         _ => None,
     });

@@ -63,7 +63,7 @@ impl Engine {
             Sort::Literal(words) => words[index as usize],
             Sort::Time => return Time(raw).spoken(),
             Sort::Money => return Amount(raw).to_string(),
-            Sort::Count => return raw.to_string(),
+            Sort::Count | Sort::Run(_) => return raw.to_string(),
             Sort::Currency => return Currency::from_raw(raw).to_string(),
             Sort::Tier => {
                 let tier = &self.policy.tiers[index as usize];

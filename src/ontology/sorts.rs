@@ -3,6 +3,7 @@
 use super::Column;
 pub(crate) use crate::model::{Amount as Money, Currency, Time};
 pub(crate) use literals::*;
+pub(crate) use runs::{Assertion, Content, Item, Requirement, RunSort, Selector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sort {
@@ -24,6 +25,8 @@ pub(crate) enum Sort {
     Value,
     Tier,
     Budget,
+    /// A part of an agent run or of its contract.
+    Run(RunSort),
     /// One of a few constants that rules name, with the words for each.
     Literal(&'static &'static [&'static str]),
 }
@@ -36,7 +39,7 @@ pub(super) enum Comparison {
 }
 
 impl Sort {
-    pub(super) const GROUPS: usize = 18;
+    pub(super) const GROUPS: usize = 19;
 
     #[inline]
     pub(super) fn comparison(self) -> Comparison {
@@ -61,6 +64,7 @@ impl Sort {
             Self::Value => Equality(15),
             Self::Tier => Equality(16),
             Self::Budget => Equality(17),
+            Self::Run(_) => Order(18),
             Self::Literal(_) => Comparison::Literal,
         }
     }
@@ -203,7 +207,12 @@ macro_rules! literal_sorts {
     )*};
 }
 
+// After the macro, which it uses.
+mod runs;
+
 pub(crate) mod literals {
+    pub(crate) use super::runs::literals::*;
+
     literal_sorts! {
         Step {
             Request = "a payout request",
