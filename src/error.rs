@@ -1,5 +1,7 @@
 //! Why an observation or a policy was refused.
 
+use crate::limits;
+
 /// Why an observation or a policy was refused. A refused observation changes nothing.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -34,6 +36,13 @@ pub enum Error {
         /// Which limit.
         cause: String,
     },
+    /// A mapping refuses the record.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Unmappable {
+        /// The mapping's reason.
+        cause: String,
+    },
     /// The policy is not valid.
     #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
     #[non_exhaustive]
@@ -46,6 +55,18 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn syntax(cause: impl Into<String>) -> Self {
+        Self::Syntax { cause: cause.into() }
+    }
+
+    pub(crate) fn too_long() -> Self {
+        Self::Limit { cause: format!("longer than the limit of {} bytes", limits::RECORD_BYTES) }
+    }
+
+    pub(crate) fn too_deep() -> Self {
+        Self::Limit { cause: format!("nested deeper than the limit of {} levels", limits::NESTING) }
+    }
+
     pub(crate) fn field(field: &str, cause: impl Into<String>) -> Self {
         Self::Field { field: field.to_owned(), cause: cause.into() }
     }

@@ -6,7 +6,7 @@ pub(crate) const RECORD_BYTES: usize = 16 << 20;
 pub(crate) const NESTING: usize = 64;
 /// Bytes in an id, a name or a label.
 pub(crate) const ID_BYTES: usize = 1024;
-/// Bytes in a policy.
+/// Bytes in a policy or a mapping.
 pub(crate) const POLICY_BYTES: usize = 1 << 20;
 /// Amounts stay below this many whole units.
 pub(crate) const AMOUNT_UNITS: i64 = 100_000_000_000_000;
@@ -16,3 +16,7 @@ pub(crate) const DURATION_DAYS: i64 = 36_500;
 pub(crate) const FACTS_PER_TICKET: usize = 1024;
 /// Observations in one log. Each names a few things at most, so every table's index fits 32 bits.
 pub(crate) const OBSERVATIONS: usize = 1_000_000_000;
+/// Observations that a mapping makes from one record.
+pub(crate) const OBSERVATIONS_PER_RECORD: usize = 100_000;
+/// Bytes of a provider's log that are held in memory to turn it round, without `--sort`.
+pub(crate) const TURNED_BYTES: usize = 64 << 20;

@@ -1,1 +1,218 @@
-//! Turns records of other systems into observations.
+//! Mappings: RON files that turn the records of any log into observations.
+
+mod amount;
+mod apply;
+mod compile;
+mod disputes;
+mod file;
+mod paths;
+mod pattern;
+mod template;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use apply::{Made, Product, Row, Setting};
+pub(crate) use disputes::DisputeOrders;
+pub(crate) use paths::Node;
+
+use self::paths::Paths;
+use self::pattern::Patterns;
+use self::template::Template;
+use crate::model::{Clock, Currency, Field, TimeUnit};
+use crate::{Error, Observation};
+
+/// The mapping that changes nothing. Only CSV goes through it, since native JSON is read directly.
+pub(crate) const NATIVE: &str = "native";
+
+const BUILT_IN: [(&str, &str); 4] = [
+    (NATIVE, include_str!("../../mappings/native.ron")),
+    ("stripe", include_str!("../../mappings/stripe.ron")),
+    ("adyen", include_str!("../../mappings/adyen.ron")),
+    ("approval-workflow", include_str!("../../mappings/approval-workflow.ron")),
+];
+
+pub(crate) struct Mapping {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    /// Its times are whole seconds, and its order says nothing of when the application knew.
+    pub(crate) from_provider: bool,
+    paths: Paths,
+    record: Node,
+    each: Option<Each>,
+    kind: Template,
+    id: Template,
+    at: Template,
+    received_at: Template,
+    time_unit: Option<TimeUnit>,
+    decimals: Vec<(Currency, u32)>,
+    entries: Vec<Entry>,
+}
+
+/// Why the text of a mapping was refused.
+#[derive(Debug)]
+pub(crate) struct Invalid {
+    pub(crate) line: Option<usize>,
+    pub(crate) cause: String,
+}
+
+/// An array to walk.
+struct Each {
+    array: Node,
+    element: Node,
+    /// Where paths start: the element, or something inside it.
+    item: Node,
+}
+
+struct Entry {
+    name: String,
+    /// `None` matches any kind.
+    kinds: Option<Patterns>,
+    filter: Filter,
+    action: Action,
+}
+
+struct Filter {
+    when: Vec<(Template, Patterns)>,
+    unless: Vec<(Template, Patterns)>,
+}
+
+enum Action {
+    Emit(Vec<Emit>),
+    Ignore(String),
+    Refuse(String),
+}
+
+struct Emit {
+    each: Option<Each>,
+    filter: Filter,
+    kind: Template,
+    id: Option<Template>,
+    at: Option<Template>,
+    payload: Vec<Source>,
+    /// Whether the amount is in minor units.
+    minor: bool,
+}
+
+/// Where a field's value comes from.
+struct Source {
+    field: Field,
+    value: Template,
+    /// The first pattern that fits gives the value to use instead.
+    translate: Vec<(Patterns, String)>,
+}
+
+/// What a mapping makes of one record.
+#[derive(Debug, Default)]
+pub(crate) struct Mapped {
+    pub(crate) observations: Vec<Observation>,
+    /// The kind of each part that was ignored, with the reason.
+    pub(crate) ignored: Vec<(String, String)>,
+    /// The kind of each part that no entry matches.
+    pub(crate) unmatched: Vec<String>,
+}
+
+impl Mapping {
+    pub(crate) fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
+    pub(crate) fn built_in(name: &str) -> Option<Arc<Self>> {
+        static LOADED: [OnceLock<Option<Arc<Mapping>>>; BUILT_IN.len()] = [const { OnceLock::new() }; BUILT_IN.len()];
+        let place = BUILT_IN.iter().position(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        LOADED[place].get_or_init(|| Self::from_ron(BUILT_IN[place].1).ok().map(Arc::new)).clone()
+    }
+
+    pub(crate) fn from_ron(text: &str) -> Result<Self, Invalid> {
+        compile::compile(file::read(text)?, text)
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        BUILT_IN.iter().any(|(_, text)| *text == self.text)
+    }
+
+    /// Maps one JSON record, such as a webhook's body. It must give each observation an id.
+    pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
+        let (mut products, mut mapped) = (Vec::new(), Mapped::default());
+        self.map_json(record, Setting { zone: None, place: &|| None }, &mut products)?;
+        for product in products {
+            match product {
+                Product::Made(made) => mapped.observations.push(made.observation),
+                Product::Ignored { kind, entry } => mapped.ignored.push((kind.into(), self.reason(entry).to_owned())),
+                Product::Unmatched { kind } => mapped.unmatched.push(kind.into()),
+            }
+        }
+        Ok(mapped)
+    }
+
+    pub(crate) fn entry_name(&self, entry: usize) -> &str {
+        &self.entries[entry].name
+    }
+
+    /// Why an entry gave no observation.
+    pub(crate) fn reason(&self, entry: usize) -> &str {
+        match &self.entries[entry].action {
+            Action::Ignore(reason) | Action::Refuse(reason) => reason,
+            Action::Emit(_) => "its entry finds nothing in it to emit",
+        }
+    }
+
+    /// The path that a column of this name holds.
+    pub(crate) fn column(&self, name: &str) -> Option<Node> {
+        let in_item = self.each.iter().flat_map(|each| [each.item, each.element]);
+        in_item.chain([self.record]).find_map(|start| self.paths.column(start, name))
+    }
+
+    /// Whether these columns can say what kind a row is.
+    pub(crate) fn finds_kind_in(&self, columns: &[Option<Node>]) -> bool {
+        let is_there = |node| columns.iter().flatten().any(|column| self.paths.is_within(node, *column));
+        self.kind.nodes().next().is_none() || self.kind.nodes().any(is_there)
+    }
+
+    /// Where a record's kind is, as the mapping writes it.
+    pub(crate) fn kind_path(&self) -> &str {
+        &self.kind.written
+    }
+
+    /// The fields that an entry fills from the record.
+    pub(crate) fn picked_fields(&self, entry: usize) -> impl Iterator<Item = (Field, &str)> {
+        let emits = if let Action::Emit(emits) = &self.entries[entry].action { &emits[..] } else { &[] };
+        let sources = emits.iter().filter(|emit| emit.kind.constant().is_some()).flat_map(|emit| &emit.payload);
+        sources.map(|source| (source.field, source.value.written.as_str()))
+    }
+
+    fn clock<'z>(&self, setting: Setting<'z>) -> Clock<'z> {
+        Clock { zone: setting.zone, unit: self.time_unit }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_mappings_load_under_their_own_names() {
+        for (name, text) in BUILT_IN {
+            assert_eq!(Mapping::from_ron(text).unwrap().name, name);
+        }
+    }
+
+    #[test]
+    fn one_body_can_be_mapped_ignored_and_unmatched_in_parts() {
+        let item = |code| {
+            format!(
+                r#"{{"NotificationRequestItem": {{"eventCode": "{code}", "success": "true", "pspReference": "R1",
+                "originalReference": "P1", "eventDate": "2026-03-02T11:00:00+01:00",
+                "amount": {{"currency": "ISK", "value": 50000}}}}}}"#
+            )
+        };
+        let body =
+            format!(r#"{{"notificationItems": [{}]}}"#, ["REFUND_FAILED", "CANCELLATION", "NEW"].map(item).join(","));
+        let mapped = Mapping::built_in("adyen").unwrap().apply(&body).unwrap();
+        let expected = serde_json::json!([{
+            "id": "REFUND_FAILED:R1:true", "at": "2026-03-02T10:00:00Z", "kind": "refund.observed",
+            "payload": {"receipt": "R1", "order": "P1", "amount": "500", "currency": "ISK", "status": "failed"},
+        }]);
+        assert_eq!(serde_json::to_value(&mapped.observations).unwrap(), expected);
+        assert_eq!((mapped.ignored[0].0.as_str(), mapped.unmatched), ("CANCELLATION", vec!["NEW".to_owned()]));
+    }
+}

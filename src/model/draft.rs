@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::text::{self, quoted};
-use super::{Amount, Currency, Field, Kind, Money, Observation, Time, Word};
+use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Time, Word};
 use crate::{Error, limits};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,7 +22,11 @@ pub(crate) struct Draft<'t> {
     pub(crate) id: Scalar<'t>,
     pub(crate) at: Scalar<'t>,
     pub(crate) kind: Scalar<'t>,
+    /// Read only to put logs in order.
+    pub(crate) received_at: Scalar<'t>,
     fields: [Scalar<'t>; Field::ALL.len()],
+    /// Keys that nothing reads, in case one is a misspelt field.
+    pub(crate) strays: Vec<Cow<'t, str>>,
 }
 
 impl<'t> Scalar<'t> {
@@ -34,13 +38,17 @@ impl<'t> Scalar<'t> {
 
     /// The trimmed text, where blank text is absent.
     #[inline]
-    fn read(&self, field: &str) -> Result<Option<&str>, Error> {
+    pub(crate) fn read(&self, field: &str) -> Result<Option<&str>, Error> {
         match self {
             Self::Absent => Ok(None),
             Self::Text(text) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
             Self::Number(digits) => Ok(Some(digits)),
             Self::Unusable(cause) => Err(Error::field(field, *cause)),
         }
+    }
+
+    pub(crate) fn read_time(&self, field: &str, clock: Clock) -> Result<Option<Time>, Error> {
+        self.read(field)?.map(|text| clock.read(text)).transpose().map_err(|cause| Error::field(field, cause))
     }
 
     #[inline]
@@ -62,6 +70,10 @@ impl<'t> Draft<'t> {
         Self { id: Scalar::text(id), kind: Scalar::text(kind.name()), ..Self::default() }
     }
 
+    pub(crate) fn field(&self, field: Field) -> &Scalar<'t> {
+        &self.fields[field as usize]
+    }
+
     pub(crate) fn field_mut(&mut self, field: Field) -> &mut Scalar<'t> {
         &mut self.fields[field as usize]
     }
@@ -73,15 +85,20 @@ impl<'t> Draft<'t> {
 
     /// Checks every field that the kind reads. `fallback_id` names an observation that has no id.
     pub(crate) fn finish(&self, fallback_id: impl FnOnce() -> Option<String>) -> Result<Observation, Error> {
-        let kind = self.read_kind()?;
-        let at = self.at.read("at")?.map(Time::parse).transpose().map_err(|cause| Error::field("at", cause))?;
-        let mut texts = String::with_capacity(64);
-        match self.id.read_id("id")? {
-            Some(id) => texts.push_str(id),
-            None => texts.push_str(&fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
-        }
-        let ends = [texts.len() as u32; Kind::MOST_FIELDS + 1];
-        let mut observation = Observation { kind, at, amount: None, currency: None, word: None, texts, ends };
+        self.finish_by(Clock::default(), fallback_id)
+    }
+
+    /// As [`Draft::finish`], for a log whose times may need a zone or a unit.
+    pub(crate) fn finish_by(
+        &self,
+        clock: Clock,
+        fallback_id: impl FnOnce() -> Option<String>,
+    ) -> Result<Observation, Error> {
+        let (kind, at) = (self.read_kind()?, self.at.read_time("at", clock)?);
+        let mut observation = match self.id.read_id("id")? {
+            Some(id) => Observation::begun(kind, at, id),
+            None => Observation::begun(kind, at, &fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
+        };
         let mut has_subject = false;
         for (slot, field) in kind.fields().iter().copied().enumerate() {
             let is_subject = kind.is_hold() && Field::SUBJECTS.contains(&field);
@@ -101,12 +118,23 @@ impl<'t> Draft<'t> {
         Ok(observation)
     }
 
-    fn read_kind(&self) -> Result<Kind, Error> {
-        let name = self.kind.read("kind")?.ok_or_else(|| Error::field("kind", "is missing"))?;
+    pub(crate) fn read_kind(&self) -> Result<Kind, Error> {
+        let name = self.kind.read("kind")?.ok_or_else(|| self.no_kind())?;
         Kind::from_name(name).ok_or_else(|| {
             let nearest = text::nearest(name, Kind::ALL.iter().map(|kind| kind.name())).unwrap_or_default();
             Error::field("kind", format!("{} is unknown; the nearest known kind is {nearest:?}", quoted(name)))
         })
+    }
+
+    fn no_kind(&self) -> Error {
+        let has = |key: &str| self.strays.iter().any(|stray| stray == key);
+        let advice = match () {
+            () if has("livemode") => "; for Stripe's events, use --mapping stripe",
+            () if has("notificationItems") => "; for Adyen's webhooks, use --mapping adyen",
+            () if has("type") || has("event") || has("event_type") => "; a log in another format needs --mapping",
+            () => "",
+        };
+        Error::field("kind", format!("is missing{advice}"))
     }
 
     /// Moves one field into the observation, and says whether it was present.
@@ -126,8 +154,7 @@ impl<'t> Draft<'t> {
             },
             Field::Currency => observation.currency = Some(Currency::parse(value).map_err(fault)?),
             Field::Outcome | Field::Status => observation.word = Some(word(observation.kind, value).map_err(fault)?),
-            _ if field.ignores_case() => text::push_folded(&mut observation.texts, value),
-            _ => observation.texts.push_str(value),
+            _ => observation.push_text(field, value),
         }
         Ok(true)
     }

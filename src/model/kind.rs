@@ -13,12 +13,18 @@ macro_rules! named {
                 match self { $(Self::$variant => $text),* }
             }
 
-            /// Ignores letter case and surrounding space.
-            pub(crate) fn from_name(name: &str) -> Option<Self> {
+            #[inline]
+            pub(crate) fn from_exact_name(name: &str) -> Option<Self> {
                 match name {
                     $($text => Some(Self::$variant),)*
-                    _ => Self::ALL.iter().copied().find(|known| known.name().eq_ignore_ascii_case(name.trim())),
+                    _ => None,
                 }
+            }
+
+            /// Ignores letter case and surrounding space.
+            pub(crate) fn from_name(name: &str) -> Option<Self> {
+                let loosely = || Self::ALL.iter().copied().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
+                Self::from_exact_name(name).or_else(loosely)
             }
         }
     };

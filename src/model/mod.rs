@@ -1,16 +1,22 @@
 //! Observations, money and time: parsed once at the edge, and typed from there on.
 
 mod draft;
+pub(crate) mod json;
 mod kind;
 mod money;
 mod native;
 mod observation;
+mod plain;
+mod spelling;
 pub(crate) mod text;
 mod time;
+mod timestamp;
 
 pub(crate) use draft::{Draft, Scalar};
 pub(crate) use kind::{Field, Kind, Word};
 pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;
+pub(crate) use spelling::{Misspelling, Speller, misspelt_fields};
 pub(crate) use text::Text;
 pub(crate) use time::{Span, Time};
+pub(crate) use timestamp::{Clock, TimeUnit};

@@ -67,7 +67,8 @@ impl Amount {
     }
 
     /// The usual form, which needs no allocation.
-    fn plain(text: &str) -> Option<Self> {
+    #[inline]
+    pub(super) fn plain(text: &str) -> Option<Self> {
         let (mut value, mut decimals) = (0_i64, None);
         if !(1..=14).contains(&text.len()) || text == "." {
             return None;

@@ -44,6 +44,23 @@ impl Observation {
         &self.texts[..self.ends[0] as usize]
     }
 
+    /// With no field yet. The caller sets each one's end.
+    #[inline]
+    pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str) -> Self {
+        let mut texts = String::with_capacity(64);
+        texts.push_str(id);
+        let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
+        Self { kind, at, amount: None, currency: None, word: None, texts, ends }
+    }
+
+    #[inline]
+    pub(super) fn push_text(&mut self, field: Field, text: &str) {
+        match field.ignores_case() {
+            true => super::text::push_folded(&mut self.texts, text),
+            false => self.texts.push_str(text),
+        }
+    }
+
     pub(crate) fn kind(&self) -> Kind {
         self.kind
     }

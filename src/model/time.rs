@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
+use super::Clock;
 use super::text::quoted;
 use crate::limits;
 
@@ -25,13 +26,15 @@ impl Time {
     /// After every time that a log can state.
     pub(crate) const NEVER: Self = Self(i64::MAX);
 
-    /// Reads an RFC 3339 time, which has an offset.
+    /// Reads a time that has an offset, or a Unix time.
+    #[inline]
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let stamp: Timestamp = text
-            .parse()
-            .map_err(|_| format!("{} is not a time with an offset, such as 2026-03-02T10:05:00Z", quoted(text)))?;
-        Self::from_timestamp(stamp)
+        Clock::default().read(text)
+    }
+
+    /// The last instant of this second, if it is a whole second.
+    pub(crate) fn end_of_whole_second(self) -> Self {
+        if self.0 % SECOND == 0 { self.plus(Span(SECOND - 1)) } else { self }
     }
 
     pub(crate) fn from_timestamp(stamp: Timestamp) -> Result<Self, String> {

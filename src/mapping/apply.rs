@@ -1,0 +1,252 @@
+//! Applies a mapping to one record.
+
+use std::borrow::Cow;
+
+use jiff::tz::TimeZone;
+
+use super::paths::{Found, Node, Values};
+use super::template::Template;
+use super::{Action, Each, Emit, Filter, Mapping, amount};
+use crate::model::text::quoted;
+use crate::model::{Currency, Draft, Field, Scalar, Text, Time, json};
+use crate::{Error, Observation, limits};
+
+/// What a mapping needs to know from outside the record.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'s> {
+    pub(crate) zone: Option<&'s TimeZone>,
+    /// `FILE:LINE`, for an observation that has no id.
+    pub(crate) place: &'s dyn Fn() -> Option<String>,
+}
+
+/// A row of a table.
+pub(crate) struct Row<'r> {
+    pub(crate) headings: &'r [String],
+    pub(crate) columns: &'r [Option<Node>],
+    pub(crate) cells: &'r [Cow<'r, str>],
+    pub(crate) separator: u8,
+}
+
+pub(crate) enum Product {
+    Made(Made),
+    Ignored { kind: Text, entry: usize },
+    Unmatched { kind: Text },
+}
+
+pub(crate) struct Made {
+    pub(crate) observation: Observation,
+    /// A bad one matters only where logs are put in order.
+    pub(crate) received_at: Result<Option<Time>, Box<Error>>,
+    pub(crate) entry: usize,
+    /// A bit for each field that had a value, by its place in [`Field::ALL`].
+    pub(crate) filled: u32,
+}
+
+struct Application<'a> {
+    mapping: &'a Mapping,
+    values: Values<'a>,
+    setting: Setting<'a>,
+    row: Option<&'a Row<'a>>,
+    products: &'a mut Vec<Product>,
+    /// How many observations the record has made, and how many of them before this item.
+    made: usize,
+    made_before_item: usize,
+}
+
+impl Mapping {
+    pub(crate) fn map_json(&self, record: &str, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
+        let mut values = Values::new(&self.paths);
+        let is_object = record.len() <= limits::RECORD_BYTES && record.trim_ascii_start().starts_with('{');
+        is_object.then(|| values.read_json(self.record, record)).flatten().ok_or_else(|| json::fault(record))?;
+        Application { mapping: self, values, setting, row: None, products, made: 0, made_before_item: 0 }.record()
+    }
+
+    pub(crate) fn map_row(&self, row: &Row, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
+        let mut values = Values::new(&self.paths);
+        for ((heading, column), cell) in row.headings.iter().zip(row.columns).zip(row.cells) {
+            let Some(column) = column else { continue };
+            values.read_cell(*column, cell).ok_or_else(|| Error::field(heading, json::fault(cell).to_string()))?;
+        }
+        Application { mapping: self, values, setting, row: Some(row), products, made: 0, made_before_item: 0 }.record()
+    }
+}
+
+impl<'a> Application<'a> {
+    fn record(mut self) -> Result<(), Error> {
+        let Some(each) = &self.mapping.each else { return self.item() };
+        match self.elements(each)? {
+            Some(elements) if elements.is_empty() => self.products.push(Product::Unmatched { kind: Text::default() }),
+            Some(elements) => elements.into_iter().try_for_each(|element| self.enter(each, element).item())?,
+            // An item that was saved without its wrapper.
+            None => {
+                if let Found::Json(record) = self.values.get(self.mapping.record) {
+                    self.enter(each, record);
+                    if let Found::Absent = self.values.get(each.item) {
+                        self.values.read_json(each.item, record);
+                    }
+                }
+                self.item()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn elements(&self, each: &Each) -> Result<Option<Vec<&'a str>>, Error> {
+        let fault = |cause| Error::Unmappable { cause: format!("what `each` walks {cause}") };
+        self.values.get(each.array).elements().map_err(fault)
+    }
+
+    /// The element has been found sound already.
+    fn enter(&mut self, each: &Each, element: &'a str) -> &mut Self {
+        self.values.set_all(each.element, Found::Absent);
+        self.values.read_json(each.element, element);
+        self
+    }
+
+    fn item(&mut self) -> Result<(), Error> {
+        let (mapping, kind) = (self.mapping, self.mapping.kind.fill(&self.values));
+        let kind = kind.read(mapping.kind.name())?.unwrap_or_default();
+        self.made_before_item = self.made;
+        for (index, entry) in mapping.entries.iter().enumerate() {
+            if !entry.kinds.as_ref().is_none_or(|kinds| kinds.matches(kind)) || !self.passes(&entry.filter)? {
+                continue;
+            }
+            match &entry.action {
+                Action::Emit(emits) => emits.iter().try_for_each(|emit| self.emit_all(emit, index))?,
+                Action::Ignore(_) => {}
+                Action::Refuse(reason) => {
+                    let cause = format!("the mapping {} refuses {}: {reason}", mapping.name, quoted(kind));
+                    return Err(Error::Unmappable { cause });
+                }
+            }
+            if self.made == self.made_before_item {
+                self.products.push(Product::Ignored { kind: shortened(kind), entry: index });
+            }
+            return Ok(());
+        }
+        self.products.push(Product::Unmatched { kind: shortened(kind) });
+        Ok(())
+    }
+
+    fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
+        for (tests, wanted) in [(&filter.when, true), (&filter.unless, false)] {
+            for (value, patterns) in tests {
+                if patterns.matches(value.fill(&self.values).read(value.name())?.unwrap_or_default()) != wanted {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn emit_all(&mut self, emit: &'a Emit, entry: usize) -> Result<(), Error> {
+        let Some(each) = &emit.each else { return self.emit(emit, entry) };
+        let elements = self.elements(each)?.unwrap_or_default();
+        elements.into_iter().try_for_each(|element| self.enter(each, element).emit(emit, entry))
+    }
+
+    fn emit(&mut self, emit: &'a Emit, entry: usize) -> Result<(), Error> {
+        if !self.passes(&emit.filter)? {
+            return Ok(());
+        }
+        self.made += 1;
+        if self.made > limits::OBSERVATIONS_PER_RECORD {
+            let cause = format!("gives more than the limit of {} observations", limits::OBSERVATIONS_PER_RECORD);
+            return Err(Error::Limit { cause });
+        }
+        let made = self.make(emit, entry).map_err(|error| self.traced(error, emit, entry))?;
+        self.products.push(Product::Made(made));
+        Ok(())
+    }
+
+    fn make(&self, emit: &'a Emit, entry: usize) -> Result<Made, Error> {
+        let (mapping, values, mut draft, mut filled) = (self.mapping, &self.values, Draft::default(), 0);
+        draft.kind = emit.kind.fill(values);
+        draft.at = emit.at.as_ref().unwrap_or(&mapping.at).fill(values);
+        draft.id = emit.id.as_ref().unwrap_or(&mapping.id).fill(values);
+        if let (None, nth @ 2.., Ok(Some(id))) = (&emit.id, self.made - self.made_before_item, draft.id.read("id")) {
+            draft.id = Scalar::text(format!("{id}#{nth}"));
+        }
+        for source in &emit.payload {
+            let mut value = source.value.fill(values);
+            if let (false, Ok(text)) = (source.translate.is_empty(), value.read("")) {
+                let row = source.translate.iter().find(|(from, _)| from.matches(text.unwrap_or_default()));
+                value = row.map_or(value, |(_, to)| Scalar::text(to.as_str()));
+            }
+            filled |= u32::from(value != Scalar::Absent) << source.field as u32;
+            *draft.field_mut(source.field) = value;
+        }
+        if let Some(amount) = self.amount(emit, &draft)? {
+            *draft.field_mut(Field::Amount) = Scalar::text(amount);
+        }
+        let numbered = |place| if self.made > 1 { format!("{place}#{}", self.made) } else { place };
+        let clock = mapping.clock(self.setting);
+        let observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
+        if self.row.is_some() {
+            check_not_rounded(&observation)?;
+        }
+        let received_at = mapping.received_at.fill(values).read_time("received_at", clock).map_err(Box::new);
+        Ok(Made { observation, received_at, entry, filled })
+    }
+
+    /// The amount as a plain decimal, if the record has it in another form.
+    fn amount(&self, emit: &Emit, draft: &Draft) -> Result<Option<String>, Error> {
+        let is_read = || draft.read_kind().is_ok_and(|kind| kind.slot(Field::Amount).is_some());
+        if !((emit.minor || self.row.is_some()) && is_read()) {
+            return Ok(None);
+        }
+        let Some(written) = draft.field(Field::Amount).read("amount")? else { return Ok(None) };
+        let currency = draft.field(Field::Currency).read("currency")?.map(Currency::parse).transpose();
+        let converted = match self.row {
+            Some(row) if !emit.minor => amount::from_cell(written, currency.ok().flatten(), row.separator),
+            _ => {
+                let currency = currency.and_then(|code| code.ok_or("is missing, and minor units need it".to_owned()));
+                let currency = currency.map_err(|cause| Error::field("currency", cause))?;
+                let stated = self.mapping.decimals.iter().find(|(listed, _)| *listed == currency);
+                amount::from_minor(written, stated.map_or(currency.decimals(), |(_, count)| *count)).map(Some)
+            }
+        };
+        converted.map_err(|cause| Error::field("amount", cause))
+    }
+
+    /// Adds where the mapping took a bad field from.
+    fn traced(&self, error: Error, emit: &Emit, entry: usize) -> Error {
+        let mapping = self.mapping;
+        let (Error::Field { field, cause }, false) = (&error, mapping.name == super::NATIVE) else { return error };
+        let template = match field.as_str() {
+            "id" => Some(emit.id.as_ref().unwrap_or(&mapping.id)),
+            "at" => Some(emit.at.as_ref().unwrap_or(&mapping.at)),
+            "kind" => Some(&emit.kind),
+            _ => emit.payload.iter().find(|source| source.field.name() == field).map(|source| &source.value),
+        };
+        let from = template.map(|template| format!(", from {}", template.written)).unwrap_or_default();
+        Error::field(field, format!("{cause} (mapping {}, entry {:?}{from})", mapping.name, mapping.entry_name(entry)))
+    }
+}
+
+impl Template {
+    fn name(&self) -> &str {
+        self.written.trim_matches(['{', '}'])
+    }
+}
+
+/// A kind is only counted and shown, so a long one need not be kept whole.
+fn shortened(kind: &str) -> Text {
+    if kind.len() <= 100 { kind.into() } else { kind.chars().take(100).collect() }
+}
+
+/// A spreadsheet turns a long number into the like of 9.91314E+15, and different ids into one.
+fn check_not_rounded(observation: &Observation) -> Result<(), Error> {
+    let is_rounded = |text: &str| {
+        let Some((figure, power)) = text.split_once("E+") else { return false };
+        let has_point = matches!(figure.as_bytes(), [_] | [_, b'.' | b',', ..]);
+        has_point && figure.bytes().chain(power.bytes()).all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+    };
+    let fields = observation.kind().fields().iter().filter_map(|field| Some((field.name(), observation.text(*field)?)));
+    match fields.chain([("id", observation.id())]).find(|(_, text)| is_rounded(text)) {
+        Some((name, text)) => {
+            Err(Error::field(name, format!("{} was rounded by a spreadsheet; export the column as text", quoted(text))))
+        }
+        None => Ok(()),
+    }
+}

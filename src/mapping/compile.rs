@@ -1,0 +1,178 @@
+//! Checks a mapping, and gathers its paths into one tree.
+
+use super::file::{Choices, EmitFile, EntryFile, MappingFile, Pairs};
+use super::paths::{Paths, Scope};
+use super::pattern::Patterns;
+use super::template::Template;
+use super::{Action, Each, Emit, Entry, Filter, Invalid, Mapping, Source};
+use crate::model::text::{nearest, quoted};
+use crate::model::{Currency, Draft, Field, Kind, Scalar};
+
+/// The payload key for an amount in cents or the like.
+const MINOR: &str = "amount_minor";
+const MOST_DECIMALS: u32 = 9;
+
+struct Compiler {
+    paths: Paths,
+    translate: Vec<(Field, Vec<(Patterns, String)>)>,
+}
+
+pub(super) fn compile(mut file: MappingFile, text: &str) -> Result<Mapping, Invalid> {
+    let entries = std::mem::take(&mut file.entries);
+    let (mut mapping, mut compiler, scope) = heading(file, text).map_err(|cause| Invalid { line: None, cause })?;
+    for entry in entries {
+        let name = quoted(&entry.name);
+        let line = text.lines().position(|line| line.contains(&format!("name: {name}"))).map(|index| index + 1);
+        let compiled = match mapping.entries.iter().any(|earlier| earlier.name == entry.name) {
+            true => Err("an earlier entry has this name".to_owned()),
+            false => compiler.entry(entry, scope),
+        };
+        mapping.entries.push(compiled.map_err(|cause| Invalid { line, cause: format!("entry {name}: {cause}") })?);
+    }
+    Ok(Mapping { paths: compiler.paths, ..mapping })
+}
+
+/// All but the entries.
+fn heading(file: MappingFile, text: &str) -> Result<(Mapping, Compiler, Scope), String> {
+    let table = |(name, table): (String, Pairs<String>)| {
+        let rows = table.0.into_iter().map(|(from, to)| (Patterns::new(vec![from]), to));
+        Ok((field(&name).map_err(|cause| format!("`translate`: {cause}"))?, rows.collect()))
+    };
+    let translate = file.translate.0.into_iter().map(table).collect::<Result<_, String>>()?;
+    let mut compiler = Compiler { paths: Paths::default(), translate };
+    let record = compiler.paths.root();
+    let (each, scope) = compiler.each(file.each, Scope { record, item: record })?;
+    let mut picked = |name, text| compiler.optional(name, text, scope).map(Option::unwrap_or_default);
+    let mapping = Mapping {
+        kind: picked("kind", Some(file.kind))?,
+        id: picked("id", file.id)?,
+        at: picked("at", file.at)?,
+        received_at: picked("received_at", file.received_at)?,
+        name: file.name,
+        text: text.to_owned(),
+        from_provider: file.from_provider,
+        paths: Paths::default(),
+        record,
+        each,
+        time_unit: file.time_unit,
+        decimals: file.decimals.0.into_iter().map(decimals).collect::<Result<_, _>>()?,
+        entries: Vec::new(),
+    };
+    Ok((mapping, compiler, scope))
+}
+
+fn decimals((code, count): (String, u32)) -> Result<(Currency, u32), String> {
+    let currency = Currency::parse(&code).map_err(|cause| format!("`decimals`: {cause}"))?;
+    let too_many = || format!("`decimals`: {currency} cannot have more than {MOST_DECIMALS}");
+    (count <= MOST_DECIMALS).then_some((currency, count)).ok_or_else(too_many)
+}
+
+fn field(name: &str) -> Result<Field, String> {
+    Field::from_name(name).ok_or_else(|| {
+        let nearest = nearest(name, Field::ALL.iter().map(|field| field.name()).chain([MINOR])).unwrap_or_default();
+        format!("no rule reads a field {}; the nearest is {nearest:?}", quoted(name))
+    })
+}
+
+impl Compiler {
+    fn entry(&mut self, file: EntryFile, scope: Scope) -> Result<Entry, String> {
+        let action = match (file.emit, file.ignore, file.refuse) {
+            (Some(emits), None, None) if !emits.is_empty() => {
+                Action::Emit(emits.into_iter().map(|emit| self.emit(emit, scope)).collect::<Result<_, _>>()?)
+            }
+            (None, Some(reason), None) => Action::Ignore(reason),
+            (None, None, Some(reason)) => Action::Refuse(reason),
+            _ => return Err("give it exactly one of `emit`, `ignore` and `refuse`".to_owned()),
+        };
+        let (kinds, filter) =
+            (file.kinds.map(|kinds| Patterns::new(kinds.0)), self.filter(file.when, file.unless, scope)?);
+        Ok(Entry { name: file.name, kinds, filter, action })
+    }
+
+    fn emit(&mut self, file: EmitFile, scope: Scope) -> Result<Emit, String> {
+        let (each, scope) = self.each(file.each, scope)?;
+        let mut emit = Emit {
+            each,
+            filter: self.filter(file.when, file.unless, scope)?,
+            kind: Template::parse(&file.kind, scope, &mut self.paths).map_err(|cause| format!("`kind`: {cause}"))?,
+            id: self.optional("id", file.id, scope)?,
+            at: self.optional("at", file.at, scope)?,
+            payload: Vec::new(),
+            minor: false,
+        };
+        for (name, text) in file.payload.0 {
+            let is_minor = name.trim().eq_ignore_ascii_case(MINOR);
+            let field = if is_minor { Field::Amount } else { field(&name)? };
+            if emit.payload.iter().any(|source| source.field == field) {
+                return Err(format!("give `amount` or `{MINOR}`, not both"));
+            }
+            emit.minor |= is_minor;
+            emit.payload.push(self.source(field, &text, scope)?);
+        }
+        check_fields(&emit)?;
+        Ok(emit)
+    }
+
+    fn source(&mut self, field: Field, text: &str, scope: Scope) -> Result<Source, String> {
+        // A path that lacks its braces cannot pass for one of these, since their values are checked.
+        let value = match field {
+            Field::Currency | Field::Outcome | Field::Status => Template::parse(text, scope, &mut self.paths),
+            _ => Template::parse_braced(text, scope, &mut self.paths),
+        };
+        let value = value.map_err(|cause| format!("`{}`: {cause}", field.name()))?;
+        let table = self.translate.iter().find(|(translated, _)| *translated == field && value.constant().is_none());
+        Ok(Source { field, translate: table.map(|(_, rows)| rows.clone()).unwrap_or_default(), value })
+    }
+
+    fn optional(&mut self, name: &str, text: Option<String>, scope: Scope) -> Result<Option<Template>, String> {
+        let template = text.map(|text| Template::parse_braced(&text, scope, &mut self.paths));
+        template.transpose().map_err(|cause| format!("`{name}`: {cause}"))
+    }
+
+    fn filter(&mut self, when: Pairs<Choices>, unless: Pairs<Choices>, scope: Scope) -> Result<Filter, String> {
+        let mut tests = |pairs: Pairs<Choices>| {
+            let test = |(path, choices): (String, Choices)| {
+                let braced = if path.contains('{') { path } else { format!("{{{path}}}") };
+                Ok((Template::parse(&braced, scope, &mut self.paths)?, Patterns::new(choices.0)))
+            };
+            pairs.0.into_iter().map(test).collect::<Result<_, String>>()
+        };
+        Ok(Filter { when: tests(when)?, unless: tests(unless)? })
+    }
+
+    /// The array to walk, if any, and the scope of the paths under it.
+    fn each(&mut self, path: Option<String>, scope: Scope) -> Result<(Option<Each>, Scope), String> {
+        let Some(path) = path else { return Ok((None, scope)) };
+        let fault = |cause| format!("`each`: {cause}");
+        let (array, inside) = path.split_once("[]").unwrap_or((&path, ""));
+        let (array, element) = (self.paths.add(scope, array).map_err(fault)?, self.paths.root());
+        let item = match inside.trim_start_matches('.') {
+            "" => element,
+            inside => self.paths.add(Scope { item: element, ..scope }, inside).map_err(fault)?,
+        };
+        Ok((Some(Each { array, element, item }), Scope { item, ..scope }))
+    }
+}
+
+/// Holds the payload against its kind, where the kind is known before any record is.
+fn check_fields(emit: &Emit) -> Result<(), String> {
+    let has = |field: &Field| emit.payload.iter().any(|source| source.field == *field);
+    let Some(name) = emit.kind.constant() else { return Ok(()) };
+    let mut draft = Draft::default();
+    draft.kind = Scalar::text(name);
+    let kind: Kind = draft.read_kind().map_err(|error| error.to_string())?;
+    // An amount in minor units needs its currency, even if the kind does not.
+    let is_read = |field| kind.slot(field).is_some() || (emit.minor && field == Field::Currency);
+    if let Some(extra) = emit.payload.iter().find(|source| !is_read(source.field)) {
+        let names: Vec<_> = kind.fields().iter().map(|field| field.name()).collect();
+        return Err(format!("{name} has no field `{}`; it has {}", extra.field.name(), names.join(", ")));
+    }
+    match kind.required().iter().find(|field| !has(field)) {
+        Some(missing) => Err(format!("{name} needs `{}` in its payload", missing.name())),
+        None if kind.is_hold() && !Field::SUBJECTS.iter().any(has) => {
+            Err(format!("{name} needs `order`, `ticket` or `customer` in its payload"))
+        }
+        None if emit.minor && !has(&Field::Currency) => Err(format!("`{MINOR}` needs `currency` beside it")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,193 @@
+//! Every path that a mapping reads, as a tree, and the one walk over a record that finds them all.
+
+use smallvec::SmallVec;
+
+use crate::limits;
+use crate::model::Scalar;
+use crate::model::json::{self, Cursor};
+use crate::model::text::quoted;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Node(usize);
+
+/// Where paths start: at the item, or with `$.` at the whole record.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub(super) record: Node,
+    pub(super) item: Node,
+}
+
+#[derive(Default)]
+pub(super) struct Paths {
+    branches: Vec<Branch>,
+}
+
+#[derive(Default)]
+struct Branch {
+    children: Vec<(Box<str>, Node)>,
+    /// The [`initial`] of each child, which rules out most keys at once.
+    initials: u32,
+}
+
+/// What a record has at a path.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Found<'t> {
+    #[default]
+    Absent,
+    Json(&'t str),
+    Cell(&'t str),
+    Repeated,
+}
+
+/// What one record has at every path.
+pub(super) struct Values<'t> {
+    paths: &'t Paths,
+    found: SmallVec<[Found<'t>; 64]>,
+}
+
+/// One bit for a key's first letter, the same in either case.
+#[inline]
+fn initial(key: &str) -> u32 {
+    key.as_bytes().first().map_or(0, |byte| 1 << (byte & 31))
+}
+
+impl Paths {
+    pub(super) fn root(&mut self) -> Node {
+        self.branches.push(Branch::default());
+        Node(self.branches.len() - 1)
+    }
+
+    /// Adds `a.b`, `a[0].b` or `$.a`. The path `.` is the item itself.
+    pub(super) fn add(&mut self, scope: Scope, path: &str) -> Result<Node, String> {
+        let (start, steps) = match path.trim() {
+            "." => return Ok(scope.item),
+            path => path.strip_prefix("$.").map_or((scope.item, path), |rest| (scope.record, rest)),
+        };
+        let steps = steps.replace('[', ".").replace(']', "");
+        let is_bad = |key: &str| key.trim().is_empty() || key.contains(['{', '}', '\'', '"']);
+        if steps.split('.').any(is_bad) || steps.split('.').count() > limits::NESTING {
+            return Err(format!("{} is not a path; write one like data.items[0].id", quoted(path)));
+        }
+        Ok(steps.split('.').fold(start, |parent, key| self.add_child(parent, key.trim())))
+    }
+
+    fn add_child(&mut self, parent: Node, key: &str) -> Node {
+        self.child(parent, key).unwrap_or_else(|| {
+            let child = self.root();
+            let branch = &mut self.branches[parent.0];
+            branch.children.push((key.into(), child));
+            branch.initials |= initial(key);
+            child
+        })
+    }
+
+    /// A key with dots in it, such as `metadata.ticket`, takes several steps at once.
+    #[inline]
+    fn child(&self, parent: Node, key: &str) -> Option<Node> {
+        let branch = &self.branches[parent.0];
+        if branch.initials & initial(key) == 0 { None } else { self.search(branch, key) }
+    }
+
+    fn search(&self, branch: &Branch, key: &str) -> Option<Node> {
+        branch.children.iter().find_map(|(name, child)| {
+            let next = key.as_bytes().get(name.len());
+            let start = key.as_bytes().get(..name.len()).filter(|_| matches!(next, None | Some(b'.')))?;
+            start.eq_ignore_ascii_case(name.as_bytes()).then_some(())?;
+            if next.is_none() { Some(*child) } else { self.child(*child, &key[name.len() + 1..]) }
+        })
+    }
+
+    /// A spreadsheet's heading may have spaces where the path has underscores.
+    pub(super) fn column(&self, start: Node, heading: &str) -> Option<Node> {
+        let heading = heading.trim().replace('[', ".").replace(']', "");
+        self.child(start, &heading).or_else(|| self.child(start, &heading.replace([' ', '-'], "_")))
+    }
+
+    pub(super) fn is_within(&self, node: Node, ancestor: Node) -> bool {
+        node == ancestor || self.branches[ancestor.0].children.iter().any(|(_, child)| self.is_within(node, *child))
+    }
+}
+
+impl<'t> Values<'t> {
+    pub(super) fn new(paths: &'t Paths) -> Self {
+        Self { paths, found: SmallVec::from_elem(Found::Absent, paths.branches.len()) }
+    }
+
+    pub(super) fn get(&self, node: Node) -> Found<'t> {
+        self.found[node.0]
+    }
+
+    /// Sets a path and all below it.
+    pub(super) fn set_all(&mut self, node: Node, found: Found<'t>) {
+        self.found[node.0] = found;
+        self.paths.branches[node.0].children.iter().for_each(|(_, child)| self.set_all(*child, found));
+    }
+
+    /// Finds the paths below `node` in one JSON value. `None` if it is not sound.
+    pub(super) fn read_json(&mut self, node: Node, text: &'t str) -> Option<()> {
+        let mut json = Cursor::new(text);
+        self.walk(node, &mut json)?;
+        json.peek().is_none().then_some(())
+    }
+
+    /// A cell holds text, or JSON if the mapping looks inside it. `None` if that JSON is not sound.
+    pub(super) fn read_cell(&mut self, node: Node, cell: &'t str) -> Option<()> {
+        let is_branch = !self.paths.branches[node.0].children.is_empty();
+        match self.get(node) {
+            _ if is_branch && cell.starts_with(['{', '[']) => return self.read_json(node, cell),
+            Found::Absent => self.found[node.0] = Found::Cell(cell),
+            _ => self.set_all(node, Found::Repeated),
+        }
+        Some(())
+    }
+
+    fn walk(&mut self, node: Node, json: &mut Cursor<'t>) -> Option<()> {
+        if !matches!(self.get(node), Found::Absent) {
+            self.set_all(node, Found::Repeated);
+            return json.skip();
+        }
+        let (paths, first) = (self.paths, json.peek()?);
+        let (start, is_branch, mut index) = (json.place(), !paths.branches[node.0].children.is_empty(), 0_usize);
+        let mut step = |json: &mut Cursor<'t>, child| match child {
+            Some(child) => self.walk(child, json),
+            None => json.skip(),
+        };
+        match first {
+            b'{' if is_branch => json.decoded_object(|json, key| step(json, paths.child(node, key)))?,
+            b'[' if is_branch => json.array(|json| {
+                index += 1;
+                step(json, paths.child(node, itoa::Buffer::new().format(index - 1)))
+            })?,
+            _ => json.skip()?,
+        }
+        self.found[node.0] = Found::Json(json.since(start));
+        Some(())
+    }
+}
+
+impl<'t> Found<'t> {
+    /// Blank text is absent, so that a fallback takes its place.
+    #[inline]
+    pub(super) fn scalar(self) -> Scalar<'t> {
+        let scalar = match self {
+            Self::Absent => Scalar::Absent,
+            Self::Json(truth @ ("true" | "false")) => Scalar::text(truth),
+            Self::Json(value) => Scalar::from_json_text(value),
+            Self::Cell(cell) => Scalar::text(cell),
+            Self::Repeated => Scalar::REPEATED,
+        };
+        if matches!(&scalar, Scalar::Text(text) if text.trim().is_empty()) { Scalar::Absent } else { scalar }
+    }
+
+    /// The elements of an array, or `None` if there is nothing here.
+    pub(super) fn elements(self) -> Result<Option<Vec<&'t str>>, &'static str> {
+        let text = match self {
+            Self::Absent | Self::Json("null") => return Ok(None),
+            Self::Repeated => return Err("is given twice, so its value is in doubt"),
+            Self::Json(text) | Self::Cell(text) => text,
+        };
+        let (mut json, mut elements) = (json::Cursor::new(text), Vec::new());
+        let read = json.array(|json| json.value().map(|element| elements.push(element)));
+        read.filter(|()| json.peek().is_none()).map(|()| Some(elements)).ok_or("must be a JSON array")
+    }
+}

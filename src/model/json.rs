@@ -1,0 +1,252 @@
+//! A cursor that checks JSON as it passes over it, and builds nothing.
+//!
+//! It says only whether the text is sound. [`fault`] has serde_json say what is wrong.
+
+use std::borrow::Cow;
+
+use crate::{Error, limits};
+
+pub(crate) struct Cursor<'t> {
+    text: &'t str,
+    place: usize,
+    depth: usize,
+}
+
+impl<'t> Cursor<'t> {
+    pub(crate) fn new(text: &'t str) -> Self {
+        Self { text, place: 0, depth: 0 }
+    }
+
+    pub(crate) fn place(&self) -> usize {
+        self.place
+    }
+
+    /// The text from `start` up to the cursor.
+    #[inline(always)]
+    pub(crate) fn since(&self, start: usize) -> &'t str {
+        &self.text[start..self.place]
+    }
+
+    /// The next byte that is not white space.
+    #[inline(always)]
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.byte()? {
+                byte if byte > b' ' => return Some(byte),
+                b' ' | b'\t' | b'\r' | b'\n' => self.place += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn take(&mut self, byte: u8) -> Option<()> {
+        (self.peek()? == byte).then(|| self.place += 1)
+    }
+
+    /// Passes over an object. `member` gets each key as written, with no quotes, and must pass over its value.
+    #[inline(always)]
+    pub(crate) fn object(&mut self, mut member: impl FnMut(&mut Self, &'t str) -> Option<()>) -> Option<()> {
+        self.enclosed(
+            b'{',
+            b'}',
+            #[inline(always)]
+            |json| {
+                let (key, _) = json.string()?;
+                json.take(b':')?;
+                member(json, key)
+            },
+        )
+    }
+
+    /// As [`Cursor::object`], with the escapes in keys decoded.
+    #[inline(always)]
+    pub(crate) fn decoded_object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Option<()>) -> Option<()> {
+        self.enclosed(b'{', b'}', |json| {
+            let (key, escaped) = json.string()?;
+            json.take(b':')?;
+            let decoded = if escaped { unescaped(key) } else { None };
+            member(json, decoded.as_deref().unwrap_or(key))
+        })
+    }
+
+    /// Passes over an array. `element` must pass over one value.
+    pub(crate) fn array(&mut self, element: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.enclosed(b'[', b']', element)
+    }
+
+    /// Passes over any value, and gives its text.
+    #[inline]
+    pub(crate) fn value(&mut self) -> Option<&'t str> {
+        self.peek()?;
+        let start = self.place;
+        self.skip()?;
+        Some(self.since(start))
+    }
+
+    #[inline(always)]
+    pub(crate) fn skip(&mut self) -> Option<()> {
+        match self.peek()? {
+            b'"' => self.skip_string().map(drop),
+            b'n' => self.literal(b"null"),
+            b't' => self.literal(b"true"),
+            b'f' => self.literal(b"false"),
+            b'{' | b'[' => self.skip_nested(),
+            _ => self.number(),
+        }
+    }
+
+    /// A string as written, with no quotes, and whether it has an escape.
+    #[inline(always)]
+    pub(crate) fn string(&mut self) -> Option<(&'t str, bool)> {
+        self.peek().filter(|byte| *byte == b'"')?;
+        let start = self.place + 1;
+        let escaped = self.skip_string()?;
+        Some((self.text.get(start..self.place - 1)?, escaped))
+    }
+
+    #[inline(always)]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.place).copied()
+    }
+
+    #[inline(always)]
+    fn enclosed(&mut self, open: u8, close: u8, mut part: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.take(open).filter(|()| self.depth < limits::NESTING)?;
+        self.depth += 1;
+        if self.peek()? != close {
+            loop {
+                part(self)?;
+                if self.take(b',').is_none() {
+                    break;
+                }
+            }
+        }
+        self.depth -= 1;
+        self.take(close)
+    }
+
+    fn skip_nested(&mut self) -> Option<()> {
+        match self.byte()? {
+            b'{' => self.object(|json, _| json.skip()),
+            _ => self.array(Self::skip),
+        }
+    }
+
+    #[inline(always)]
+    fn skip_string(&mut self) -> Option<bool> {
+        let (bytes, mut escaped) = (self.text.as_bytes(), false);
+        let mut place = self.place + 1;
+        loop {
+            place = plain_until(bytes, place);
+            match *bytes.get(place)? {
+                b'"' => break,
+                b'\\' => (place, escaped) = (place + escape_length(&bytes[place..])?, true),
+                _ => return None,
+            }
+        }
+        self.place = place + 1;
+        Some(escaped)
+    }
+
+    #[inline(always)]
+    fn literal<const N: usize>(&mut self, word: &[u8; N]) -> Option<()> {
+        (self.text.as_bytes().get(self.place..self.place + N)? == word).then(|| self.place += N)
+    }
+
+    fn number(&mut self) -> Option<()> {
+        self.place += usize::from(self.byte() == Some(b'-'));
+        match self.byte()? {
+            b'0' => self.place += 1,
+            _ => self.digits()?,
+        }
+        if self.byte() == Some(b'.') {
+            self.place += 1;
+            self.digits()?;
+        }
+        if let Some(b'e' | b'E') = self.byte() {
+            self.place += 1;
+            self.place += usize::from(matches!(self.byte(), Some(b'+' | b'-')));
+            self.digits()?;
+        }
+        Some(())
+    }
+
+    fn digits(&mut self) -> Option<()> {
+        let count = self.text.as_bytes()[self.place..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| self.place += count)
+    }
+}
+
+/// The place of the next quote, backslash or control character, found eight bytes at a time.
+#[inline(always)]
+fn plain_until(bytes: &[u8], mut place: usize) -> usize {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
+    while let Some(word) = bytes.get(place..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*word);
+        // Flipping bit 1 turns a quote into 0x20 and keeps control characters below it.
+        let marks = (below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * 0x5C), 1)) & (ONES * 0x80);
+        if marks != 0 {
+            return place + marks.trailing_zeros() as usize / 8;
+        }
+        place += 8;
+    }
+    place + bytes[place..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+#[cold]
+fn escape_length(bytes: &[u8]) -> Option<usize> {
+    match bytes.get(1)? {
+        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),
+        b'u' => bytes.get(2..6)?.iter().all(u8::is_ascii_hexdigit).then_some(6),
+        _ => None,
+    }
+}
+
+/// What a string with no quotes stands for. `None` if it holds half of a surrogate pair.
+#[inline]
+pub(crate) fn unescaped(written: &str) -> Option<Cow<'_, str>> {
+    match written.as_bytes().contains(&b'\\') {
+        true => serde_json::from_str(&format!("\"{written}\"")).ok().map(Cow::Owned),
+        false => Some(Cow::Borrowed(written)),
+    }
+}
+
+/// Refuses a record that is too long or nested too deeply, whether or not it is sound.
+pub(crate) fn check_limits(text: &str) -> Result<(), Error> {
+    if text.len() > limits::RECORD_BYTES {
+        return Err(Error::too_long());
+    }
+    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    for byte in text.bytes() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > limits::NESTING {
+            return Err(Error::too_deep());
+        }
+    }
+    Ok(())
+}
+
+/// Why a cursor could not pass over `text` as one object.
+pub(crate) fn fault(text: &str) -> Error {
+    check_limits(text).err().unwrap_or_else(|| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+        Ok(_) => Error::syntax("not a JSON object"),
+        Err(error) => Error::syntax(format!("not a JSON object: {}", placed(&error))),
+    })
+}
+
+/// serde_json counts lines from the start of the record, not of the file.
+pub(super) fn placed(error: &serde_json::Error) -> String {
+    match error.line() {
+        0 | 1 => error.to_string().replace(" at line 1 column ", " at column "),
+        _ => format!("{error} of the record"),
+    }
+}

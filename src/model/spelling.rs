@@ -1,0 +1,101 @@
+//! Spots a key that was probably meant to be an optional field, whose absence weakens a guard.
+
+use std::fmt;
+
+use foldhash::HashMap;
+
+use super::text::quoted;
+use super::{Draft, Field, Kind, Scalar, Text};
+
+/// The envelope's keys. The first three are optional.
+const ENVELOPE: [&str; 5] = ["id", "at", "received_at", "kind", "payload"];
+/// How many keys a speller remembers.
+const REMEMBERED: usize = 4096;
+
+/// Remembers what each key resembles, since a log repeats its keys on every line.
+#[derive(Default)]
+pub(crate) struct Speller {
+    resembles: HashMap<Text, Option<&'static str>>,
+}
+
+/// A key that is not read, in a record that lacks the field which it resembles.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Misspelling {
+    written: Text,
+    meant: &'static str,
+}
+
+/// A sentence for each key of a native observation that looks like a misspelt optional field.
+pub(crate) fn misspelt_fields(json: &str) -> Vec<String> {
+    let Ok(draft) = Draft::from_json(json) else { return Vec::new() };
+    Speller::default().check(&draft).iter().map(Misspelling::to_string).collect()
+}
+
+impl Speller {
+    /// Whether a key, as written in JSON, is nothing like any that is read.
+    pub(super) fn is_unrelated(&mut self, key: &str) -> bool {
+        !key.contains('\\') && self.resembled(key).is_none()
+    }
+
+    pub(crate) fn check(&mut self, draft: &Draft) -> Vec<Misspelling> {
+        let (Scalar::Text(kind), false) = (&draft.kind, draft.strays.is_empty()) else { return Vec::new() };
+        let Some(kind) = Kind::from_name(kind) else { return Vec::new() };
+        let is_lacking = |meant: &str, key: &str| match Field::from_exact_name(meant) {
+            Some(field) => kind.slot(field).is_some() && *draft.field(field) == Scalar::Absent,
+            // A payload may have an `id` or an `at` of its own.
+            None if key.eq_ignore_ascii_case(meant) => false,
+            None => ENVELOPE
+                .iter()
+                .zip([&draft.id, &draft.at, &draft.received_at])
+                .any(|(name, scalar)| *name == meant && *scalar == Scalar::Absent),
+        };
+        let suspects = draft.strays.iter().filter_map(|key| {
+            let meant = self.resembled(key).filter(|meant| is_lacking(meant, key))?;
+            Some(Misspelling { written: Text::from(&**key), meant })
+        });
+        suspects.collect()
+    }
+
+    fn resembled(&mut self, key: &str) -> Option<&'static str> {
+        if key.len() > 32 {
+            return None;
+        }
+        if let Some(known) = self.resembles.get(key) {
+            return *known;
+        }
+        let found = resembled(key);
+        if self.resembles.len() < REMEMBERED {
+            self.resembles.insert(key.into(), found);
+        }
+        found
+    }
+}
+
+fn resembled(key: &str) -> Option<&'static str> {
+    let letters = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+    let key = letters(key.strip_prefix("payload.").unwrap_or(key));
+    let stem = key.strip_suffix("id").unwrap_or(&key);
+    let names = Field::ALL.iter().map(|field| field.name()).chain(ENVELOPE);
+    let near = names.filter_map(|name| {
+        let slips = [&key, stem].map(|key| strsim::osa_distance(key, &letters(name))).into_iter().min()?;
+        let allowed = match name.len() {
+            ..4 => 0,
+            4..8 => 1,
+            _ => 2,
+        };
+        (slips <= allowed).then_some((slips, name))
+    });
+    near.min().map(|(_, name)| name)
+}
+
+impl fmt::Display for Misspelling {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { written, meant } = self;
+        match written.eq_ignore_ascii_case(meant) {
+            true => write!(out, "{} is outside `payload`, so no rule reads it", quoted(written)),
+            false => {
+                write!(out, "no rule reads {}; if it means `{meant}`, which is missing, rename it", quoted(written))
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! The ways in which logs write a time.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::{rfc2822, temporal};
+use jiff::tz::TimeZone;
+
+use super::Time;
+use super::text::quoted;
+
+const SECOND: i64 = 1_000_000_000;
+const EXAMPLE: &str = "write it like 2026-03-02T10:05:00Z";
+
+/// What a count since 1970 counts.
+#[derive(Clone, Copy, serde::Deserialize)]
+pub(crate) enum TimeUnit {
+    Seconds = 1_000_000_000,
+    Milliseconds = 1_000_000,
+    Microseconds = 1_000,
+    Nanoseconds = 1,
+}
+
+/// What a log leaves unsaid about its times.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Clock<'z> {
+    /// The zone of a time that has no offset.
+    pub(crate) zone: Option<&'z TimeZone>,
+    /// The unit of a Unix time. Without it, the size of the number decides.
+    pub(crate) unit: Option<TimeUnit>,
+}
+
+impl Clock<'_> {
+    #[inline]
+    pub(crate) fn read(self, text: &str) -> Result<Time, String> {
+        usual(text.as_bytes()).map_or_else(|| self.read_any(text.trim()), Ok)
+    }
+
+    fn read_any(self, text: &str) -> Result<Time, String> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let read = match !whole.is_empty() && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+            true => self.unix(whole, fraction),
+            false => self.calendar(text).and_then(|stamp| Time::from_timestamp(stamp).map_err(|_| out_of_range())),
+        };
+        read.map_err(|cause| format!("{} {cause}", quoted(text)))
+    }
+
+    fn unix(self, whole: &str, fraction: &str) -> Result<Time, String> {
+        let count: i64 = whole.parse().map_err(|_| out_of_range())?;
+        // Other sizes may be a spreadsheet's day number, or a date with no dashes.
+        let unit = match (self.unit, count.checked_ilog10().unwrap_or(0) + 1) {
+            (Some(unit), _) => unit,
+            (None, 9 | 10) => TimeUnit::Seconds,
+            (None, 13) => TimeUnit::Milliseconds,
+            (None, 16) => TimeUnit::Microseconds,
+            (None, 19) => TimeUnit::Nanoseconds,
+            _ => return Err(format!("is not clearly a Unix time in seconds or milliseconds; {EXAMPLE}")),
+        } as i64;
+        let places = std::iter::successors(Some(unit / 10), |place| Some(place / 10));
+        let part: i64 = fraction.bytes().zip(places).map(|(digit, place)| i64::from(digit - b'0') * place).sum();
+        let time = count.checked_mul(unit).and_then(|whole| whole.checked_add(part)).map(Time);
+        time.filter(|time| *time < Time::NEVER).ok_or_else(out_of_range)
+    }
+
+    fn calendar(self, text: &str) -> Result<Timestamp, String> {
+        if let Ok(stamp) = text.parse() {
+            return Ok(stamp);
+        }
+        let tidy = tidied(text);
+        if let Ok(stamp) = tidy.parse().or_else(|_| rfc2822::DateTimeParser::new().parse_timestamp(text)) {
+            return Ok(stamp);
+        }
+        let pieces = temporal::Pieces::parse(&tidy).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
+        let Some(pieces) = pieces.filter(|pieces| pieces.offset().is_none()) else {
+            let lead = text.bytes().take_while(u8::is_ascii_digit).count();
+            return Err(match (lead, text.as_bytes().get(lead)) {
+                (1 | 2, Some(b'/' | b'.' | b'-')) => {
+                    format!("is ambiguous, since such dates put either the day or the month first; {EXAMPLE}")
+                }
+                _ => format!("is not a time with an offset, nor a Unix time; {EXAMPLE}"),
+            });
+        };
+        let time = pieces.time().ok_or_else(|| format!("is a date with no time of day; {EXAMPLE}"))?;
+        let zone = self.zone.ok_or(
+            "has no time zone; add an offset, as in 2026-03-02T10:05:00Z, or give --timezone, as in --timezone UTC",
+        )?;
+        let local = zone.to_ambiguous_timestamp(DateTime::from_parts(pieces.date(), time));
+        local.unambiguous().map_err(|_| "is skipped or repeated when the clocks change; add its offset".to_owned())
+    }
+}
+
+fn out_of_range() -> String {
+    "is outside the years 1678 to 2261".to_owned()
+}
+
+/// `2026/03/02 9:05:00 UTC` and its kin, as ISO 8601.
+fn tidied(text: &str) -> String {
+    let mut words = text.split_whitespace();
+    let mut tidy = words.next().unwrap_or_default().replacen(['/'], "-", 2);
+    for word in words {
+        let is_utc = ["UTC", "GMT", "Z"].iter().any(|name| name.eq_ignore_ascii_case(word));
+        match word.find(':') {
+            // Go prints the zone's name after its offset.
+            _ if is_utc && tidy.ends_with("+0000") => {}
+            _ if is_utc => tidy.push('Z'),
+            _ if word.starts_with(['+', '-']) => tidy.push_str(word),
+            Some(1) => tidy.extend(["T0", word]),
+            _ => tidy.extend(["T", word]),
+        }
+    }
+    tidy
+}
+
+/// `2026-03-02T10:05:00Z`, with or without a fraction: nearly every time in a log.
+#[inline]
+fn usual(text: &[u8]) -> Option<Time> {
+    let (head, [fraction @ .., b'Z']) = text.split_first_chunk::<19>()? else { return None };
+    let digit = |byte: u8| Some(byte.wrapping_sub(b'0')).filter(|digit| *digit < 10);
+    let pair = |place: usize| Some((digit(head[place])? * 10 + digit(head[place + 1])?) as i8);
+    if [head[4], head[7], head[10], head[13], head[16]] != *b"--T::" {
+        return None;
+    }
+    let nanoseconds = match fraction {
+        [] => 0,
+        [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
+            let value = digits.iter().try_fold(0, |value, byte| Some(value * 10 + i32::from(digit(*byte)?)))?;
+            value * 10_i32.pow(9 - digits.len() as u32)
+        }
+        _ => return None,
+    };
+    let date = Date::new(i16::from(pair(0)?) * 100 + i16::from(pair(2)?), pair(5)?, pair(8)?).ok()?;
+    let (hour, minute, second) = (i64::from(pair(11)?), i64::from(pair(14)?), i64::from(pair(17)?));
+    if !(1970..2262).contains(&date.year()) || hour > 23 || minute > 59 || second > 59 {
+        return None;
+    }
+    let seconds = date.duration_since(Date::constant(1970, 1, 1)).as_secs() + hour * 3600 + minute * 60 + second;
+    Some(Time(seconds * SECOND + i64::from(nanoseconds)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_gives_the_same_instant() {
+        let forms = [
+            "2026-03-02T10:05:00Z",
+            "2026-03-02t10:05:00.000z",
+            "2026-03-02 10:05:00+00",
+            "2026-03-02 11:05:00 +0100",
+            "2026-03-02T05:05-05:00",
+            "2026/03/02 9:05:00 -01:00",
+            "2026-03-02 10:05:00 UTC",
+            "2026-03-02 10:05:00 +0000 UTC",
+            "Mon, 02 Mar 2026 10:05:00 GMT",
+            "1772445900",
+            "1772445900.000",
+            " 1772445900000 ",
+            "1772445900000000",
+            "1772445900000000000",
+        ];
+        for text in forms {
+            assert_eq!(Time::parse(text), Ok(Time(1_772_445_900 * SECOND)), "{text}");
+        }
+        assert_eq!(Time::parse("1772445900.25"), Time::parse("2026-03-02T10:05:00.25Z"));
+    }
+
+    #[test]
+    fn doubtful_times_name_their_cause() {
+        let cases = [
+            ("03/04/2026 10:00", "day or the month"),
+            ("2026-03-02 10:05:00", "--timezone"),
+            ("2026-03-02", "no time of day"),
+            ("20260302", "not clearly"),
+            ("46083.42", "not clearly"),
+            ("1.77245E+09", "write it like"),
+            ("2026-03-02 10:05:00 PM", "write it like"),
+            ("2026-03-02 10:05:00 CST", "write it like"),
+            ("2026-02-30T10:05:00Z", "write it like"),
+            ("9999999999", "outside the years"),
+        ];
+        for (text, cause) in cases {
+            assert!(Time::parse(text).is_err_and(|error| error.contains(cause)), "{text}: {:?}", Time::parse(text));
+        }
+    }
+
+    #[test]
+    fn a_zone_applies_only_where_there_is_no_offset_and_no_doubt() {
+        let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        let clock = Clock { zone: Some(&zone), unit: None };
+        assert_eq!(clock.read("2026-07-01 12:00"), Time::parse("2026-07-01T10:00:00Z"));
+        assert_eq!(clock.read("2026-07-01 12:00Z"), Time::parse("2026-07-01T12:00:00Z"));
+        for text in ["2026-10-25 02:30:00", "2026-03-29 02:30:00"] {
+            assert!(clock.read(text).is_err_and(|error| error.contains("clocks change")), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_usual_form_reads_as_jiff_reads_it() {
+        let (mut random, mut read) = (fastrand::Rng::with_seed(5), 0);
+        for _ in 0..20_000 {
+            let mut text = Time(random.i64(0..) / 10_i64.pow(random.u32(0..2))).to_string().into_bytes();
+            let place = random.usize(..text.len());
+            text[place] = *random.choice(b"0123456789:-.TZ").unwrap();
+            if let Some(time) = usual(&text) {
+                let stamp: Timestamp = str::from_utf8(&text).unwrap().parse().unwrap();
+                assert_eq!(Time::from_timestamp(stamp), Ok(time));
+                read += 1;
+            }
+        }
+        assert!(read > 5000);
+    }
+}
