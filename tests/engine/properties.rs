@@ -1,0 +1,98 @@
+//! Seeded properties. Set `CASES` to run more logs than the default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use countersign::{Engine, Observation, Outcome, Policy};
+use fastrand::Rng;
+
+use crate::naive::Naive;
+use crate::random_logs;
+use crate::support::Scratch;
+
+fn cases(default: u64) -> u64 {
+    std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
+fn names(outcome: &Outcome) -> Option<BTreeSet<&'static str>> {
+    let reasons = outcome.decision().into_iter().flat_map(|decision| decision.reasons());
+    let all = reasons.chain(outcome.violations().map(|violation| violation.reason()));
+    (!outcome.is_redelivery()).then(|| all.map(|reason| reason.name()).collect())
+}
+
+#[test]
+fn the_engine_agrees_with_the_naive_checker() {
+    let (mut seen, mut allowed) = (BTreeSet::new(), 0);
+    for seed in 0..cases(1500) {
+        let mut random = Rng::with_seed(seed);
+        let rules = random_logs::rules(&mut random);
+        let mut story = random_logs::ron(&rules);
+        let (mut engine, mut naive) = (Engine::new(Policy::from_ron(&story).unwrap()), Naive::new(&rules));
+        for event in random_logs::events(&mut random) {
+            let line = random_logs::line(&event, &mut random);
+            story = format!("{story}\n{line}");
+            let outcome = engine.observe(&Observation::from_json(&line).unwrap()).unwrap();
+            let expected = naive.observe(&event);
+            assert_eq!(names(&outcome), expected, "seed {seed}, at the last line of\n{story}");
+            let is_allow = event.kind == "payout.requested" && expected.as_ref().is_some_and(BTreeSet::is_empty);
+            assert_eq!(outcome.proceed(), is_allow, "seed {seed}, at the last line of\n{story}");
+            allowed += u64::from(is_allow);
+            seen.extend(expected.unwrap_or_default());
+        }
+        let standing = |it: countersign::TicketReport| {
+            (it.ticket().to_owned(), (it.status(), it.intents().iter().copied().collect()))
+        };
+        let tickets: BTreeMap<_, (_, BTreeSet<_>)> = engine.tickets().map(standing).collect();
+        assert_eq!(tickets, naive.tickets(), "seed {seed}, after\n{story}");
+        seen.extend(tickets.into_values().flat_map(|(status, intents)| intents.into_iter().chain([status])));
+    }
+    // The logs are worth something only if they reach every result that the rules can give.
+    let rules = Scratch::new().run(&["rules", "--format", "json"]).exits(0).json_lines();
+    for rule in rules.iter().filter(|rule| ["payout", "outcome", "status"].contains(&rule["program"].as_str().unwrap()))
+    {
+        assert!(rule["gives"].as_str().is_none_or(|name| seen.contains(name)), "no log gave {}", rule["gives"]);
+    }
+    assert!(allowed > 500, "only {allowed} payouts were allowed");
+}
+
+#[test]
+fn a_longer_log_never_changes_an_earlier_verdict() {
+    let scratch = Scratch::new();
+    for seed in 0..cases(1500) / 60 {
+        let mut random = Rng::with_seed(seed);
+        scratch.write("policy.ron", random_logs::ron(&random_logs::rules(&mut random)));
+        let events = random_logs::events(&mut random);
+        let lines: Vec<_> = events.iter().map(|event| random_logs::line(event, &mut random)).collect();
+        let verdicts = |lines: &[String]| {
+            let run = scratch.write("log.jsonl", lines.join("\n")).run(&["replay", "log.jsonl", "--format", "json"]);
+            assert!(run.code < 2, "seed {seed}: {}", run.stderr);
+            run.json_lines().into_iter().filter(|record| record["observation"].is_string()).collect::<Vec<_>>()
+        };
+        let cut = random.usize(1..lines.len());
+        let is_early = |record: &serde_json::Value| events[..cut].iter().any(|event| record["observation"] == event.id);
+        let from_whole: Vec<_> = verdicts(&lines).into_iter().filter(is_early).collect();
+        assert_eq!(verdicts(&lines[..cut]), from_whole, "seed {seed}");
+    }
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_bytes() {
+    let (mut random, mut log) = (Rng::with_seed(1), String::new());
+    for round in 0..300 {
+        for mut event in random_logs::events(&mut random) {
+            event.id = format!("{round}-{}", event.id);
+            event.at += round * 3600;
+            let ids =
+                event.fields.iter_mut().filter(|(field, _)| ["ticket", "order", "payment", "receipt"].contains(field));
+            ids.for_each(|(_, id)| *id = format!("{round}-{id}"));
+            log += &(random_logs::line(&event, &mut random) + "\n");
+        }
+    }
+    assert!(log.len() > 1 << 20, "the log must span many chunks");
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", log);
+    for format in ["json", "text"] {
+        let replay =
+            |threads| scratch.run(&["replay", "log.jsonl", "--format", format, "--threads", threads]).exits(1).stdout;
+        assert!(replay("1") == replay("5"), "{format} differs");
+    }
+}
