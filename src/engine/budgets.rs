@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::attempts::AttemptFile;
+use super::slice::Basis;
 use super::tickets::Terms;
 use super::window::Windows;
 use crate::model::Time;
@@ -61,13 +62,15 @@ impl Engine {
         self.budgets.0[usage.budget].sum_since(ledger, start) - i128::from(own)
     }
 
-    /// The attempts behind [`Engine::used`], oldest first.
-    pub(super) fn users(&self, usage: &Usage) -> Vec<Attempt> {
+    /// The attempts behind [`Engine::used`], or the latest `breadth` of them.
+    pub(super) fn users(&self, usage: &Usage, breadth: usize) -> Basis {
         let (_, ledger, start) = self.window_of(usage);
-        let mut attempts = self.budgets.0[usage.budget].attempts_since(ledger, start);
+        let mut attempts = self.budgets.0[usage.budget].attempts_since(ledger, start, breadth.saturating_add(2));
         attempts.retain(|attempt| Some(*attempt) != usage.left_out);
+        let complete = attempts.len() <= breadth;
+        attempts.truncate(breadth);
         attempts.sort_by_key(|attempt| attempt.0);
-        attempts
+        Basis::Sum { attempts, complete }
     }
 
     fn window_of(&self, usage: &Usage) -> (&Budget, usize, Time) {

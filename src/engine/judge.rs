@@ -27,7 +27,7 @@ impl Runner {
     }
 
     pub(super) fn run(&mut self, engine: &Engine, program: &Program, gather: impl FnOnce(&mut Slice)) -> Vec<Row> {
-        let mut slice = Slice::new(self.0.is_some());
+        let mut slice = Slice::new(self.0.is_some(), engine.proof_breadth);
         gather(&mut slice);
         let Some(derivations) = &mut self.0 else { return program.run(&slice.facts, &engine.off) };
         let (outputs, firings) = program.trace(&slice.facts, &engine.off);

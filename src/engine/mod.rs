@@ -41,7 +41,7 @@ use tickets::Tickets;
 
 use crate::model::Time;
 use crate::ontology::Switches;
-use crate::ontology::sorts::{Attempt, Obs, Role};
+use crate::ontology::sorts::{Attempt, Obs, Role, Ticket};
 use crate::{Error, Observation, Policy};
 
 /// Judges payouts from the observations that it is given, in the order in which they became known.
@@ -54,6 +54,8 @@ pub struct Engine {
     tier_roles: Arc<[Vec<Role>]>,
     off: Switches,
     follows_policy_changes: bool,
+    /// How many like facts, or attempts of a sum, a traced run shows.
+    pub(crate) proof_breadth: usize,
     pub(crate) names: Names,
     /// Each observation's fingerprint, by its place in the log.
     fingerprints: Vec<u64>,
@@ -79,6 +81,7 @@ impl Engine {
             tier_roles: Arc::new([]),
             off: Switches::default(),
             follows_policy_changes: false,
+            proof_breadth: usize::MAX,
             names: Names::default(),
             fingerprints: Vec::new(),
             last_at: Time::default(),
@@ -131,6 +134,17 @@ impl Engine {
         let records = self.judge(observation.id(), &entry, &mut runner);
         let seen = inspect(self, &entry, &records, runner.into_derivations());
         Ok((self.conclude(observation, entry, records), Some(seen)))
+    }
+
+    /// The ticket that an observation would be filed under. It takes no effect.
+    pub(crate) fn ticket_of(&mut self, observation: &Observation) -> Result<Option<Ticket>, Error> {
+        Ok(self.admit(observation)?.and_then(|entry| entry.ticket))
+    }
+
+    /// The records that an observation would give. It takes no effect.
+    pub(crate) fn rehearse(&mut self, observation: &Observation) -> Result<Vec<Record>, Error> {
+        let entry = self.admit(observation)?;
+        Ok(entry.map_or_else(Vec::new, |entry| self.judge(observation.id(), &entry, &mut Runner::plain()).into_vec()))
     }
 
     /// Applies an observation that was judged before, without judging it again.

@@ -164,13 +164,8 @@ impl Engine {
         let left_out = self.left_out(question);
         let own = left_out.and_then(|attempt| self.refunded_by(attempt, terms)).unwrap_or_default();
         let sum = Amount::saturating(balance.refunded - i128::from(own.0) + i128::from(terms.money.amount.0));
-        slice.add_with(facts::OrderSum(sum, currency), || {
-            let mut attempts = order.attempts.to_vec();
-            attempts.retain(|attempt| Some(*attempt) != left_out && self.refunded_by(*attempt, terms).is_some());
-            attempts.sort_by_key(|attempt| attempt.0);
-            attempts.dedup();
-            Basis::Sum(attempts)
-        });
+        let (others, breadth) = (balance.refunded - i128::from(own.0), slice.breadth);
+        slice.add_with(facts::OrderSum(sum, currency), || self.refunds_behind(others, terms, left_out, breadth));
         slice.add(facts::ForCustomer(terms.customer), Basis::Observation(version.started));
         for (payer, observation) in &order.payers {
             slice.add(facts::PaidBy(*payer), Basis::Observation(*observation));
@@ -187,6 +182,19 @@ impl Engine {
         }
     }
 
+    /// The attempts that add up to `sum` on the order.
+    fn refunds_behind(&self, sum: i128, terms: &Terms, left_out: Option<Attempt>, breadth: usize) -> Basis {
+        // Blocked attempts are in this list too, so a narrow proof reads only its two ends.
+        let (all, reach) = (&self.orders[terms.order].attempts, breadth.saturating_mul(8));
+        let mut attempts: Vec<_> = all.iter().take(reach).chain(all.iter().rev().take(reach)).copied().collect();
+        attempts.retain(|attempt| Some(*attempt) != left_out && self.refunded_by(*attempt, terms).is_some());
+        attempts.sort_by_key(|attempt| attempt.0);
+        attempts.dedup();
+        attempts.drain(..attempts.len().saturating_sub(breadth));
+        let listed = attempts.iter().filter_map(|attempt| self.refunded_by(*attempt, terms));
+        Basis::Sum { complete: listed.map(|amount| i128::from(amount.0)).sum::<i128>() == sum, attempts }
+    }
+
     /// What the attempt adds to the refunds on the order and in the currency of these terms.
     fn refunded_by(&self, attempt: Attempt, terms: &Terms) -> Option<Amount> {
         let file = Some(self.attempt(attempt)).filter(|file| file.is_committed())?;
@@ -201,7 +209,8 @@ impl Engine {
             let usage = Usage { budget: place, terms, now: question.now, left_out: self.left_out(question) };
             let sum = Amount::saturating(self.used(&usage) + i128::from(weight));
             let (id, clause) = (Budget(place as u32), Basis::Policy(Clause::Budget(place)));
-            let users = || Basis::Sum(self.users(&usage));
+            let breadth = slice.breadth;
+            let users = || self.users(&usage, breadth);
             match budget.cap.limit {
                 Limit::Amount(limit) => {
                     slice.add(facts::SumLimit(id, limit.amount, limit.currency), clause);

@@ -8,6 +8,8 @@ pub(super) struct Slice {
     pub(super) facts: Vec<Row>,
     /// One for each fact, if tracing.
     pub(super) bases: Option<Vec<Basis>>,
+    /// How many like facts, or attempts of a sum, a proof shows.
+    pub(super) breadth: usize,
 }
 
 /// Where a base fact came from.
@@ -22,7 +24,11 @@ pub(crate) enum Basis {
     /// All that was observed of an attempt.
     Attempt(Attempt),
     /// This payout, and the attempts that a ledger adds to it.
-    Sum(Vec<Attempt>),
+    Sum {
+        attempts: Vec<Attempt>,
+        /// False if the ledger holds more than the proof's breadth.
+        complete: bool,
+    },
 }
 
 /// A part of the policy.
@@ -45,8 +51,8 @@ pub(crate) struct Derivation {
 }
 
 impl Slice {
-    pub(super) fn new(tracing: bool) -> Self {
-        Self { facts: Vec::with_capacity(21), bases: tracing.then(Vec::new) }
+    pub(super) fn new(tracing: bool, breadth: usize) -> Self {
+        Self { facts: Vec::with_capacity(21), bases: tracing.then(Vec::new), breadth }
     }
 
     #[inline]
@@ -65,6 +71,6 @@ impl Slice {
 
     /// How many like facts to take: `enough` settle the verdict, while a proof shows them all.
     pub(super) fn width(&self, enough: usize) -> usize {
-        if self.bases.is_some() { limits::FACTS_PER_TICKET } else { enough }
+        if self.bases.is_some() { self.breadth.min(limits::FACTS_PER_TICKET).max(enough) } else { enough }
     }
 }

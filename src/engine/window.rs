@@ -67,18 +67,20 @@ impl Windows {
         sum
     }
 
-    /// The attempts behind [`Windows::sum_since`], in no fixed order.
-    pub(super) fn attempts_since(&self, ledger: usize, start: Time) -> Vec<Attempt> {
-        let (mut pending, mut attempts) = (vec![self.root(ledger)], Vec::new());
-        while let Some(at) = pending.pop() {
-            let Some(node) = self.nodes.get(at as usize) else { continue };
-            pending.push(node.later);
-            if node.key.0 >= start {
-                attempts.push(Attempt(node.key.1));
-                pending.push(node.earlier);
+    /// At most `most` of the attempts behind [`Windows::sum_since`], latest first.
+    pub(super) fn attempts_since(&self, ledger: usize, start: Time, most: usize) -> Vec<Attempt> {
+        let (mut at, mut above, mut attempts) = (self.root(ledger), Vec::new(), Vec::new());
+        loop {
+            while let Some(node) = self.nodes.get(at as usize) {
+                above.push(node);
+                at = node.later;
             }
+            let Some(node) = above.pop().filter(|node| node.key.0 >= start && attempts.len() < most) else {
+                return attempts;
+            };
+            attempts.push(Attempt(node.key.1));
+            at = node.earlier;
         }
-        attempts
     }
 
     fn root(&self, ledger: usize) -> u32 {
@@ -157,7 +159,8 @@ mod tests {
             let (ledger, start) = (random.usize(..4), Time(random.i64(-50..50)));
             let inside: Vec<_> = list.iter().filter(|entry| entry.0 == ledger && entry.1 >= start).collect();
             assert_eq!(windows.sum_since(ledger, start), inside.iter().map(|entry| i128::from(entry.3)).sum());
-            assert_eq!(windows.attempts_since(ledger, start).len(), inside.len());
+            assert_eq!(windows.attempts_since(ledger, start, usize::MAX).len(), inside.len());
+            assert_eq!(windows.attempts_since(ledger, start, 3).len(), inside.len().min(3));
         }
     }
 }
