@@ -1,1 +1,30 @@
-//! Traces a verdict to its source observations.
+//! Why a verdict is what it is: proofs built from the recorded rule firings, when someone asks.
+//!
+//! A [`Tracer`] drives an engine and keeps the [`Chronicle`] of what it was given. A [`Judgement`]
+//! is one moment of that, from which [`Judgement::prove`] builds a [`Graph`]. [`Explainer`] does all
+//! of this for one observation or ticket, and adds the evidence and a remedy.
+
+mod absence;
+mod chronicle;
+pub(crate) mod diagram;
+pub(crate) mod evidence;
+mod explain;
+mod explanation;
+mod graph;
+mod guards;
+mod leaves;
+mod near_miss;
+mod proof;
+mod remedy;
+pub(crate) mod timeline;
+mod tracer;
+mod verdict;
+
+pub(crate) use chronicle::{Chronicle, Sighting};
+pub(crate) use explain::{Explainer, Topic};
+pub(crate) use explanation::Explanation;
+pub(crate) use graph::{Graph, Node, NodeId, NodeKind};
+pub(crate) use tracer::{Judgement, Tracer};
+
+/// How many like facts, or attempts of a sum, a proof shows when every verdict of a log gets one.
+pub(crate) const BREADTH: usize = 25;

@@ -1,8 +1,11 @@
 //! Prints results for people and for programs.
 
+pub(crate) mod explanation;
 pub(crate) mod junit;
 pub(crate) mod page;
+pub(crate) mod payouts;
 pub(crate) mod replay_json;
 pub(crate) mod replay_text;
 pub(crate) mod terminal;
+pub(crate) mod totals;
 pub(crate) mod verification;

@@ -1,0 +1,63 @@
+//! `countersign explain`.
+
+use std::io::Write;
+
+use crate::cli::Exit;
+use crate::cli::logs::{LogArgs, WithoutFlag};
+use crate::failure::Failure;
+use crate::model::text::quoted;
+use crate::provenance::{Explainer, Topic, diagram};
+use crate::replay::Replay;
+use crate::report::{explanation as text, replay_json, terminal};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("topic").required(true))]
+pub(in crate::cli) struct Args {
+    /// The payout request, or other observation, to explain
+    #[arg(long, value_name = "ID", group = "topic")]
+    observation: Option<String>,
+    /// The ticket to explain, from its opening to its status now
+    #[arg(long, value_name = "ID", group = "topic")]
+    ticket: Option<String>,
+    /// text is for people; json is one object; dot and mermaid draw the proof
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    without: WithoutFlag,
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Dot,
+    Mermaid,
+}
+
+pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    let replay = Replay { off: args.without.switches()?, ..args.logs.replay()? };
+    let id = args.observation.as_ref().or(args.ticket.as_ref()).cloned().unwrap_or_default();
+    let (noun, topic) = match args.observation {
+        Some(_) => ("observation", Topic::Observation(id.clone())),
+        None => ("ticket", Topic::Ticket(id.clone())),
+    };
+    let mut explainer = Explainer::new(replay.engine(), topic);
+    super::read_all(&replay.input, |sighting| explainer.observe(sighting))?;
+    let missing = format!("the log has no {noun} {}; `countersign replay` lists the payouts and tickets", quoted(&id));
+    let explanation = explainer.finish().ok_or_else(|| Failure::at(format_args!("--{noun}"), missing))?;
+    let mut out: Box<dyn Write> = match args.format {
+        Format::Text => Box::new(terminal::styled_output()),
+        _ => Box::new(terminal::plain_output()),
+    };
+    let warning = text::warning(&explanation);
+    let printed = match args.format {
+        Format::Text => text::write(&mut out, &explanation),
+        Format::Json => replay_json::line(&mut out, &explanation),
+        Format::Dot => diagram::dot(&mut out, &explanation.graph, warning.as_deref()),
+        Format::Mermaid => diagram::mermaid(&mut out, &explanation.graph, warning.as_deref()),
+    };
+    Exit::found_if(explanation.has_violation()).after(printed.and_then(|()| out.flush()))
+}

@@ -1,0 +1,45 @@
+//! The commands that explain, export and report.
+
+mod explain;
+mod report;
+
+use std::io::Write;
+
+use super::Exit;
+use crate::Error;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::provenance::Sighting;
+use crate::report::terminal::{CAUTION, Safe};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Say why a payout was allowed or blocked, or tell a ticket's whole story
+    Explain(explain::Args),
+    /// Write one HTML page with every payout and its proof
+    Report(report::Args),
+}
+
+impl Command {
+    pub(super) fn run(self) -> Result<Exit, Failure> {
+        match self {
+            Self::Explain(args) => explain::run(&args),
+            Self::Report(args) => report::run(&args),
+        }
+    }
+}
+
+/// Reads the logs to their end, and returns the reader's warnings. A proof of absence needs every record.
+fn read_all(input: &Input, mut each: impl FnMut(&Sighting) -> Result<(), Error>) -> Result<Vec<String>, Failure> {
+    let read = input.read(|item| Ok(each(&Sighting::of(item, input))?))?;
+    read.warnings.iter().for_each(warn);
+    match read.incomplete {
+        true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
+        false => Ok(read.warnings),
+    }
+}
+
+fn warn(warning: impl std::fmt::Display) {
+    // There is nowhere to report a failure to write this.
+    let _ = writeln!(anstream::stderr(), "{CAUTION}warning{CAUTION:#}: {}", Safe(warning));
+}

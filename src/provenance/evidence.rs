@@ -1,0 +1,212 @@
+//! Picks the observations that are enough to reach a verdict again, and checks that they are.
+//!
+//! What the proof cites is nearly always enough. But an earlier request that is replayed without
+//! its own past can get another verdict, and a provider's report another attempt. So each pick is
+//! replayed, and widened until the replay agrees. The widest is the whole log.
+
+use foldhash::{HashMap, HashSet};
+
+use super::absence::subjects_of;
+use super::leaves::counts_while_blocked;
+pub(crate) use super::proof::Cited;
+use super::{Chronicle, Judgement};
+use crate::engine::orders::OrderRoot;
+use crate::model::{Field, Kind};
+use crate::ontology::sorts::{Customer, Obs, Order, Subject, Ticket};
+use crate::policy::Per;
+use crate::{Engine, Observation, Record, Verdict};
+
+/// What tickets can have in common, so that one bears on another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Tie {
+    Order(OrderRoot),
+    /// A budget, and whose it is.
+    Budget(usize, u32),
+}
+
+/// A search among all that the engine has seen.
+pub(crate) struct Search<'s> {
+    pub(crate) engine: &'s Engine,
+    pub(crate) chronicle: &'s Chronicle,
+    pub(crate) ticket: Ticket,
+    pub(crate) cited: &'s Cited,
+    /// The observation that is being judged. With none, all of the ticket is wanted.
+    pub(crate) judged: Option<&'s Observation>,
+}
+
+impl Cited {
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.observations.extend(&other.observations);
+        self.attempts.extend(&other.attempts);
+    }
+}
+
+/// A hold's subject, with all ids of an order as one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Held {
+    Order(OrderRoot),
+    Other(Subject),
+}
+
+impl Held {
+    fn new(engine: &Engine, subject: Subject) -> Self {
+        match subject {
+            Subject::Order(order) => Self::Order(engine.orders.root(order)),
+            other => Self::Other(other),
+        }
+    }
+
+    /// What holds on a ticket can be on.
+    pub(crate) fn for_ticket(engine: &Engine, ticket: Ticket) -> impl Iterator<Item = Self> {
+        subjects_of(engine, ticket).into_iter().map(|subject| Self::new(engine, subject))
+    }
+
+    /// What an observation that the engine has admitted is on.
+    pub(crate) fn by(engine: &Engine, observation: &Observation) -> Option<Self> {
+        let names = &engine.names;
+        let order = || names.orders.find(observation.text(Field::Order)?).map(Order).map(Subject::Order);
+        let ticket = || names.tickets.find(observation.text(Field::Ticket)?).map(Ticket).map(Subject::Ticket);
+        let customer = || names.customers.find(observation.text(Field::Customer)?).map(Customer).map(Subject::Customer);
+        order().or_else(ticket).or_else(customer).map(|subject| Self::new(engine, subject))
+    }
+}
+
+impl Search<'_> {
+    /// The narrowest pick that `suffices`, in the order of the log.
+    pub(crate) fn narrowest(&self, mut suffices: impl FnMut(&[Obs]) -> bool) -> Vec<Obs> {
+        let mut tickets = self.cited_tickets();
+        let mut try_with = |tickets: &HashSet<Ticket>, whole| Some(self.pick(tickets, whole)).filter(|it| suffices(it));
+        if let Some(enough) = try_with(&tickets, false).or_else(|| try_with(&tickets, true)) {
+            return enough;
+        }
+        let mut tied: HashMap<Tie, Vec<Ticket>> = HashMap::default();
+        for ticket in self.engine.tickets.existing() {
+            self.ties(ticket).for_each(|tie| tied.entry(tie).or_default().push(ticket));
+        }
+        let mut ties: Vec<_> = self.ties(self.ticket).chain(self.judged_order().map(Tie::Order)).collect();
+        for ring in 1_u32.. {
+            let next: Vec<_> = ties.iter().filter_map(|tie| tied.remove(tie)).flatten().collect();
+            let is_last = next.is_empty();
+            ties = next.iter().flat_map(|ticket| self.ties(*ticket)).collect();
+            tickets.extend(next);
+            if let Some(enough) = (is_last || ring.is_power_of_two()).then(|| try_with(&tickets, true)).flatten() {
+                return enough;
+            }
+            if is_last {
+                break;
+            }
+        }
+        (0..self.engine.next_observation().0).map(Obs).collect()
+    }
+
+    /// The ticket's own story, with what its proofs cite. It is not checked.
+    pub(crate) fn story(&self) -> Vec<Obs> {
+        self.pick(&self.cited_tickets(), false)
+    }
+
+    fn cited_tickets(&self) -> HashSet<Ticket> {
+        self.cited.attempts.iter().map(|attempt| self.engine.attempt(*attempt).ticket).chain([self.ticket]).collect()
+    }
+
+    /// An outside refund has an order before its ticket has a version.
+    fn judged_order(&self) -> Option<OrderRoot> {
+        match Held::by(self.engine, self.judged.filter(|judged| judged.kind() == Kind::RefundObserved)?)? {
+            Held::Order(order) => Some(order),
+            Held::Other(_) => None,
+        }
+    }
+
+    fn ties(&self, ticket: Ticket) -> impl Iterator<Item = Tie> {
+        let engine = self.engine;
+        engine.tickets[ticket].versions.iter().flat_map(move |version| {
+            let terms = &engine.tickets[*version].terms;
+            let order = engine.orders.root(terms.order);
+            let budgets = engine.policy().budgets.iter().enumerate();
+            let counting = budgets.filter(|(_, budget)| budget.cap.limit.weight(terms.money).is_some());
+            let ties = counting.map(move |(place, budget)| match budget.cap.per {
+                Per::Customer => Tie::Budget(place, terms.customer.0),
+                Per::Requester => Tie::Budget(place, terms.requester.0),
+                Per::Order => Tie::Order(order),
+                Per::All => Tie::Budget(place, 0),
+            });
+            ties.chain([Tie::Order(order)])
+        })
+    }
+
+    /// With `whole`, all that bears on these tickets. Without, only what the cited attempts need.
+    fn pick(&self, tickets: &HashSet<Ticket>, whole: bool) -> Vec<Obs> {
+        let Self { engine, chronicle, cited, .. } = *self;
+        let subjects = |ticket: &Ticket| Held::for_ticket(engine, *ticket);
+        let judged = self.judged_order().map(Held::Order);
+        let all: HashSet<_> = tickets.iter().flat_map(subjects).chain(judged).collect();
+        let own: HashSet<_> = subjects(&self.ticket).chain(judged).collect();
+        let mut is_wanted = vec![false; engine.tickets.existing().last().map_or(0, |last| last.0 as usize + 1)];
+        tickets.iter().for_each(|ticket| drop(is_wanted.get_mut(ticket.0 as usize).map(|wanted| *wanted = true)));
+        let earlier = chronicle.lines().take(engine.next_observation().0 as usize);
+        let picked = earlier.filter(|(place, line)| match (line.ticket(), line.order(), line.observation.kind()) {
+            (Some(ticket), ..) if !is_wanted[ticket.0 as usize] => false,
+            (Some(ticket), ..) => whole || self.needs(*place, ticket),
+            (_, Some(order), kind) => {
+                let order = Held::Order(engine.orders.root(order));
+                all.contains(&order)
+                    && (whole || kind == Kind::OrderPaid || self.judged.is_none() && own.contains(&order))
+            }
+            (_, _, Kind::PolicyChanged) => false,
+            _ => {
+                Held::by(engine, &line.observation).is_some_and(|held| if whole { &all } else { &own }.contains(&held))
+            }
+        });
+        let mut picked: Vec<_> = picked.map(|(place, _)| place).collect();
+        picked.extend(cited.observations.iter().filter(|place| **place < engine.next_observation()));
+        let (first, changes) = (picked.iter().min().copied(), chronicle.policy_changes());
+        let in_force = changes.partition_point(|change| first.is_none_or(|first| *change <= first));
+        picked.extend(&changes[in_force.saturating_sub(1)..]);
+        picked.sort_unstable();
+        picked.dedup();
+        picked
+    }
+
+    fn needs(&self, place: Obs, ticket: Ticket) -> bool {
+        let (line, is_own) = (&self.chronicle[place], ticket == self.ticket);
+        let is_cited = |attempt| self.cited.attempts.contains(&attempt);
+        match (line.attempt(), line.observation.kind()) {
+            _ if is_own && self.judged.is_none() => true,
+            (None, Kind::TicketOpened | Kind::TicketResolved | Kind::TicketRejected | Kind::CustomerNotified) => is_own,
+            (None, _) => true,
+            (Some(attempt), _) if line.verdict == Some(Verdict::Block) => {
+                is_cited(attempt)
+                    && counts_while_blocked(self.engine, attempt)
+                    && self.chronicle.first_counted(attempt) == Some(place)
+            }
+            (Some(attempt), _) => is_own || is_cited(attempt),
+        }
+    }
+}
+
+impl Judgement<'_> {
+    /// Earlier observations whose replay on `fresh` gives this verdict, with at least these reasons.
+    pub(super) fn evidence(&self, fresh: &Engine, cited: &Cited) -> Vec<Obs> {
+        let Self { engine, chronicle, ticket: Some(ticket), .. } = *self else { return Vec::new() };
+        let Some(judged) = self.this().map(|this| &chronicle[this].observation) else { return Vec::new() };
+        let wanted = findings(self.records());
+        Search { engine, chronicle, ticket, cited, judged: Some(judged) }.narrowest(|picked| {
+            let mut engine = fresh.clone();
+            let replayed = picked.iter().all(|place| engine.observe(&chronicle[*place].observation).is_ok());
+            let Some(outcome) = engine.observe(judged).ok().filter(|_| replayed) else { return false };
+            let found = findings(outcome.records());
+            wanted.is_empty() == found.is_empty() && wanted.iter().all(|finding| found.contains(finding))
+        })
+    }
+}
+
+/// Each reason, with its ticket and what it is about.
+fn findings(records: &[Record]) -> Vec<(&str, &str, Option<&str>)> {
+    let reasons = records.iter().flat_map(|record| {
+        let (ticket, reasons) = match record {
+            Record::Decision(decision) => (decision.ticket(), decision.reasons()),
+            Record::Violation(violation) => (violation.ticket(), std::slice::from_ref(violation.reason())),
+        };
+        reasons.iter().map(move |reason| (ticket, reason.name(), reason.about.as_ref().map(|(_, it)| it.as_str())))
+    });
+    reasons.collect()
+}

@@ -1,0 +1,161 @@
+//! Explains one observation or one ticket, in one pass over a log.
+
+use super::evidence::{Cited, Search};
+use super::remedy::Trial;
+use super::timeline::Moment;
+use super::{BREADTH, Explanation, Judgement, Sighting, Tracer};
+use crate::model::{Field, Kind};
+use crate::ontology::sorts::Obs;
+use crate::{Engine, Error, Observation, Record, Verdict};
+
+/// A ticket's judgements after this many get narrow proofs, which keeps the work linear.
+const FULL_PROOFS: usize = 100;
+
+/// What to explain, by its id.
+pub(crate) enum Topic {
+    Observation(String),
+    Ticket(String),
+}
+
+/// Give it each observation of a log in order, then call [`Explainer::finish`].
+pub(crate) struct Explainer {
+    topic: Topic,
+    fresh: Engine,
+    tracer: Tracer,
+    explanation: Explanation,
+    cited: Cited,
+}
+
+impl Topic {
+    /// Whether the engine would file the observation under the ticket with this id.
+    pub(crate) fn is_on_ticket(engine: &mut Engine, observation: &Observation, id: &str) -> Result<bool, Error> {
+        Ok(match observation.kind() {
+            Kind::RefundObserved => {
+                engine.ticket_of(observation)?.is_some_and(|ticket| engine.names.tickets.text(ticket.0) == id.trim())
+            }
+            kind => !kind.is_hold() && observation.text(Field::Ticket) == Some(id.trim()),
+        })
+    }
+}
+
+impl Explainer {
+    /// The engine must have seen nothing.
+    pub(crate) fn new(engine: Engine, topic: Topic) -> Self {
+        let (fresh, tracer) = (engine.clone(), Tracer::new(engine, usize::MAX));
+        Self { topic, fresh, tracer, explanation: Explanation::default(), cited: Cited::default() }
+    }
+
+    /// Whether later observations can no longer change the explanation.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.explanation.observation.is_some()
+    }
+
+    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<(), Error> {
+        let observation = sighting.observation;
+        match &self.topic {
+            // The rest of the log is still checked, but needs no chronicle.
+            _ if self.is_settled() => self.tracer.engine.observe(observation).map(drop),
+            Topic::Observation(id) if observation.id() == id.trim() => self.explain_observation(sighting),
+            Topic::Ticket(id) if Topic::is_on_ticket(&mut self.tracer.engine, observation, id)? => {
+                self.follow(sighting)
+            }
+            _ => self.tracer.observe(sighting).map(drop),
+        }
+    }
+
+    /// None if the log has no such observation or ticket.
+    pub(crate) fn finish(mut self) -> Option<Explanation> {
+        let found = match &self.topic {
+            Topic::Observation(_) => self.is_settled(),
+            Topic::Ticket(id) => self.explain_ticket(&id.clone()).is_some(),
+        };
+        self.explanation.without = self.fresh.switches().rules_off().map(|rule| rule.get().name).collect();
+        // Freeing a long log takes a while, and the answer need not wait for it.
+        let Self { tracer, explanation, .. } = self;
+        rayon::spawn(move || drop(tracer));
+        found.then_some(explanation)
+    }
+
+    fn explain_observation(&mut self, sighting: &Sighting) -> Result<(), Error> {
+        let Self { tracer, fresh, explanation, .. } = self;
+        let (outcome, seen) = tracer.trace(sighting, |judgement| {
+            let evidence = explanation.prove(judgement, |cited| judgement.evidence(fresh, cited));
+            (evidence, judgement.this(), judgement.ticket, judgement.sums())
+        })?;
+        let Some((evidence, this, ticket, sums)) = seen else { return Ok(()) };
+        explanation.tell(tracer, &evidence);
+        explanation.timeline.extend(this.map(|this| Moment::of(&tracer.chronicle, this)));
+        explanation.observation = Some(sighting.observation.id().to_owned());
+        explanation.records = outcome.records().to_vec();
+        explanation.reasons = outcome.violations().map(|violation| violation.reason().clone()).collect();
+        let attempt = outcome.touched.and_then(|touched| touched.attempt).map(|it| tracer.engine.attempt(it).name);
+        explanation.attempt = attempt.map(|name| tracer.engine.names.words.text(name).to_owned());
+        let Some((decision, ticket)) = outcome.decision().zip(ticket) else { return Ok(()) };
+        explanation.verdict = Some(decision.verdict());
+        explanation.reasons = decision.reasons().to_vec();
+        if decision.verdict() == Verdict::Block {
+            let trial = Trial::new(tracer.engine.clone(), ticket, Some(sighting.observation), decision.at, sums);
+            explanation.remedy = Some(trial.run());
+        }
+        Ok(())
+    }
+
+    /// Proves each decision and violation of the ticket as it comes.
+    fn follow(&mut self, sighting: &Sighting) -> Result<(), Error> {
+        let Self { tracer, explanation, cited, .. } = self;
+        if explanation.judged.len() >= FULL_PROOFS {
+            tracer.engine.proof_breadth = BREADTH;
+        }
+        let prove = |judgement: &Judgement| {
+            if !judgement.records().is_empty() {
+                let proved = judgement.prove(&mut explanation.graph, |_| Vec::new());
+                explanation.judged.push(proved.root);
+                explanation.records.extend(judgement.records().iter().map(Record::clone));
+                cited.absorb(&proved.cited);
+            }
+        };
+        tracer.trace(sighting, prove).map(drop)
+    }
+
+    fn explain_ticket(&mut self, id: &str) -> Option<()> {
+        let Self { tracer, explanation, cited, .. } = self;
+        let ticket = tracer.engine.ticket_named(id)?;
+        let (evidence, sums) = tracer.trace_status(ticket, |judgement, report| {
+            explanation.status = Some(report.status());
+            explanation.intents = Some(report.intents().to_vec());
+            explanation.reasons = report.reasons().to_vec();
+            let Judgement { engine, chronicle, .. } = *judgement;
+            let story = |last: &Cited| {
+                cited.absorb(last);
+                Search { engine, chronicle, ticket, cited, judged: None }.story()
+            };
+            (explanation.prove(judgement, story), judgement.sums())
+        });
+        explanation.tell(tracer, &evidence);
+        if !explanation.reasons.is_empty() {
+            let (engine, now) = (tracer.engine.clone(), tracer.engine.now());
+            explanation.remedy = Some(Trial::new(engine, ticket, None, now, sums).run());
+        }
+        Some(())
+    }
+}
+
+impl Explanation {
+    /// Takes the judgement as its conclusion, and returns the evidence that `gather` found for it.
+    fn prove(&mut self, judgement: &Judgement, gather: impl FnOnce(&Cited) -> Vec<Obs>) -> Vec<Obs> {
+        let mut evidence = Vec::new();
+        let proved = judgement.prove(&mut self.graph, |cited| {
+            evidence = gather(cited);
+            evidence.clone()
+        });
+        (self.root, self.guards, self.near_misses) = (proved.root, proved.guards, proved.near_misses);
+        self.ticket = judgement.ticket.map(|ticket| judgement.engine.name(ticket));
+        self.policy = judgement.engine.policy().name().to_owned();
+        evidence
+    }
+
+    fn tell(&mut self, tracer: &Tracer, evidence: &[Obs]) {
+        self.timeline = evidence.iter().map(|place| Moment::of(&tracer.chronicle, *place)).collect();
+        self.evidence = self.timeline.iter().map(|moment| moment.observation.clone()).collect();
+    }
+}

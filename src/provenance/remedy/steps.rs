@@ -1,0 +1,195 @@
+//! The step that is worth trying against each reason. Whether it works is for the engine to say.
+
+use super::{Obstacle, Trial, unused};
+use crate::Reason;
+use crate::engine::tickets::Terms;
+use crate::model::{Field, Kind, Word};
+use crate::ontology::sorts::{Attempt, Family, Label, NONE, News, Obs, Role, Subject};
+use crate::ontology::{Fact, Row, facts};
+
+/// Reasons in the order in which they are treated: a new version or a wait would void an approval.
+/// Against any other reason, such as `already_paid`, nothing helps.
+const ORDER: &[&str] = &[
+    "attempt_reused",
+    "no_request",
+    "stale_version",
+    "payload_mismatch",
+    "disputed",
+    "fraud_flagged",
+    "in_flight",
+    "outcome_unknown",
+    "unknown_order",
+    "wrong_customer",
+    "wrong_method",
+    "exceeds_order_total",
+    "budget_exceeded",
+    "version_rejected",
+    "no_proposal",
+    "approval_missing",
+    "approval_expired",
+    "approval_not_independent",
+    "approval_out_of_order",
+];
+
+/// More new versions than this means that each undoes another.
+const MOST_AMENDMENTS: usize = 8;
+
+impl Trial {
+    pub(super) fn treat(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
+        let rank = |reason: &&Reason| ORDER.iter().position(|name| *name == reason.name());
+        let Some(reason) = reasons.iter().min_by_key(rank) else { return Ok(()) };
+        if reason.name().starts_with("approval_") {
+            return self.approve(reasons);
+        }
+        let (row, stuck) = (&reason.row, || reason.message().to_owned());
+        if self.treated.contains(row) || self.amendments > MOST_AMENDMENTS {
+            return Err(stuck());
+        }
+        self.treated.push(*row);
+        match reason.name() {
+            "attempt_reused" => {
+                self.attempt = self.new_attempt();
+                self.advise("use a new attempt id".to_owned());
+                Ok(())
+            }
+            "no_request" => self.request_refund(),
+            "stale_version" | "payload_mismatch" => {
+                self.stated.clear();
+                self.advise("ask for the current version, with the terms that it has".to_owned());
+                Ok(())
+            }
+            "disputed" | "fraud_flagged" => self.release(row).unwrap_or_else(|| Err(stuck())),
+            "in_flight" | "outcome_unknown" => self.find_unpaid(Attempt(row.values[0] as u32)),
+            "exceeds_order_total" | "budget_exceeded" => self.make_room(reason),
+            _ => self.mend_terms(row).unwrap_or_else(|| Err(stuck())),
+        }
+    }
+
+    pub(super) fn terms(&self) -> Option<Terms> {
+        self.engine.tickets.current(self.ticket).map(|version| version.terms)
+    }
+
+    fn mend_terms(&mut self, row: &Row) -> Option<Result<(), Obstacle>> {
+        let (terms, engine) = (self.terms()?, &self.engine);
+        Some(if let Some(facts::WrongCustomer(customer, _)) = Fact::of(row) {
+            self.amend(&format!("for customer {}", engine.name(customer)), Terms { customer, ..terms })
+        } else if let Some(facts::WrongMethod(method, _)) = Fact::of(row) {
+            self.amend(&format!("by {}", engine.name(method)), Terms { method, ..terms })
+        } else if facts::VersionRejected::of(row).is_some() {
+            self.amend("under a label that was not rejected", terms)
+        } else if facts::UnknownOrder::of(row).is_some() {
+            let action =
+                format!("record the payment for order {}, of at least {}", engine.name(terms.order), terms.money);
+            self.act(action, Kind::OrderPaid, self.bound_fields(&terms))
+        } else {
+            facts::NoProposal::of(row)?;
+            let mut fields = self.bound_fields(&terms);
+            fields.extend([(Field::Ticket, engine.name(self.ticket)), (Field::Agent, self.stranger("agent"))]);
+            self.act(format!("an agent proposes {}", terms.money), Kind::RefundProposed, fields)
+        })
+    }
+
+    fn bound_fields(&self, terms: &Terms) -> Vec<(Field, String)> {
+        let mut fields = vec![
+            (Field::Order, self.engine.name(terms.order)),
+            (Field::Amount, terms.money.figure().to_string()),
+            (Field::Currency, terms.money.currency.to_string()),
+        ];
+        fields.extend((terms.customer.0 != NONE).then(|| (Field::Customer, self.engine.name(terms.customer))));
+        fields.extend((terms.method.0 != NONE).then(|| (Field::Method, self.engine.name(terms.method))));
+        fields
+    }
+
+    /// Starts a new version.
+    pub(super) fn amend(&mut self, how: &str, terms: Terms) -> Result<(), Obstacle> {
+        let (engine, ticket) = (&self.engine, self.ticket);
+        let is_used = |label: Label| {
+            let mut versions = engine.tickets[ticket].versions.iter();
+            engine.tickets.rejection(ticket, label).is_some() || versions.any(|it| engine.tickets[*it].label == label)
+        };
+        let label = unused("", |label| engine.names.words.find(label).map(Label).is_some_and(is_used));
+        let action = format!("request the refund again {how}, as version {label}");
+        let mut fields = self.bound_fields(&terms);
+        fields.extend([(Field::Ticket, engine.name(ticket)), (Field::Requester, engine.name(terms.requester))]);
+        fields.push((Field::Version, label));
+        self.amendments += 1;
+        self.stated.clear();
+        self.treated.clear();
+        self.act(action, Kind::RefundRequested, fields)
+    }
+
+    /// Terms that the payout does not state are made up, and the step says so.
+    fn request_refund(&mut self) -> Result<(), Obstacle> {
+        let currency = self.engine.policy().currencies.first().copied().ok_or("the policy lists no currency")?;
+        let mut fields = vec![
+            (Field::Ticket, self.engine.name(self.ticket)),
+            (Field::Requester, self.stranger("requester")),
+            (Field::Order, unused("new-order-", |order| self.engine.names.orders.find(order).is_some())),
+            (Field::Amount, currency.minor_unit().of(currency).figure().to_string()),
+            (Field::Currency, currency.to_string()),
+        ];
+        fields.extend(self.stated.iter().cloned());
+        let request = self.observation(Kind::RefundRequested, self.now, fields)?;
+        let money = request.money().map(|money| money.to_string()).unwrap_or_default();
+        self.play(format!("request a refund on the ticket (tried with {money}; other terms may need more)"), request)?;
+        Ok(())
+    }
+
+    fn release(&mut self, row: &Row) -> Option<Result<(), Obstacle>> {
+        let (latest, engine) = (Obs(row.values[0] as u32), &self.engine);
+        let hold = *engine.holds.all().find(|hold| hold.observation == latest)?;
+        let mut fields = vec![match hold.id.subject {
+            Subject::Order(order) => (Field::Order, engine.name(order)),
+            Subject::Ticket(ticket) => (Field::Ticket, engine.name(ticket)),
+            Subject::Customer(customer) => (Field::Customer, engine.name(customer)),
+        }];
+        let (kind, field, end) = match (hold.id.family, hold.news) {
+            (Family::Fraud, _) => (Kind::FraudCleared, Field::Flag, "is cleared"),
+            (_, News::Lost) => (Kind::DisputeClosed, Field::Dispute, "was lost, and would have to be reversed as won"),
+            _ => (Kind::DisputeClosed, Field::Dispute, "is closed as won"),
+        };
+        fields.extend(hold.id.name.map(|name| (field, engine.names.words.text(name).to_owned())));
+        fields.push((Field::Outcome, Word::Won.name().to_owned()));
+        let (family, subject) = (engine.name(hold.id.family), engine.name(hold.id.subject));
+        let action = format!("the {family} on {subject} ({}) {end}", engine.name(latest));
+        self.now = self.now.max(hold.at);
+        Some(self.act(action, kind, fields))
+    }
+
+    pub(super) fn find_unpaid(&mut self, attempt: Attempt) -> Result<(), Obstacle> {
+        let (engine, file) = (&self.engine, self.engine.attempt(attempt));
+        let fields = vec![
+            (Field::Ticket, engine.name(file.ticket)),
+            (Field::Attempt, engine.names.words.text(file.name).to_owned()),
+            (Field::Outcome, Word::NotPaid.name().to_owned()),
+        ];
+        let action =
+            format!("ask the provider about {}; only if it did not pay, reconcile it so", engine.name(attempt));
+        self.act(action, Kind::PayoutReconciled, fields)
+    }
+
+    /// One approval, in the unmet role that the policy lists first.
+    fn approve(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
+        let (engine, stuck) = (&self.engine, || reasons[0].message().to_owned());
+        let version = *engine.tickets.current(self.ticket).ok_or_else(stuck)?;
+        let money = version.terms.money;
+        let reached = engine.policy().tiers.iter().filter(|it| it.currency == money.currency && it.over < money.amount);
+        let listed = reached.max_by_key(|tier| tier.over).map(|tier| tier.roles.as_slice()).unwrap_or_default();
+        let role_of = |reason: &Reason| engine.name(Role(reason.row.values[0] as u32));
+        let first = reasons.iter().min_by_key(|reason| listed.iter().position(|role| *role == role_of(reason)));
+        let first = first.ok_or_else(stuck)?;
+        if self.treated.contains(&first.row) || self.amendments > MOST_AMENDMENTS {
+            return Err(first.message().to_owned());
+        }
+        let mut earlier = engine.tickets[self.ticket].versions.iter().rev().skip(1);
+        if earlier.any(|other| engine.tickets[*other].label == version.label) {
+            return self.amend("under a label of its own", version.terms);
+        }
+        let (role, label) = (role_of(first), engine.name(version.label));
+        let action = format!("someone with no other part in this refund approves version {label} as {role}");
+        let mut fields = vec![(Field::Ticket, engine.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
+        fields.extend([(Field::Role, role), (Field::Version, label)]);
+        self.treated.push(first.row);
+        self.act(action, Kind::ApprovalGranted, fields)
+    }
+}

@@ -1,0 +1,245 @@
+//! The report page for a log: every payout, with its timeline and its proof.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
+use super::totals::Totals;
+use crate::model::Money;
+use crate::model::text::counted;
+use crate::ontology::sorts::{NONE, Obs, Ticket};
+use crate::provenance::evidence::Held;
+use crate::provenance::timeline::Moment;
+use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, Sighting, Tracer};
+use crate::{Engine, Error, Reason, Record, TicketReport, Verdict};
+
+const CATEGORIES: [(&str, Tone); 4] =
+    [("Allowed", Tone::Good), ("Blocked", Tone::Bad), ("Waiting", Tone::Caution), ("Violating", Tone::Grave)];
+const ALLOWED: usize = 0;
+const BLOCKED: usize = 1;
+const WAITING: usize = 2;
+const VIOLATING: usize = 3;
+
+/// The statuses of a refund that was asked for, and is neither paid nor closed.
+const WAITING_STATUSES: [&str; 5] = ["awaiting_approval", "payable", "blocked", "in_flight", "outcome_unknown"];
+
+/// Give it each observation of a log in order, then call [`Report::render`].
+pub(crate) struct Report {
+    tracer: Tracer,
+    page: PayoutPage,
+    totals: Totals,
+}
+
+/// The page, for a caller that has the proofs already.
+pub(crate) struct PayoutPage {
+    page: Page,
+    /// How many blocked, waiting and violating entries have each reason.
+    by_reason: BTreeMap<&'static str, [u64; 4]>,
+    timelines: HashMap<Ticket, usize>,
+}
+
+impl Report {
+    /// The engine must have seen nothing.
+    pub(crate) fn new(engine: Engine) -> Self {
+        Self { tracer: Tracer::new(engine, BREADTH), page: PayoutPage::new(), totals: Totals::default() }
+    }
+
+    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<(), Error> {
+        let (outcome, _) = self.tracer.trace(sighting, |judgement| {
+            if !judgement.records().is_empty() {
+                self.page.add(judgement, &judgement.proof().0);
+            }
+        })?;
+        self.totals.add(sighting.observation, &outcome);
+        Ok(())
+    }
+
+    pub(crate) fn has_violation(&self) -> bool {
+        self.totals.violations > 0
+    }
+
+    /// `source` says what was read, and `notices` are warnings about it.
+    pub(crate) fn render(mut self, source: &str, notices: &[String]) -> String {
+        let engine = &self.tracer.engine;
+        for ticket in engine.tickets_by_id() {
+            self.totals.add_ticket(engine, ticket);
+            if is_waiting(&engine.ticket_report(ticket, engine.now())) {
+                let page = &mut self.page;
+                self.tracer.trace_status(ticket, |judgement, report| {
+                    page.add_waiting(judgement, report, &judgement.proof().0)
+                });
+            }
+        }
+        let notices = [notices, &engine.summary().warnings].concat();
+        self.page.render(&self.tracer, &self.totals, source, notices)
+    }
+}
+
+pub(crate) fn is_waiting(report: &TicketReport) -> bool {
+    WAITING_STATUSES.contains(&report.status())
+}
+
+impl PayoutPage {
+    pub(crate) fn new() -> Self {
+        let page = Page::new("Countersign payout report", &CATEGORIES);
+        Self { page, by_reason: BTreeMap::new(), timelines: HashMap::default() }
+    }
+
+    /// A decision, or an observation's violations.
+    pub(crate) fn add(&mut self, judgement: &Judgement, graph: &Graph) {
+        let (Some(this), Some(first)) = (judgement.this(), judgement.records().first()) else { return };
+        let (category, ticket, attempt, money) = match first {
+            Record::Decision(decision) => {
+                let category = if decision.verdict() == Verdict::Allow { ALLOWED } else { BLOCKED };
+                (category, decision.ticket(), Some(decision.attempt()), decision.money)
+            }
+            Record::Violation(violation) => {
+                (VIOLATING, violation.ticket(), violation.attempt.as_deref(), violation.money)
+            }
+        };
+        let reasons = judgement.records().iter().flat_map(|record| match record {
+            Record::Decision(decision) => decision.reasons(),
+            Record::Violation(violation) => std::slice::from_ref(violation.reason()),
+        });
+        let observation = &judgement.chronicle[this].observation;
+        let entry = Entry {
+            category,
+            title: attempt.map_or_else(|| ticket.to_owned(), |attempt| format!("{ticket} · {attempt}")),
+            summary: observation.at().map(|at| at.spoken()).unwrap_or_default(),
+            keywords: format!("{} {}", observation.id(), observation.at().map(|at| at.to_string()).unwrap_or_default()),
+            event: observation.id().to_owned(),
+            ..Entry::default()
+        };
+        self.complete(entry, judgement, &reasons.collect::<Vec<_>>(), money, graph);
+    }
+
+    pub(crate) fn add_waiting(&mut self, judgement: &Judgement, report: &TicketReport, graph: &Graph) {
+        let intents = report.intents().iter().map(|intent| format!("Next: {}.", intent.replace('_', " ")));
+        let entry = Entry {
+            category: WAITING,
+            title: report.ticket().to_owned(),
+            summary: report.status().to_owned(),
+            keywords: format!("{} {}", report.status(), report.intents().join(" ")),
+            notes: intents.collect(),
+            ..Entry::default()
+        };
+        self.complete(entry, judgement, &report.reasons().iter().collect::<Vec<_>>(), report.money, graph);
+    }
+
+    fn complete(&mut self, mut entry: Entry, by: &Judgement, reasons: &[&Reason], money: Option<Money>, graph: &Graph) {
+        let mut names: Vec<_> = reasons.iter().map(|reason| reason.name()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names.iter().for_each(|name| self.by_reason.entry(name).or_default()[entry.category] += 1);
+        if !names.is_empty() {
+            entry.summary = names.join(", ");
+        }
+        entry.notes.splice(..0, reasons.iter().map(|reason| format!("{}: {}.", reason.name(), reason.message())));
+        if entry.category == ALLOWED {
+            entry.notes.push("No rule stands against this payout.".to_owned());
+        }
+        if let Some(terms) = by.ticket.and_then(|ticket| by.engine.tickets.current(ticket)).map(|it| &it.terms) {
+            let customer = if terms.customer.0 == NONE { String::new() } else { by.engine.name(terms.customer) };
+            entry.keywords +=
+                &format!(" {} {} {customer}", by.engine.name(terms.order), by.engine.name(terms.requester));
+        }
+        entry.figure = money.map(|money| money.to_string()).unwrap_or_default();
+        entry.timeline = by.ticket.map(|it| *self.timelines.entry(it).or_insert_with(|| self.page.reserve_timeline()));
+        entry.proof = Proof { nodes: graph.nodes().map(drawn).collect(), edges: graph.edges().collect() };
+        self.page.add(&entry);
+    }
+
+    pub(crate) fn render(mut self, tracer: &Tracer, totals: &Totals, source: &str, notices: Vec<String>) -> String {
+        self.fill_timelines(tracer);
+        let period = totals.period.map(|(from, to)| format!(" · {} to {}", from.spoken(), to.spoken()));
+        let (observations, policy) = (counted(totals.observations, "observation"), tracer.engine.policy().name());
+        self.page.subtitle = format!("{source} · {observations}{} · policy {policy}", period.unwrap_or_default());
+        self.page.notices = notices;
+        let mut reasons: Vec<_> = self.by_reason.iter().collect();
+        reasons.sort_by_key(|(_, counts)| std::cmp::Reverse((counts[VIOLATING], counts[BLOCKED])));
+        let counted = |(name, counts): (&&str, &[u64; 4])| {
+            std::iter::once(name.to_string()).chain(counts[BLOCKED..].iter().map(u64::to_string)).collect()
+        };
+        let sums =
+            totals.by_currency().map(|(code, sums)| vec![code, sums.allowed, sums.blocked, sums.paid, sums.pending]);
+        let (by_currency, by_reason) = (sums.collect(), reasons.into_iter().map(counted).collect());
+        self.page.tables = vec![
+            Table {
+                caption: "Reason",
+                columns: vec!["Blocked", "Waiting", "Violating"],
+                rows: by_reason,
+                searches: true,
+            },
+            Table {
+                caption: "Currency",
+                columns: vec!["Allowed", "Blocked", "Paid", "Pending"],
+                rows: by_currency,
+                searches: false,
+            },
+        ];
+        self.page.render()
+    }
+
+    /// Each ticket's own observations, with the latest payments and holds of its orders and customers.
+    fn fill_timelines(&mut self, Tracer { engine, chronicle }: &Tracer) {
+        let mut timelines = vec![(Ticket(NONE), Vec::new()); self.timelines.len()];
+        let mut shared: HashMap<Held, Vec<Obs>> = HashMap::default();
+        for (place, line) in chronicle.lines() {
+            match line.ticket() {
+                Some(ticket) => self.timelines.get(&ticket).into_iter().for_each(|number| {
+                    timelines[*number].0 = ticket;
+                    timelines[*number].1.push(place);
+                }),
+                None => Held::by(engine, &line.observation)
+                    .into_iter()
+                    .for_each(|on| shared.entry(on).or_default().push(place)),
+            }
+        }
+        for (ticket, mut places) in timelines {
+            let around = Held::for_ticket(engine, ticket).filter_map(|on| shared.get(&on));
+            places.extend(around.flat_map(|places| places.iter().rev().take(BREADTH)));
+            places.sort_unstable();
+            places.dedup();
+            let events: Vec<_> = places.into_iter().map(|place| event(Moment::of(chronicle, place))).collect();
+            self.page.fill_timeline(&events);
+        }
+    }
+}
+
+fn event(moment: Moment) -> Event {
+    let tone = match moment.verdict {
+        Some(Verdict::Allow) => Tone::Good,
+        Some(Verdict::Block) => Tone::Bad,
+        None if moment.violation => Tone::Grave,
+        None => Tone::Plain,
+    };
+    let label =
+        moment.result().map_or_else(|| moment.message.clone(), |result| format!("{}: {result}", moment.message));
+    Event { time: moment.time(), id: moment.observation, label, tone }
+}
+
+fn drawn(node: &Node) -> ProofNode {
+    let tone = match (node.kind, node.name.as_str()) {
+        (NodeKind::Violation, _) => Tone::Grave,
+        (NodeKind::Reason, _) | (NodeKind::Verdict, "block") => Tone::Bad,
+        (NodeKind::Guard | NodeKind::Verdict, _) => Tone::Good,
+        (NodeKind::NearMiss | NodeKind::Status, _) => Tone::Caution,
+        _ => Tone::Plain,
+    };
+    let (label, mut detail) = match node.kind {
+        NodeKind::Rule => (node.name.clone(), format!("{}\n\n{}", node.label, node.text)),
+        NodeKind::Reason => (node.label.clone(), format!("reason {}", node.name)),
+        NodeKind::Fact | NodeKind::Derived => (node.label.clone(), format!("relation {}", node.name)),
+        NodeKind::Absence => {
+            (node.label.clone(), "This speaks of the log and the policy, not of the world.".to_owned())
+        }
+        _ => (node.label.clone(), node.text.clone()),
+    };
+    if let Some(source) = &node.source {
+        detail += &format!("\n\n{}:{}", source.file, source.line);
+        detail.extend(source.mapped_by.iter().map(|(mapping, entry)| format!("\nmapped by {mapping}, {entry}")));
+        detail.extend(source.sha256.iter().map(|digest| format!("\nSHA-256 {digest}")));
+    }
+    ProofNode { kind: node.kind.name(), label, detail, tone }
+}
