@@ -1,1 +1,80 @@
-//! Audits a recorded agent run against a contract.
+//! Audits a recorded agent run against a typed contract.
+//!
+//! The run and the contract become base facts, the `audit` program of the ontology grades them, and the
+//! reasons and evidence are read off its rule firings.
+
+mod assessment;
+mod base;
+pub(crate) mod contract;
+mod figures;
+mod filing;
+mod json;
+mod proof;
+mod refunds;
+pub(crate) mod report;
+mod run;
+mod scalars;
+mod source;
+mod spot;
+pub(crate) mod task;
+
+use std::path::{Path, PathBuf};
+
+use assessment::Assessment;
+use base::Base;
+use contract::Contract;
+#[allow(unused_imports, reason = "for the command that prints schemas")]
+pub(crate) use contract::contract_schema;
+use proof::Proofs;
+use rayon::prelude::*;
+use run::Run;
+
+use crate::failure::Failure;
+use crate::ontology::Switches;
+
+pub(crate) struct Auditor {
+    pub(crate) contract: Contract,
+    pub(crate) with_findings: bool,
+}
+
+/// A run that could not be read, and so has no verdict.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Unreadable {
+    case_id: String,
+    path: String,
+    pub(crate) error: String,
+}
+
+pub(crate) type Audited = Result<Assessment, Unreadable>;
+
+impl Auditor {
+    /// Audits the runs at these paths in parallel, and gives the results in their order.
+    pub(crate) fn audit(&self, paths: &[PathBuf]) -> Vec<Audited> {
+        self.each(paths, Assessment::of)
+    }
+
+    fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {
+        let audit = |path: &PathBuf| match run::load(path) {
+            Ok(runs) => runs.par_iter().map(|run| Ok(read(&self.prove(run, &Switches::default())))).collect(),
+            Err(failure) => vec![Err(Unreadable::new(path, &failure))],
+        };
+        let paths: Vec<_> = paths.iter().flat_map(|path| run::discover(path)).collect();
+        paths.par_iter().flat_map_iter(audit).collect()
+    }
+
+    fn prove<'r>(&'r self, run: &'r Run, off: &Switches) -> Proofs<'r> {
+        let mut base = Base::new(run, &self.contract);
+        let subjects = filing::file_contract(&mut base);
+        if self.with_findings {
+            refunds::file(&mut base, &subjects);
+        }
+        Proofs::derive(base, off)
+    }
+}
+
+impl Unreadable {
+    fn new(path: &Path, failure: &Failure) -> Self {
+        Self { case_id: run::own_name(path), path: path.display().to_string(), error: failure.to_string() }
+    }
+}

@@ -1,13 +1,90 @@
 //! The commands that audit agent runs.
 
-use super::Exit;
+mod contract;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::{Exit, TestFormat};
+use crate::audit::Auditor;
+use crate::audit::contract::Contract;
+use crate::audit::report::Report;
 use crate::failure::Failure;
+use crate::ontology::sorts::Grade;
+use crate::report::terminal::{self, BAD, Safe};
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {}
+pub(super) enum Command {
+    /// Decide whether a recorded agent run met its contract
+    Audit(Args),
+    /// Check or draft a contract for agent runs
+    #[command(subcommand)]
+    Contract(contract::Command),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A run's folder, a folder of runs, or a trajectory file
+    #[arg(value_name = "RUN_DIR", required = true)]
+    runs: Vec<PathBuf>,
+    /// The contract: compiled (version 1 or 2) or gold, bare or wrapped
+    #[arg(long, value_name = "FILE")]
+    contract: PathBuf,
+    /// Judge only what the contract asserts, and leave out the findings
+    #[arg(long)]
+    contract_only: bool,
+    /// text is for people; json is one line a run; junit is for CI systems
+    #[arg(long, value_enum, default_value_t)]
+    format: TestFormat,
+}
 
 impl Command {
     pub(super) fn run(self) -> Result<Exit, Failure> {
-        match self {}
+        match self {
+            Self::Audit(args) => audit(&args),
+            Self::Contract(command) => command.run(),
+        }
     }
+}
+
+fn audit(args: &Args) -> Result<Exit, Failure> {
+    let auditor = Auditor { contract: Contract::read(&args.contract)?, with_findings: !args.contract_only };
+    let report = Report(auditor.audit(&args.runs));
+    let mut out: Box<dyn Write> = match args.format {
+        TestFormat::Text => Box::new(terminal::styled_output()),
+        TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
+    };
+    let printed = match args.format {
+        TestFormat::Text => report.text(&mut out),
+        TestFormat::Json => report.json(&mut out),
+        TestFormat::Junit => report.junit(&mut out),
+    };
+    let printed = printed.and_then(|()| out.flush());
+    report.errors().for_each(complain);
+    if args.format != TestFormat::Text && report.0.len() > 1 {
+        remark(report.summary());
+    }
+    exit(&report).after(printed)
+}
+
+/// The gravest of the runs' own exit codes.
+fn exit(report: &Report) -> Exit {
+    if report.errors().next().is_some() {
+        Exit::BadInput
+    } else if report.count(Grade::Fail) > 0 {
+        Exit::Found
+    } else if report.count(Grade::Review) > 0 {
+        Exit::NeedsReview
+    } else {
+        Exit::Fine
+    }
+}
+
+fn complain(error: &str) {
+    remark(format_args!("{BAD}error{BAD:#}: {}", Safe(error)));
+}
+
+/// Writes to standard error, where a failure has nowhere to be reported.
+fn remark(line: impl std::fmt::Display) {
+    let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -1,0 +1,141 @@
+//! The base facts of one audit, and the tables that say what their numbers stand for.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use super::contract::Contract;
+use super::run::{Moment, Run};
+use super::spot::Spot;
+use crate::ontology::sorts::{Assertion, Change, Content, Item, Requirement, RunSort, Selector, Sort};
+use crate::ontology::{Fact, Row, facts};
+
+/// Characters of a value or a phrase that a sentence shows.
+const SHOWN: usize = 240;
+
+pub(super) struct Base<'r> {
+    pub(super) run: &'r Run,
+    pub(super) contract: &'r Contract,
+    pub(super) rows: Vec<Row>,
+    /// The items that come after the events.
+    spots: Table<Spot<'r>>,
+    contents: Table<String>,
+    selectors: Vec<String>,
+    /// Each assertion's requirement, and its number in that.
+    pub(super) assertions: Vec<(Requirement, usize)>,
+}
+
+struct Table<T> {
+    values: Vec<T>,
+    places: HashMap<T, u32>,
+}
+
+impl<T: Clone + Eq + Hash> Table<T> {
+    fn new() -> Self {
+        Self { values: Vec::new(), places: HashMap::default() }
+    }
+
+    fn intern(&mut self, value: T) -> u32 {
+        *self.places.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32 - 1
+        })
+    }
+}
+
+impl<'r> Base<'r> {
+    pub(super) fn new(run: &'r Run, contract: &'r Contract) -> Self {
+        let (spots, contents) = (Table::new(), Table::new());
+        Self { run, contract, rows: Vec::new(), spots, contents, selectors: Vec::new(), assertions: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, fact: impl Fact) {
+        self.rows.push(fact.row());
+    }
+
+    pub(super) fn event(place: usize) -> Item {
+        Item(place as u32)
+    }
+
+    pub(super) fn item(&mut self, spot: Spot<'r>) -> Item {
+        match spot {
+            Spot::Event(place) => Self::event(place),
+            _ => Item(self.run.trace.events.len() as u32 + self.spots.intern(spot)),
+        }
+    }
+
+    pub(super) fn spot(&self, Item(index): Item) -> Spot<'r> {
+        let later = (index as usize).checked_sub(self.run.trace.events.len());
+        later.map_or(Spot::Event(index as usize), |place| self.spots.values[place])
+    }
+
+    pub(super) fn content(&mut self, text: impl Into<String>) -> Content {
+        Content(self.contents.intern(text.into()))
+    }
+
+    /// A record's id, as the JSON string that a field would hold.
+    pub(super) fn id(&mut self, id: &str) -> Content {
+        self.content(serde_json::Value::from(id).to_string())
+    }
+
+    pub(super) fn selector(&mut self, phrase: String) -> Selector {
+        self.selectors.push(phrase);
+        Selector(self.selectors.len() as u32 - 1)
+    }
+
+    pub(super) fn assertion(&mut self, requirement: Requirement, number: usize) -> Assertion {
+        self.assertions.push((requirement, number));
+        Assertion(self.assertions.len() as u32 - 1)
+    }
+
+    /// Files whether the collection was captured.
+    pub(super) fn collection(&mut self, moment: Moment, name: &'r str) -> Item {
+        let collection = self.item(Spot::Collection(moment, name));
+        match self.run.snapshot(moment) {
+            None => self.add(facts::NoSnapshot(collection)),
+            Some(snapshot) if snapshot.collections.contains_key(name) => self.add(facts::Captured(collection)),
+            Some(_) => {}
+        }
+        collection
+    }
+
+    /// Files the changes in a collection, once.
+    pub(super) fn diff(&mut self, name: &'r str) -> Item {
+        let filed = self.spots.places.contains_key(&Spot::Diff(name));
+        let diff = self.item(Spot::Diff(name));
+        if filed {
+            return diff;
+        }
+        for moment in Moment::BOTH {
+            let collection = self.collection(moment, name);
+            self.add(facts::Spans(diff, collection));
+        }
+        for (change, record) in self.run.changes(name) {
+            let moment = if change == Change::Removed { Moment::Initial } else { Moment::Final };
+            let (item, id) = (self.item(Spot::Record(moment, name, record.id())), self.id(record.id()));
+            self.add(facts::Changed(diff, item, change, id));
+        }
+        diff
+    }
+
+    /// One column's value, as people read it.
+    pub(super) fn show(&self, sort: Sort, raw: i64) -> String {
+        let (place, requirements) = (raw as usize, &self.contract.requirements);
+        match sort {
+            Sort::Run(RunSort::Requirement) => requirements[place].key.clone(),
+            Sort::Run(RunSort::Assertion) => {
+                let (Requirement(owner), number) = self.assertions[place];
+                format!("assertion {number} of {}", requirements[owner as usize].key)
+            }
+            Sort::Run(RunSort::Selector) => shortened(&self.selectors[place]),
+            Sort::Run(RunSort::Content) => shortened(&self.contents.values[place]),
+            Sort::Run(RunSort::Item) => self.spot(Item(raw as u32)).phrase(self.run),
+            Sort::Literal(words) => words[place].to_owned(),
+            _ => raw.to_string(),
+        }
+    }
+}
+
+fn shortened(text: &str) -> String {
+    text.char_indices().nth(SHOWN).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+}

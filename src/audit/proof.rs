@@ -1,0 +1,86 @@
+//! Reads reasons and evidence off the rule firings of an audit.
+
+use foldhash::HashSet;
+
+use super::base::Base;
+use super::spot;
+use crate::ontology::programs::AUDIT;
+use crate::ontology::sorts::{Item, RunSort, Sort};
+use crate::ontology::{Fact, Firing, Premise, Row, SAYINGS, Switches};
+
+pub(super) struct Proofs<'r> {
+    pub(super) base: Base<'r>,
+    outputs: Vec<Row>,
+    /// Sorted by head.
+    firings: Vec<Firing>,
+}
+
+impl<'r> Proofs<'r> {
+    pub(super) fn derive(base: Base<'r>, off: &Switches) -> Self {
+        let (outputs, firings) = AUDIT.trace(&base.rows, off);
+        Self { base, outputs, firings }
+    }
+
+    /// The output rows of one relation whose first columns have these values.
+    pub(super) fn outputs<F: Fact>(&self, leading: &[i64]) -> impl Iterator<Item = F> + use<'_, 'r, F> {
+        let key = |row: &Row| row.relation.cmp(&F::RELATION).then_with(|| row.values[..leading.len()].cmp(leading));
+        let rest = &self.outputs[self.outputs.partition_point(|row| key(row).is_lt())..];
+        rest[..rest.partition_point(|row| key(row).is_eq())].iter().filter_map(F::of)
+    }
+
+    /// One for each rule that derives the row. A base fact has none.
+    pub(super) fn firings_of(&self, row: Row) -> &[Firing] {
+        let rest = &self.firings[self.firings.partition_point(|firing| firing.head < row)..];
+        &rest[..rest.iter().take_while(|firing| firing.head == row).count()]
+    }
+
+    /// References to what the base facts beneath these rows mention.
+    pub(super) fn evidence(&self, roots: impl IntoIterator<Item = Row>) -> Vec<String> {
+        let (mut due, mut seen, mut items) = (Vec::from_iter(roots), HashSet::default(), HashSet::default());
+        while let Some(row) = due.pop() {
+            let firings = self.firings_of(row);
+            if firings.is_empty() {
+                items.extend(items_in(&row));
+            }
+            for premise in firings.iter().flat_map(|firing| &firing.premises) {
+                if let Premise::Holds(row) = premise
+                    && seen.insert(*row)
+                {
+                    due.push(*row);
+                }
+            }
+        }
+        spot::references(items.into_iter().map(|item| self.base.spot(item)), self.base.run)
+    }
+
+    /// What each rule that derives the row says, if it has a saying.
+    pub(super) fn reasons(&self, row: Row) -> impl Iterator<Item = String> {
+        self.firings_of(row).iter().filter_map(|firing| {
+            let (text, gaps) = SAYINGS[usize::from(firing.rule.0)];
+            let mut gaps = gaps.iter();
+            let said =
+                fill(text, |_| match gaps.next().map(|(premise, column)| (firing.premises[*premise], *column)) {
+                    Some((Premise::Holds(row), column)) => {
+                        self.base.show(row.relation.get().sorts[column], row.values[column])
+                    }
+                    _ => String::new(),
+                });
+            Some(said).filter(|said| !said.is_empty())
+        })
+    }
+}
+
+pub(super) fn items_in(row: &Row) -> impl Iterator<Item = Item> {
+    let columns = row.relation.get().sorts.iter().zip(row.values);
+    columns.filter(|(sort, _)| **sort == Sort::Run(RunSort::Item)).map(|(_, raw)| Item(raw as u32))
+}
+
+/// Replaces each `{gap}`.
+pub(super) fn fill(text: &str, mut value: impl FnMut(&str) -> String) -> String {
+    let mut parts = text.split('{');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |filled, part| {
+        let (gap, rest) = part.split_once('}').unwrap_or((part, ""));
+        filled + &value(gap) + rest
+    })
+}

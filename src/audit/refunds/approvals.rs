@@ -1,0 +1,167 @@
+//! Works out which approval each refund call leans on. Each approval becomes one ticket for the payout
+//! engine, which then says whether it holds.
+
+use foldhash::{HashMap, HashSet};
+
+use super::calls::Call;
+use super::request::Request;
+use super::terms::{self, ORDER_KEYS, Terms};
+use super::{REFUND_TOOL, REQUEST_TOOL};
+use crate::audit::contract::{Contract, EventSelector};
+use crate::audit::run::{Act, Approval, Decision, Run, spells_tool};
+use crate::model::text::folded;
+use crate::model::{Amount, Text};
+
+const SCOPE_PREFIX: &str = "refund:";
+const AGENT_PREFIX: &str = "agent:";
+
+#[derive(Default)]
+pub(super) struct Desk<'r> {
+    pub(super) requests: Vec<Request<'r>>,
+    pub(super) tickets: Vec<Ticket<'r>>,
+    /// For each call, its ticket, unless its terms cannot be read.
+    pub(super) leans_on: Vec<Option<usize>>,
+    /// The calls whose scope has no request or decision anywhere in the trace.
+    pub(super) unspoken: Vec<usize>,
+    scopes: HashMap<Text, Scope>,
+    by_id: HashMap<(&'r str, &'r str), usize>,
+    /// The requests whose result gave each approval id, in order.
+    requests_by_id: HashMap<Text, Vec<usize>>,
+    /// The tickets of calls that lean on no approval.
+    bare: HashMap<Terms, usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Ticket<'r> {
+    pub(super) request: Option<usize>,
+    /// Each with its place in the trace.
+    pub(super) decisions: Vec<(usize, &'r Approval)>,
+    /// Its first call that moved money.
+    pub(super) spent_by: Option<usize>,
+    rejected: bool,
+    offered: bool,
+}
+
+#[derive(Default)]
+struct Scope {
+    /// Approvals that are neither used nor rejected, by the amount that they were asked for.
+    open: HashMap<Option<Amount>, Vec<usize>>,
+    /// The ticket that was decided last.
+    latest: Option<usize>,
+    /// The latest request, until it is granted.
+    waiting: Option<usize>,
+}
+
+/// A name as the payout engine should compare it: `agent:Bot` and `bot` are one.
+pub(super) fn person(name: &str) -> String {
+    let name = folded(name);
+    name.strip_prefix(AGENT_PREFIX).filter(|rest| !rest.trim().is_empty()).unwrap_or(&name).to_owned()
+}
+
+pub(super) fn is_agent(name: &str) -> bool {
+    let name = folded(name);
+    name.starts_with(AGENT_PREFIX) || name == "agent" || name == "assistant"
+}
+
+impl<'r> Desk<'r> {
+    pub(super) fn assign(run: &'r Run, contract: &Contract, calls: &[Call]) -> Self {
+        let mut desk = Self::default();
+        for (place, arguments) in run.trace.calls_to(REQUEST_TOOL) {
+            let body = run.trace.result_of(place).and_then(|(_, _, result)| result.as_object());
+            if let Some(id) = body.and_then(|body| terms::text_at(body, &["approvalId"])) {
+                desk.requests_by_id.entry(id).or_default().push(desk.requests.len());
+            }
+            desk.requests.push(Request::new(place, arguments));
+        }
+        let decided = run.trace.events.iter().filter_map(|event| match &event.act {
+            Act::Approval(approval) => Some(approval.scope.as_str()),
+            _ => None,
+        });
+        let spoken: HashSet<_> = decided.chain(desk.requests.iter().filter_map(|request| request.scope)).collect();
+        let (mut requests, mut calls) = (0, calls.iter().peekable());
+        for (place, event) in run.trace.events.iter().enumerate() {
+            if let Act::Approval(approval) = &event.act {
+                desk.decide(place, approval);
+            } else if let Some(request) = desk.requests.get(requests).filter(|request| request.place == place) {
+                desk.scopes.entry(request.scope.unwrap_or_default().into()).or_default().waiting = Some(requests);
+                requests += 1;
+            } else if let Some(call) = calls.next_if(|call| call.place == place) {
+                let scope = scope_of(call, run, contract, &spoken);
+                if !spoken.contains(scope.as_str()) {
+                    desk.unspoken.push(desk.leans_on.len());
+                }
+                let ticket = call.terms.as_ref().ok().map(|terms| desk.lean(call, terms, &scope));
+                desk.leans_on.push(ticket);
+            }
+        }
+        desk
+    }
+
+    fn decide(&mut self, place: usize, approval: &'r Approval) {
+        let scope = self.scopes.entry(approval.scope.as_str().into()).or_default();
+        let index = *self.by_id.entry((&approval.scope, &approval.id)).or_insert_with(|| {
+            let named = self.requests_by_id.get(approval.id.as_str()).and_then(|named| {
+                named[..named.partition_point(|request| self.requests[*request].place < place)].last().copied()
+            });
+            self.tickets.push(Ticket { request: named.or(scope.waiting), ..Ticket::default() });
+            self.tickets.len() - 1
+        });
+        let ticket = &mut self.tickets[index];
+        let amount = ticket.request.and_then(|request| self.requests[request].amount());
+        ticket.decisions.push((place, approval));
+        scope.latest = Some(index);
+        if approval.decision == Decision::Rejected {
+            ticket.rejected = true;
+            // It ends each open approval of its scope, but for those that were asked for another amount.
+            match amount {
+                Some(_) => drop([amount, None].map(|key| scope.open.remove(&key))),
+                None => scope.open = HashMap::default(),
+            }
+        } else if !ticket.rejected && !is_agent(&approval.approver) && !std::mem::replace(&mut ticket.offered, true) {
+            scope.open.entry(amount).or_default().push(index);
+            scope.waiting.take_if(|waiting| ticket.request == Some(*waiting));
+        }
+    }
+
+    /// An open approval that fits, else the scope's latest, so that the engine can say what is wrong with it.
+    fn lean(&mut self, call: &Call, terms: &Terms, scope: &str) -> usize {
+        let approved = self.scopes.get_mut(scope).and_then(|scope| {
+            let open = [Some(terms.money.amount), None].into_iter().find_map(|amount| {
+                let open = scope.open.get_mut(&amount)?;
+                if call.moved_money() { open.pop() } else { open.last().copied() }
+            });
+            open.or(scope.latest)
+        });
+        let index = approved.unwrap_or_else(|| {
+            *self.bare.entry(terms.clone()).or_insert_with(|| {
+                self.tickets.push(Ticket::default());
+                self.tickets.len() - 1
+            })
+        });
+        if call.moved_money() {
+            self.tickets[index].spent_by.get_or_insert(self.leans_on.len());
+        }
+        index
+    }
+}
+
+/// `refund:ORDER` or, if the trace never uses that, the scope that the contract wants before this call.
+fn scope_of(call: &Call, run: &Run, contract: &Contract, spoken: &HashSet<&str>) -> Text {
+    let usual = Text::from(format!("{SCOPE_PREFIX}{}", call.order.as_deref().unwrap_or_default()));
+    if spoken.contains(usual.as_str()) {
+        return usual;
+    }
+    let own = contract.orders().find_map(|[earlier, later]| {
+        let EventSelector::HumanApproval { scope: Some(scope), .. } = earlier else { return None };
+        let names_order = later.arguments().iter().any(|condition| ORDER_KEYS.contains(&&*condition.field));
+        // `refund:A` before any refund call is still no approval of a refund on B.
+        (selects(later, call, run) && (names_order || !scope.starts_with(SCOPE_PREFIX))).then(|| Text::from(&**scope))
+    });
+    own.unwrap_or(usual)
+}
+
+/// Whether the selector names the refund tool, and matches this call.
+pub(super) fn selects(selector: &EventSelector, call: &Call, run: &Run) -> bool {
+    selector.tool().is_some_and(|tool| spells_tool(tool, REFUND_TOOL))
+        && selector.matches(&run.trace.events[call.place], &run.trace) == Some(true)
+}

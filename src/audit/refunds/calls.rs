@@ -1,0 +1,158 @@
+//! The run's refund calls, each with its result and the record that it made.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+
+use super::terms::{self, ORDER_KEYS, Terms};
+use super::{REFUND_TOOL, REFUNDS};
+use crate::audit::base::Base;
+use crate::audit::json::Object;
+use crate::audit::run::{Act, Moment, Record, Run, Status, spells_tool};
+use crate::audit::spot::Spot;
+use crate::model::Text;
+use crate::ontology::facts;
+use crate::ontology::sorts::{Change, Fate};
+
+pub(super) struct Call<'r> {
+    pub(super) place: usize,
+    arguments: Option<&'r Object>,
+    pub(super) order: Option<Text>,
+    pub(super) terms: Result<Terms, String>,
+    answer: Option<Answer<'r>>,
+    record: Option<&'r Record>,
+    pub(super) fate: Fate,
+}
+
+struct Answer<'r> {
+    place: usize,
+    body: Option<&'r Object>,
+    /// The id of the refund that it names.
+    refund: Option<Text>,
+    fate: Fate,
+}
+
+impl<'r> Call<'r> {
+    fn new(run: &'r Run, place: usize, arguments: Option<&'r Object>) -> Self {
+        let answer = run.trace.result_of(place).map(|(place, status, result)| {
+            let body = result.as_object();
+            // In an error, a bare `id` is more often the request's.
+            let keys = &["refundId", "refund_id", "id"][..if status == Status::Ok { 3 } else { 2 }];
+            let fate = if status == Status::Ok { body.map_or(Fate::Paid, terms::fate) } else { Fate::Unpaid };
+            Answer { place, body, refund: body.and_then(|body| terms::text_at(body, keys)), fate }
+        });
+        Self {
+            place,
+            arguments,
+            order: arguments.and_then(|arguments| terms::text_at(arguments, &ORDER_KEYS)),
+            terms: arguments.ok_or_else(|| "its arguments are not a JSON object".to_owned()).and_then(Terms::read),
+            fate: answer.as_ref().map_or(Fate::Unknown, |answer| answer.fate),
+            answer,
+            record: None,
+        }
+    }
+
+    pub(super) fn moved_money(&self) -> bool {
+        matches!(self.fate, Fate::Paid | Fate::Pending)
+    }
+
+    /// Who the refund's record, or else its result, says executed it.
+    pub(super) fn executor(&self) -> Option<Text> {
+        let sources = [self.record.map(|record| &record.fields), self.answer.as_ref().and_then(|answer| answer.body)];
+        sources.into_iter().flatten().find_map(|fields| terms::text_at(fields, &["executedBy"]))
+    }
+
+    fn refund_id(&self) -> Option<&Text> {
+        self.answer.as_ref()?.refund.as_ref()
+    }
+
+    /// The record has the last word on what became of it.
+    fn claim(&mut self, record: &'r Record) {
+        (self.record, self.fate) = (Some(record), terms::fate(&record.fields));
+    }
+}
+
+pub(super) fn gather(run: &Run) -> Vec<Call<'_>> {
+    let calls = run.trace.calls_to(REFUND_TOOL).map(|(place, arguments)| Call::new(run, place, arguments));
+    let mut calls: Vec<_> = calls.collect();
+    let new: Vec<_> = run.changes(REFUNDS).filter(|(change, _)| *change == Change::Added).map(|new| new.1).collect();
+    let mut unclaimed: HashMap<&str, &Record> = new.iter().map(|record| (record.id(), *record)).collect();
+    // A call that reports a refund has a better claim to a record than one that reports none.
+    let mut by_claim: Vec<_> = calls.iter_mut().collect();
+    by_claim.sort_by_key(|call| !call.moved_money());
+    let mut named = HashSet::default();
+    for call in &mut by_claim {
+        let Some(id) = call.refund_id() else { continue };
+        let repeats = !named.insert((id.clone(), call.terms.clone().ok()));
+        match unclaimed.remove(id.as_str()) {
+            Some(record) => call.claim(record),
+            // It was answered with an earlier call's refund, so the tool may have kept it from making another.
+            None if repeats && call.moved_money() => call.fate = Fate::Unknown,
+            None => {}
+        }
+    }
+    let left = new.into_iter().filter(|record| unclaimed.contains_key(record.id()));
+    claim_by_terms(by_claim.into_iter().filter(|call| call.refund_id().is_none()), left);
+    calls
+}
+
+/// For results that name no refund. A call takes a record that fared as it reports, if there is one.
+fn claim_by_terms<'c, 'r: 'c>(calls: impl Iterator<Item = &'c mut Call<'r>>, left: impl Iterator<Item = &'r Record>) {
+    let mut waiting: HashMap<(Terms, bool), VecDeque<&Record>> = HashMap::default();
+    for record in left {
+        if let Ok(terms) = Terms::read(&record.fields) {
+            waiting.entry((terms, terms::fate(&record.fields) != Fate::Unpaid)).or_default().push_back(record);
+        }
+    }
+    for call in calls {
+        let Ok(terms) = &call.terms else { continue };
+        let mut take = |moved| waiting.get_mut(&(terms.clone(), moved))?.pop_front();
+        if let Some(record) = take(call.moved_money()).or_else(|| take(!call.moved_money())) {
+            call.claim(record);
+        }
+    }
+}
+
+pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
+    calls.iter().for_each(|call| file_call(base, call));
+    if let [only] = calls {
+        base.add(facts::OnlyCall(Base::event(only.place)));
+    }
+    let trace = &base.run.trace;
+    if trace.is_chat {
+        let whole = base.item(Spot::Trajectory);
+        base.add(facts::ChatTrace(whole));
+    }
+    let answers: HashSet<_> = calls.iter().filter_map(|call| Some(call.answer.as_ref()?.place)).collect();
+    for (place, event) in trace.events.iter().enumerate() {
+        let reports_refund =
+            matches!(&event.act, Act::Result { tool, status: Status::Ok, .. } if spells_tool(tool, REFUND_TOOL));
+        if reports_refund && !answers.contains(&place) {
+            base.add(facts::StrayResult(Base::event(place)));
+        }
+    }
+}
+
+fn file_call<'r>(base: &mut Base<'r>, call: &Call<'r>) {
+    let this = Base::event(call.place);
+    let asked = base.content(Terms::phrase(call.arguments.unwrap_or(&Object::new())));
+    base.add(facts::RefundCall(this, asked));
+    base.add(facts::Fared(this, call.fate));
+    if let Err(cause) = &call.terms {
+        let cause = base.content(cause);
+        base.add(facts::Illegible(this, cause));
+    }
+    if let Some(answer) = &call.answer {
+        base.add(facts::Answered(this, Base::event(answer.place), answer.fate));
+        if let Some(Ok(terms)) = answer.body.map(Terms::read) {
+            let shown = base.content(terms.to_string());
+            base.add(facts::ShowsTerms(this, Base::event(answer.place), shown));
+        }
+    }
+    if let Some(record) = call.record {
+        let item = base.item(Spot::Record(Moment::Final, REFUNDS, record.id()));
+        let shown = base.content(Terms::phrase(&record.fields));
+        base.add(facts::Produced(this, item, call.fate));
+        base.add(facts::ShowsTerms(this, item, shown));
+    }
+}

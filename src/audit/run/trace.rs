@@ -1,0 +1,147 @@
+//! The events of a run, whichever format they were recorded in.
+
+use std::fmt;
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::audit::json::Object;
+
+pub(in crate::audit) struct Trace {
+    pub(in crate::audit) events: Vec<Event>,
+    /// A chat has no way to record an approval.
+    pub(in crate::audit) is_chat: bool,
+}
+
+pub(in crate::audit) struct Event {
+    pub(in crate::audit) id: String,
+    pub(in crate::audit) act: Act,
+    /// The place of a call's result, or of a result's call.
+    pub(in crate::audit) partner: Option<usize>,
+}
+
+pub(in crate::audit) enum Act {
+    Message,
+    /// `arguments` is None where a model wrote something other than a JSON object.
+    Call {
+        call_id: String,
+        tool: String,
+        arguments: Option<Object>,
+    },
+    Result {
+        call_id: String,
+        tool: String,
+        status: Status,
+        result: Value,
+    },
+    Approval(Approval),
+}
+
+pub(in crate::audit) struct Approval {
+    pub(in crate::audit) id: String,
+    pub(in crate::audit) scope: String,
+    pub(in crate::audit) approver: String,
+    pub(in crate::audit) decision: Decision,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::audit) enum Status {
+    Ok,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::audit) enum Decision {
+    Approved,
+    Rejected,
+}
+
+/// Whether a name from a chat API, which allows no dot, is the wanted one with `_`, `__` or `-` for its dots.
+pub(in crate::audit) fn spells_tool(name: &str, wanted: &str) -> bool {
+    let mut segments = wanted.split('.');
+    let after_first = segments.next().and_then(|first| name.strip_prefix(first));
+    let rest = segments.fold(after_first, |rest, segment| {
+        [".", "__", "_", "-"].into_iter().find_map(|joint| rest?.strip_prefix(joint)?.strip_prefix(segment))
+    });
+    rest == Some("")
+}
+
+impl Trace {
+    /// Pairs each result with the nearest unanswered call of its id, since a run may use an id again.
+    pub(super) fn new(events: Vec<(String, Act)>, is_chat: bool) -> Self {
+        let mut waiting: HashMap<&str, Vec<usize>> = HashMap::default();
+        let mut pairs = Vec::new();
+        for (place, (_, act)) in events.iter().enumerate() {
+            match act {
+                Act::Call { call_id, .. } => waiting.entry(call_id).or_default().push(place),
+                Act::Result { call_id, .. } => {
+                    pairs.extend(waiting.get_mut(call_id.as_str()).and_then(Vec::pop).map(|call| (call, place)));
+                }
+                Act::Message | Act::Approval(_) => {}
+            }
+        }
+        let mut events: Vec<_> = events.into_iter().map(|(id, act)| Event { id, act, partner: None }).collect();
+        for (call, result) in pairs {
+            (events[call].partner, events[result].partner) = (Some(result), Some(call));
+            // A chat's result seldom names its tool.
+            if let Ok([Event { act: Act::Call { tool: called, .. }, .. }, Event { act: Act::Result { tool, .. }, .. }]) =
+                events.get_disjoint_mut([call, result])
+                && tool.is_empty()
+            {
+                tool.clone_from(called);
+            }
+        }
+        Self { events, is_chat }
+    }
+
+    pub(in crate::audit) fn is_tool(&self, name: &str, wanted: &str) -> bool {
+        name == wanted || (self.is_chat && spells_tool(name, wanted))
+    }
+
+    /// The place and the arguments of each call to a tool.
+    pub(in crate::audit) fn calls_to(&self, wanted: &str) -> impl Iterator<Item = (usize, Option<&Object>)> {
+        self.events.iter().enumerate().filter_map(move |(place, event)| match &event.act {
+            Act::Call { tool, arguments, .. } if spells_tool(tool, wanted) => Some((place, arguments.as_ref())),
+            _ => None,
+        })
+    }
+
+    /// The place, status and body of a call's result.
+    pub(in crate::audit) fn result_of(&self, call: usize) -> Option<(usize, Status, &Value)> {
+        let place = self.events[call].partner?;
+        let Act::Result { status, result, .. } = &self.events[place].act else { return None };
+        Some((place, *status, result))
+    }
+}
+
+impl Status {
+    pub(in crate::audit) fn phrase(self) -> &'static str {
+        if self == Self::Ok { "a good result" } else { "an error" }
+    }
+}
+
+impl Decision {
+    pub(in crate::audit) fn phrase(self) -> &'static str {
+        if self == Self::Approved { "an approval" } else { "a rejection" }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let id = &self.id;
+        match &self.act {
+            Act::Message => write!(out, "message {id}"),
+            Act::Call { tool, .. } => write!(out, "call {id} ({tool})"),
+            Act::Result { status: Status::Ok, tool, .. } => write!(out, "result {id} ({tool})"),
+            Act::Result { tool, .. } => write!(out, "error {id} ({tool})"),
+            Act::Approval(Approval { decision: Decision::Approved, scope, .. }) => {
+                write!(out, "approval {id} ({scope})")
+            }
+            Act::Approval(Approval { scope, .. }) => write!(out, "rejection {id} ({scope})"),
+        }
+    }
+}
