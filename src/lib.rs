@@ -39,7 +39,9 @@ mod ontology;
 mod policy;
 mod provenance;
 mod replay;
+mod replay_diff;
 mod report;
+mod search;
 mod verify;
 
 pub use engine::{Decision, Engine, Outcome, Reason, Record, Summary, TicketReport, Verdict, Violation};

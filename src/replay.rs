@@ -35,10 +35,8 @@ pub(crate) fn load_policy(path: &Path) -> Result<Policy, Failure> {
 impl Replay {
     /// Under the given policy, else the one beside the logs, else the built-in one.
     pub(crate) fn new(input: Input, policy: Option<&Path>) -> Result<Self, Failure> {
-        let (policy, origin) = match policy {
-            Some(path) => (load_policy(path)?, PolicyOrigin::File(path.to_owned())),
-            None => policy_beside(&input)?,
-        };
+        let logs = input.sources.iter().filter_map(|source| source.path.as_deref());
+        let (policy, origin) = choose_policy(policy, logs.map(|log| log.with_file_name(POLICY_FILE)))?;
         Ok(Self { input, policy, origin, off: Switches::default() })
     }
 
@@ -65,10 +63,16 @@ impl Replay {
     }
 }
 
-fn policy_beside(input: &Input) -> Result<(Policy, PolicyOrigin), Failure> {
+/// The given policy, else the one at the usual places, else the built-in one.
+pub(crate) fn choose_policy(
+    given: Option<&Path>,
+    usual: impl IntoIterator<Item = PathBuf>,
+) -> Result<(Policy, PolicyOrigin), Failure> {
+    if let Some(path) = given {
+        return Ok((load_policy(path)?, PolicyOrigin::File(path.to_owned())));
+    }
     let mut found: Option<(Policy, PathBuf)> = None;
-    for log in input.sources.iter().filter_map(|source| source.path.as_ref()) {
-        let path = log.with_file_name(POLICY_FILE);
+    for path in usual {
         // A link that leads nowhere is a policy that cannot be read, not a reason to use the built-in one.
         if path.symlink_metadata().is_err() {
             continue;

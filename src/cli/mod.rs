@@ -2,6 +2,8 @@
 
 mod audit;
 mod check;
+mod counterexample;
+mod diff;
 #[cfg(feature = "gate")]
 mod gate;
 mod init;
@@ -42,6 +44,10 @@ enum Command {
     Verify(verify::Args),
     /// Validate a policy, say what it enforces, and warn of likely mistakes
     Check(check::Args),
+    /// Search a policy for a log in which an allowed payout breaks an invariant or a claim
+    Counterexample(counterexample::Args),
+    /// Show which verdicts differ between two policies
+    Diff(diff::Args),
     /// List the rules and their strata
     Rules(rules::Args),
     /// Write a policy and fixtures to start from
@@ -102,6 +108,8 @@ pub fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Counterexample(args) => counterexample::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Proofs(command) => command.run(),

@@ -7,8 +7,7 @@ use super::logs::ReadFlags;
 use super::{Exit, TestFormat};
 use crate::failure::Failure;
 use crate::report::terminal;
-use crate::report::verification::Verification;
-use crate::verify::{self, Finding};
+use crate::verify::{Plan, Verification};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,6 +20,12 @@ pub(super) struct Args {
     /// Write each expected file from what the log gives now
     #[arg(long)]
     bless: bool,
+    /// Show which rules the fixtures fire, and which could be switched off with none failing
+    #[arg(long)]
+    coverage: bool,
+    /// Leave out the quick counterexample search on each policy
+    #[arg(long)]
+    no_search: bool,
     /// text is for people; json is JSON Lines; junit is for CI systems
     #[arg(long, value_enum, default_value_t)]
     format: TestFormat,
@@ -29,19 +34,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let (options, policy) = (args.read.options()?, args.policy.as_deref());
-    let fixtures = verify::discover(&args.paths)?;
-    let findings: Vec<_> =
-        fixtures.iter().map(|fixture| (fixture, fixture.check(policy, &options, args.bless))).collect();
-    let report = Verification { findings };
-    let exit = match report.findings.iter().any(|(_, finding)| matches!(finding, Finding::Unreadable(_))) {
-        true => Exit::BadInput,
-        false => Exit::found_if(!report.passed()),
+    let plan = Plan {
+        policy: args.policy.as_deref(),
+        options: args.read.options()?,
+        bless: args.bless,
+        search: !args.no_search && !args.bless,
+        coverage: args.coverage,
     };
-    let mut out: Box<dyn Write> = match args.format {
-        TestFormat::Text => Box::new(terminal::styled_output()),
-        TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
-    };
+    let report = Verification::of(&args.paths, &plan)?;
+    let exit = if report.met_bad_input() { Exit::BadInput } else { Exit::found_if(!report.passed()) };
+    let mut out = terminal::output(args.format == TestFormat::Text);
     let printed = match args.format {
         TestFormat::Text => report.text(&mut out),
         TestFormat::Json => report.json(&mut out),

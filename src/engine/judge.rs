@@ -76,6 +76,14 @@ impl Engine {
         if rows.is_empty() { Records::new() } else { self.violations(id, entry, ticket, attempt, &rows) }
     }
 
+    /// The verdict alone, with no sentences.
+    pub(super) fn allows(&self, entry: &Entry) -> bool {
+        let (Some(ticket), Act::Payout { step, attempt, stated }) = (entry.ticket, &entry.act) else { return false };
+        let version = self.tickets.current(ticket);
+        let question = Question { step: *step, ticket, attempt: Some(*attempt), now: entry.at, stated, version };
+        Runner::plain().run(self, &PAYOUT, |slice| self.slice_payout(&question, slice)).is_empty()
+    }
+
     fn decision(&self, id: &str, entry: &Entry, attempt: Attempt, rows: &[Row]) -> Decision {
         let file = self.attempt(attempt);
         Decision {

@@ -7,6 +7,7 @@ mod apply;
 pub(crate) mod attempts;
 mod budgets;
 pub(crate) mod entry;
+mod fingerprint;
 pub(crate) mod holds;
 mod judge;
 mod names;
@@ -145,6 +146,11 @@ impl Engine {
     pub(crate) fn rehearse(&mut self, observation: &Observation) -> Result<Vec<Record>, Error> {
         let entry = self.admit(observation)?;
         Ok(entry.map_or_else(Vec::new, |entry| self.judge(observation.id(), &entry, &mut Runner::plain()).into_vec()))
+    }
+
+    /// Whether a payout request would be allowed now. It takes no effect.
+    pub(crate) fn would_allow(&mut self, request: &Observation) -> Result<bool, Error> {
+        Ok(self.admit(request)?.is_some_and(|entry| self.allows(&entry)))
     }
 
     /// Applies an observation that was judged before, without judging it again.

@@ -60,6 +60,11 @@ impl OrderFile {
         known.copied().unwrap_or(Balance { currency, paid: None, refunded: 0 })
     }
 
+    /// What was paid, in each currency.
+    pub(super) fn totals(&self) -> impl Iterator<Item = Money> {
+        self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
+    }
+
     pub(super) fn balance_mut(&mut self, currency: Currency) -> &mut Balance {
         let place = self.balances.iter().position(|balance| balance.currency == currency).unwrap_or_else(|| {
             self.balances.push(self.balance(currency));
@@ -136,6 +141,10 @@ impl Orders {
             file = larger;
         }
         OrderRoot(file)
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = Order> {
+        (0..self.file_of.len() as u32).map(Order).filter(|order| self.has_file(*order))
     }
 
     pub(super) fn payers(&self) -> impl Iterator<Item = Customer> {

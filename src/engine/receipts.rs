@@ -84,6 +84,13 @@ impl Receipts {
         }
     }
 
+    /// Each attempt with each of its receipts, and whether it was the first to get that one.
+    pub(super) fn given(&self) -> impl Iterator<Item = (Attempt, Receipt, bool)> {
+        let owned = (0..).map(Receipt).zip(&self.owners).filter(|(_, owner)| owner.0 != NONE);
+        let shared = self.shared.iter().map(|(attempt, receipt)| (*attempt, *receipt, false));
+        owned.map(|(receipt, owner)| (*owner, receipt, true)).chain(shared)
+    }
+
     /// Each receipt that is set aside, with the order and money that it was reported for.
     pub(super) fn unplaced(&self) -> impl Iterator<Item = (Receipt, Order, Money)> {
         let places = self.aside_under.iter();

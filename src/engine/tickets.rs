@@ -160,6 +160,10 @@ impl Tickets {
         self[ticket].first_rejection.and_then(|_| self.rejections.get(&(ticket, label)).copied())
     }
 
+    pub(super) fn rejected_labels(&self) -> impl Iterator<Item = (Ticket, Label)> {
+        self.rejections.keys().copied()
+    }
+
     pub(crate) fn attempt_named(&self, ticket: Ticket, name: u32) -> Option<Attempt> {
         match self[ticket].attempts.first()? {
             (first, attempt) if *first == name => Some(*attempt),

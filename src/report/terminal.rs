@@ -21,6 +21,11 @@ pub(crate) fn plain_output() -> impl Write {
     BufWriter::with_capacity(128 << 10, io::stdout().lock())
 }
 
+/// One or the other.
+pub(crate) fn output(styled: bool) -> Box<dyn Write> {
+    if styled { Box::new(styled_output()) } else { Box::new(plain_output()) }
+}
+
 /// Prints with control and direction characters spelt out, so that text from a log cannot move the
 /// cursor, forge a line or reorder one.
 pub(crate) struct Safe<T>(pub(crate) T);

@@ -8,13 +8,10 @@ use super::junit::{self, Case, CaseResult};
 use super::replay_json;
 use super::terminal::{BAD, CAUTION, GOOD, Safe};
 use crate::model::text::counted;
-use crate::verify::{Difference, Finding, Fixture};
+use crate::search::Search;
+use crate::verify::{Difference, Finding, Fixture, Verification};
 
 const NO_FIXTURES: &str = "no fixture was found; a fixture is NAME.jsonl with NAME.expected.json beside it";
-
-pub(crate) struct Verification<'f> {
-    pub(crate) findings: Vec<(&'f Fixture, Finding)>,
-}
 
 fn case(fixture: &Fixture, finding: &Finding) -> Case {
     let result = match finding {
@@ -26,20 +23,30 @@ fn case(fixture: &Fixture, finding: &Finding) -> Case {
     Case { name: fixture.log.display().to_string(), result }
 }
 
-impl Verification<'_> {
-    pub(crate) fn passed(&self) -> bool {
-        !self.findings.is_empty() && self.failed() == 0
-    }
+fn search_case(policy: &str, Search { finding, covered }: &Search) -> Case {
+    let result = finding.as_ref().map_or(CaseResult::Passed, |finding| {
+        let opening = format!("a counterexample to {}: {}", finding.property(), finding.breach.harm);
+        CaseResult::Failed([opening].into_iter().chain(finding.story()).collect())
+    });
+    let name = match finding {
+        Some(_) => format!("quick search of {policy}"),
+        None => format!("quick search of {policy}: nothing in {} states and {} walks", covered.states, covered.walks),
+    };
+    Case { name, result }
+}
 
-    fn failed(&self) -> usize {
-        self.findings.iter().filter(|(_, finding)| !matches!(finding, Finding::Passed | Finding::Blessed)).count()
+impl Verification {
+    /// Each fixture and each search, with whether it was blessed.
+    fn cases(&self) -> impl Iterator<Item = (Case, bool)> {
+        let fixtures =
+            self.findings.iter().map(|(fixture, found)| (case(fixture, found), matches!(found, Finding::Blessed)));
+        fixtures.chain(self.searches.iter().map(|(policy, search)| (search_case(policy, search), false)))
     }
 
     pub(crate) fn text(&self, out: &mut impl Write) -> io::Result<()> {
-        for (fixture, finding) in &self.findings {
-            let Case { name, result } = case(fixture, finding);
+        for (Case { name, result }, blessed) in self.cases() {
             let (style, word, lines) = match result {
-                CaseResult::Passed if matches!(finding, Finding::Blessed) => (CAUTION, "wrote", vec![]),
+                CaseResult::Passed if blessed => (CAUTION, "wrote", vec![]),
                 CaseResult::Passed => (GOOD, "ok", vec![]),
                 CaseResult::Failed(lines) => (BAD, "FAIL", lines),
                 CaseResult::Error(lines) => (BAD, "ERROR", lines),
@@ -50,8 +57,13 @@ impl Verification<'_> {
         if self.findings.is_empty() {
             return writeln!(out, "{BAD}FAIL{BAD:#}  {NO_FIXTURES}");
         }
+        self.coverage.iter().try_for_each(|coverage| coverage.text(out))?;
         let (total, failed) = (self.findings.len(), self.failed());
-        writeln!(out, "\n{}: {} passed, {failed} failed", counted(total, "fixture"), total - failed)
+        write!(out, "\n{}: {} passed, {failed} failed", counted(total, "fixture"), total - failed)?;
+        match self.counterexamples() {
+            0 => writeln!(out),
+            found => writeln!(out, "; {}", counted(found, "counterexample")),
+        }
     }
 
     pub(crate) fn json(&self, out: &mut impl Write) -> io::Result<()> {
@@ -67,13 +79,21 @@ impl Verification<'_> {
             let record = json!({"type": "fixture", "log": log, "result": result, "differences": differences, "message": message});
             replay_json::line(out, &record)?;
         }
+        for (policy, Search { finding, covered }) in &self.searches {
+            let finding = finding.as_ref().map(|finding| finding.to_json());
+            replay_json::line(
+                out,
+                &json!({"type": "search", "policy": policy, "finding": finding, "covered": covered}),
+            )?;
+        }
+        self.coverage.iter().try_for_each(|coverage| replay_json::line(out, &coverage.to_json()))?;
         let (total, failed) = (self.findings.len(), self.failed());
-        let summary = json!({"type": "summary", "ok": self.passed(), "fixtures": total, "passed": total - failed, "failed": failed});
+        let summary = json!({"type": "summary", "ok": self.passed(), "fixtures": total, "passed": total - failed, "failed": failed, "counterexamples": self.counterexamples()});
         replay_json::line(out, &summary)
     }
 
     pub(crate) fn junit(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut cases: Vec<_> = self.findings.iter().map(|(fixture, finding)| case(fixture, finding)).collect();
+        let mut cases: Vec<_> = self.cases().map(|(case, _)| case).collect();
         if cases.is_empty() {
             cases.push(Case { name: "fixtures".to_owned(), result: CaseResult::Failed(vec![NO_FIXTURES.to_owned()]) });
         }

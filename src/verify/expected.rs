@@ -10,7 +10,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use crate::failure::Failure;
 use crate::input::read_text;
 use crate::replay::Replay;
-use crate::{Engine, Record, Verdict};
+use crate::{Engine, Error, Observation, Record, Verdict};
 
 #[derive(Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +52,14 @@ impl Results {
         })?;
         if read.incomplete {
             return Err(Failure::new("the log has bad records, so its results are incomplete"));
+        }
+        Ok(results.with_tickets(&engine))
+    }
+
+    pub(super) fn of_log(mut engine: Engine, log: &[Observation]) -> Result<Self, Error> {
+        let mut results = Self::default();
+        for observation in log {
+            results.add(engine.observe(observation)?.records());
         }
         Ok(results.with_tickets(&engine))
     }

@@ -1,17 +1,21 @@
 //! Fixtures: logs beside the results that they are expected to give.
 
 mod compare;
+mod coverage;
 mod expected;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(crate) use compare::Difference;
+pub(crate) use coverage::Coverage;
 pub(crate) use expected::Results;
 
 use crate::failure::Failure;
 use crate::input::{Input, ReadOptions};
+use crate::ontology::Switches;
 use crate::replay::Replay;
+use crate::search::{self, Bounds, Search};
 
 const LOG_ENDING: &str = ".jsonl";
 const EXPECTED_ENDING: &str = ".expected.json";
@@ -32,8 +36,65 @@ pub(crate) enum Finding {
     Unreadable(Failure),
 }
 
+/// What to do with the fixtures.
+pub(crate) struct Plan<'p> {
+    pub(crate) policy: Option<&'p Path>,
+    pub(crate) options: ReadOptions,
+    pub(crate) bless: bool,
+    pub(crate) search: bool,
+    pub(crate) coverage: bool,
+}
+
+pub(crate) struct Verification {
+    pub(crate) findings: Vec<(Fixture, Finding)>,
+    /// A quick search of each distinct policy, with where the policy is.
+    pub(crate) searches: Vec<(String, Search)>,
+    pub(crate) coverage: Option<Coverage>,
+}
+
+impl Verification {
+    pub(crate) fn of(paths: &[PathBuf], plan: &Plan) -> Result<Self, Failure> {
+        let mut all = Self { findings: Vec::new(), searches: Vec::new(), coverage: plan.coverage.then(Coverage::new) };
+        let mut searched = Vec::new();
+        for fixture in discover(paths)? {
+            let finding = fixture.check(plan);
+            if matches!(finding, Finding::Passed | Finding::Blessed | Finding::Differs(_)) {
+                let replay = fixture.replay(plan)?;
+                if plan.search && !searched.contains(&replay.policy.text) {
+                    let search = search::counterexample(&replay.policy, Switches::default(), Bounds::QUICK);
+                    all.searches
+                        .push((replay.origin.to_string(), search.map_err(|error| Failure::at(&replay.origin, error))?));
+                    searched.push(replay.policy.text.clone());
+                }
+                // A fixture that fails already proves nothing of any rule.
+                if let (Some(coverage), false) = (&mut all.coverage, matches!(finding, Finding::Differs(_))) {
+                    coverage.add(&fixture.log.to_string_lossy(), &replay)?;
+                }
+            }
+            all.findings.push((fixture, finding));
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn failed(&self) -> usize {
+        self.findings.iter().filter(|(_, finding)| !matches!(finding, Finding::Passed | Finding::Blessed)).count()
+    }
+
+    pub(crate) fn counterexamples(&self) -> usize {
+        self.searches.iter().filter(|(_, search)| search.finding.is_some()).count()
+    }
+
+    pub(crate) fn passed(&self) -> bool {
+        !self.findings.is_empty() && self.failed() == 0 && self.counterexamples() == 0
+    }
+
+    pub(crate) fn met_bad_input(&self) -> bool {
+        self.findings.iter().any(|(_, finding)| matches!(finding, Finding::Unreadable(_)))
+    }
+}
+
 /// Every fixture at or below these paths, sorted. An expected file with no log counts too.
-pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<Fixture>, Failure> {
+fn discover(paths: &[PathBuf]) -> Result<Vec<Fixture>, Failure> {
     let (mut fixtures, mut visited) = (Vec::new(), Vec::new());
     for path in paths {
         if path.metadata().map_err(|cause| Failure::in_file(path, cause))?.is_dir() {
@@ -75,23 +136,23 @@ impl Fixture {
         Some(Self { log, expected })
     }
 
-    pub(crate) fn replay(&self, policy: Option<&Path>, options: &ReadOptions) -> Result<Replay, Failure> {
-        Replay::new(Input::new(std::slice::from_ref(&self.log), options.clone()), policy)
+    fn replay(&self, plan: &Plan) -> Result<Replay, Failure> {
+        Replay::new(Input::new(std::slice::from_ref(&self.log), plan.options.clone()), plan.policy)
     }
 
-    pub(crate) fn check(&self, policy: Option<&Path>, options: &ReadOptions, bless: bool) -> Finding {
+    fn check(&self, plan: &Plan) -> Finding {
         if !self.log.exists() {
             return Finding::Unpaired(format!("{} has no log beside it", self.expected.display()));
         }
-        self.compare(policy, options, bless).unwrap_or_else(Finding::Unreadable)
+        self.compare(plan).unwrap_or_else(Finding::Unreadable)
     }
 
-    fn compare(&self, policy: Option<&Path>, options: &ReadOptions, bless: bool) -> Result<Finding, Failure> {
-        let actual = Results::of(&self.replay(policy, options)?)?;
+    fn compare(&self, plan: &Plan) -> Result<Finding, Failure> {
+        let actual = Results::of(&self.replay(plan)?)?;
         let expected = self.expected.exists().then(|| Results::read(&self.expected));
         match expected {
             Some(Ok(expected)) if expected == actual => Ok(Finding::Passed),
-            _ if bless => actual.write(&self.expected).map(|()| Finding::Blessed),
+            _ if plan.bless => actual.write(&self.expected).map(|()| Finding::Blessed),
             Some(expected) => Ok(Finding::Differs(compare::differences(&expected?, &actual))),
             None => Ok(Finding::Unpaired(format!(
                 "{} is missing; check what `replay` gives, then write it with --bless",

@@ -1,0 +1,83 @@
+//! Tells what a search found as a short story, or says how far it looked.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::replay_json;
+use super::terminal::{FAINT, Safe};
+use crate::model::text::counted;
+use crate::search::{Bounds, Covered, Finding, Scene};
+
+/// A longer story is told by its start and its end.
+const LONGEST_STORY: usize = 40;
+
+impl Finding {
+    /// Such as `the invariant requires_approval` or `the claim "daily"`.
+    pub(crate) fn property(&self) -> String {
+        match self.breach.is_claim {
+            true => format!("the claim {:?}", self.breach.property),
+            false => format!("the invariant {}", self.breach.property),
+        }
+    }
+
+    pub(crate) fn size(&self) -> String {
+        counted(self.scenes.iter().filter(|scene| scene.observation.is_some()).count(), "observation")
+    }
+
+    pub(crate) fn story(&self) -> Vec<String> {
+        let line = |Scene { observation, sentence }: &Scene| match observation {
+            Some(observation) => format!("{:<4} {sentence}.", observation.id()),
+            None => format!("     {sentence}:"),
+        };
+        let mut lines: Vec<_> = self.scenes.iter().map(line).collect();
+        if lines.len() > LONGEST_STORY {
+            let middle = LONGEST_STORY / 3..lines.len() - LONGEST_STORY / 3;
+            let gap = format!("     ... and so on, for {} ...", counted(middle.len(), "more step"));
+            lines.splice(middle, [gap]);
+        }
+        lines
+    }
+
+    /// As an ordinary log.
+    pub(crate) fn write_log(&self, out: &mut impl Write) -> io::Result<()> {
+        self.scenes.iter().flat_map(|scene| &scene.observation).try_for_each(|line| replay_json::line(out, line))
+    }
+
+    pub(crate) fn write_story(&self, out: &mut impl Write) -> io::Result<()> {
+        self.story().iter().try_for_each(|line| writeln!(out, "  {}", Safe(line)))
+    }
+
+    /// The log, for a reader who did not ask for a file.
+    pub(crate) fn show_log(&self, out: &mut impl Write) -> io::Result<()> {
+        if self.scenes.len() > LONGEST_STORY {
+            return writeln!(out, "{FAINT}--out saves the whole log.{FAINT:#}");
+        }
+        let mut log = Vec::new();
+        self.write_log(&mut log)?;
+        writeln!(out, "{FAINT}The log, which --out saves:{FAINT:#}")?;
+        String::from_utf8_lossy(&log).lines().try_for_each(|line| writeln!(out, "{}", Safe(line)))
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let log: Vec<_> = self.scenes.iter().flat_map(|scene| &scene.observation).collect();
+        let kind = if self.breach.is_claim { "claim" } else { "invariant" };
+        json!({"kind": kind, "property": self.breach.property, "harm": self.breach.harm, "story": self.story(), "log": log})
+    }
+}
+
+/// The bounds of a search that found nothing.
+pub(crate) fn bounds_in_words(covered: &Covered, asked: &Bounds) -> Vec<String> {
+    let Covered { depth, states, walks, walk_steps, longest_walk, seed } = *covered;
+    let mut lines = vec![
+        format!("exhaustive to depth {depth}: {} covered", counted(states, "distinct state")),
+        format!("{} with seed {seed}: {walk_steps} steps, the longest {longest_walk}", counted(walks, "random walk")),
+    ];
+    if depth < asked.depth {
+        lines.insert(
+            1,
+            format!("depth {} would pass the bound of {} states; --states raises it", depth + 1, asked.states),
+        );
+    }
+    lines
+}

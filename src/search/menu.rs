@@ -1,0 +1,262 @@
+//! The moves worth trying, drawn from the policy: amounts at and around each threshold and limit,
+//! times at and around each edge, and the same and different people, orders and customers.
+
+use super::moves::{Deed, Method, Move, News, Person, Review, Sale, Statement, Target, Terms, Turn};
+use super::world::{Fate, World};
+use crate::model::{Amount, Currency, Money, Span, Time};
+use crate::policy::{Cap, Limit};
+use crate::{Policy, limits};
+
+/// Ten whole units, for a currency in which the policy names no amount.
+const PLAIN_AMOUNT: Amount = Amount(100_000);
+const LARGEST_AMOUNT: i64 = (limits::AMOUNT_UNITS - 1) * 10_000;
+const SECOND: Span = Span::seconds(1);
+
+pub(super) struct Menu {
+    /// The round ones first. The last is in a currency that is not listed.
+    pub(super) amounts: Vec<Money>,
+    pub(super) roles: Vec<String>,
+    /// Every budget and claim.
+    pub(super) caps: Vec<Cap>,
+    ttls: Vec<Span>,
+    refund_windows: Vec<Span>,
+    methods_matter: bool,
+}
+
+impl Menu {
+    pub(super) fn new(policies: &[&Policy]) -> Self {
+        let all = || policies.iter();
+        let budgets = all().flat_map(|policy| &policy.budgets).map(|budget| &budget.cap);
+        let claims = all().flat_map(|policy| &policy.claims).map(|claim| &claim.cap);
+        let caps: Vec<Cap> = budgets.chain(claims).cloned().collect();
+        let tiers = || all().flat_map(|policy| &policy.tiers);
+        let limits =
+            caps.iter().filter_map(|cap| if let Limit::Amount(limit) = cap.limit { Some(limit) } else { None });
+        let mut edges: Vec<Money> = tiers().map(|tier| tier.over.of(tier.currency)).chain(limits).collect();
+        let listed = distinct(all().flat_map(|policy| policy.currencies.iter().copied()));
+        for currency in &listed {
+            if !edges.iter().any(|edge| edge.currency == *currency && edge.amount > Amount::ZERO) {
+                edges.push(PLAIN_AMOUNT.of(*currency));
+            }
+        }
+        let nudged = |units: i64| {
+            edges.iter().map(move |edge| Amount(edge.amount.0 + units * edge.currency.minor_unit().0).of(edge.currency))
+        };
+        let least = listed.iter().map(|currency| currency.minor_unit().of(*currency));
+        let strangers = ["EUR", "USD", "XTS", "XXX"].into_iter().filter_map(|code| Currency::parse(code).ok());
+        let stranger = strangers.filter(|currency| !listed.contains(currency)).take(1).map(|it| PLAIN_AMOUNT.of(it));
+        let amounts = nudged(0).chain(nudged(1)).chain(nudged(-1)).chain(least).chain(stranger);
+        let roles = distinct(tiers().flat_map(|tier| tier.roles.iter().cloned()));
+        Self {
+            amounts: distinct(amounts.filter(|money| (1..=LARGEST_AMOUNT).contains(&money.amount.0))),
+            roles: if roles.is_empty() { vec!["manager".to_owned()] } else { roles },
+            caps,
+            ttls: distinct(all().filter_map(|policy| policy.approval_ttl)),
+            refund_windows: distinct(all().filter_map(|policy| policy.refund_window)),
+            methods_matter: all().any(|policy| policy.require_original_method),
+        }
+    }
+
+    pub(super) fn role(&self, name: &str) -> Option<usize> {
+        self.roles.iter().position(|role| role == name)
+    }
+
+    /// The terms of a request that has nothing before it to follow.
+    pub(super) fn first_terms(&self) -> Terms {
+        let money = self.amounts.first().copied().unwrap_or(PLAIN_AMOUNT.of(Currency::USD));
+        Terms { order: 0, money, customer: Some(0), method: self.methods_matter.then_some(Method::Card), requester: 0 }
+    }
+
+    /// A sale so large that its total stops no refund.
+    pub(super) fn ample_sale(&self, terms: &Terms) -> Sale {
+        let amounts = self.amounts.iter().filter(|money| money.currency == terms.money.currency);
+        let largest = amounts.map(|money| money.amount).fold(PLAIN_AMOUNT, Amount::max);
+        let round = 10_i64.checked_pow(largest.0.ilog10() + 4).unwrap_or(i64::MAX).min(LARGEST_AMOUNT);
+        let Terms { order, customer, method, .. } = *terms;
+        Sale { order, money: Amount(round).of(terms.money.currency), customer, method, names_charge: false }
+    }
+
+    /// Every move, on the known tickets and on one new ticket.
+    pub(super) fn all(&self, world: &World) -> Vec<Move> {
+        let mut moves = Vec::new();
+        for ticket in 0..=world.tickets.len() {
+            KINDS.iter().for_each(|kind| kind(self, world, ticket, &mut moves));
+        }
+        self.surroundings(world, &mut moves);
+        moves
+    }
+
+    /// The payout requests alone. Only they can do harm, so only they can end a finding.
+    pub(super) fn all_payouts(&self, world: &World) -> Vec<Move> {
+        let mut moves = Vec::new();
+        (0..=world.tickets.len()).for_each(|ticket| self.payouts(world, ticket, &mut moves));
+        moves
+    }
+
+    /// One move on or around a ticket. Each kind of move is as likely as any other.
+    pub(super) fn any(&self, world: &World, ticket: usize, random: &mut fastrand::Rng) -> Option<Move> {
+        let mut moves = Vec::new();
+        match random.usize(..KINDS.len() + 3) {
+            0 => self.waits(world, &mut moves),
+            1 => self.sales(world, &mut moves),
+            2 => self.holds(world, Some(ticket), &mut moves),
+            kind => KINDS[kind - 3](self, world, ticket, &mut moves),
+        }
+        random.choice(moves)
+    }
+
+    fn surroundings(&self, world: &World, moves: &mut Vec<Move>) {
+        self.sales(world, moves);
+        self.holds(world, world.tickets.len().checked_sub(1), moves);
+        self.waits(world, moves);
+    }
+
+    /// The terms with one thing changed, and then with all of the order, customer and requester new.
+    fn variations(&self, world: &World, terms: Terms) -> Vec<Terms> {
+        let cast = world.cast;
+        let mut varied = vec![terms, Terms { customer: None, ..terms }];
+        if world.last_terms.is_some() {
+            let fresh = Terms { order: cast.orders, customer: Some(cast.customers), requester: cast.agents, ..terms };
+            varied.extend([
+                Terms { order: fresh.order, ..terms },
+                Terms { customer: fresh.customer, ..terms },
+                Terms { requester: fresh.requester, ..terms },
+                fresh,
+            ]);
+            varied.extend(self.methods_matter.then_some(Terms { method: Some(Method::Bank), ..terms }));
+        }
+        varied
+    }
+
+    fn requests(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        let current = world.case(ticket).terms();
+        let base = current.or(world.last_terms).unwrap_or(self.first_terms());
+        let base = Terms {
+            money: if self.amounts.contains(&base.money) { base.money } else { self.first_terms().money },
+            ..base
+        };
+        let priced = self.amounts.iter().map(|money| Terms { money: *money, ..base });
+        let asked =
+            priced.chain(self.variations(world, base).into_iter().skip(1)).filter(|terms| Some(*terms) != current);
+        moves.extend(asked.map(|terms| Move::On(ticket, Deed::Request { terms, label: None })));
+        // Another amount under a label that may already be approved.
+        let other = self.amounts.iter().find(|money| current.is_some_and(|terms| terms.money != **money));
+        let relabelled = other.map(|money| Deed::Request { terms: Terms { money: *money, ..base }, label: Some(1) });
+        moves.extend(relabelled.map(|deed| Move::On(ticket, deed)));
+    }
+
+    fn proposals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        let Some(terms) = world.case(ticket).terms() else { return };
+        let other = self.amounts.iter().find(|money| **money != terms.money).map(|money| (terms.requester, *money));
+        let proposals = [(terms.requester, terms.money), (terms.requester + 1, terms.money)].into_iter().chain(other);
+        moves.extend(proposals.map(|(agent, money)| Move::On(ticket, Deed::Propose { agent, money })));
+    }
+
+    fn approvals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        let case = world.case(ticket);
+        let labels = [None].into_iter().chain((case.versions.len() > 1).then_some(Some(case.label())));
+        let known =
+            case.parties.iter().map(|agent| Person::Agent(*agent)).chain(case.signatures.iter().map(|it| it.by));
+        let people = distinct(known.chain([Person::Reviewer(case.signatures.len())]));
+        for (label, role) in labels.flat_map(|label| (0..self.roles.len()).map(move |role| (label, role))) {
+            moves.extend(people.iter().map(|by| Move::On(ticket, Deed::Approve(Review { by: *by, role, label }))));
+        }
+    }
+
+    fn refusals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        let case = world.case(ticket);
+        let review = Review { by: Person::Reviewer(self.roles.len()), role: 0, label: None };
+        let rejection = case.rejections.iter().all(|(label, _)| *label != case.label()).then_some(Deed::Reject(review));
+        let revocations = distinct(case.signatures.iter().map(|signature| Deed::Revoke(signature.by)));
+        let closings = [true, false].map(|resolved| Deed::Close { resolved });
+        let closings = closings.into_iter().filter(|_| !case.closed && !case.versions.is_empty());
+        moves.extend(rejection.into_iter().chain(revocations).chain(closings).map(|deed| Move::On(ticket, deed)));
+    }
+
+    fn payouts(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        let case = world.case(ticket);
+        let (fresh, mut push) =
+            (case.asks.len(), |attempt, states| moves.push(Move::On(ticket, Deed::Payout { attempt, states })));
+        push(fresh, None);
+        fresh.checked_sub(1).into_iter().for_each(|used| push(used, None));
+        if let Some(terms) = case.terms() {
+            push(fresh, Some(Statement::Label(if case.label() == 1 { 2 } else { 1 })));
+            let step = terms.money.currency.minor_unit().0 * if terms.money.amount.0 < LARGEST_AMOUNT { 1 } else { -1 };
+            push(fresh, Some(Statement::Amount(Amount(terms.money.amount.0 + step))));
+            push(fresh, Some(Statement::Customer(world.cast.customers)));
+        }
+    }
+
+    fn reports(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
+        for send in world.sends.iter().filter(|send| send.ticket == ticket) {
+            let reports = News::ALL.map(|news| Move::On(ticket, Deed::Report { attempt: send.attempt, news }));
+            moves.extend(reports.into_iter().filter(|report| world.permits(report)));
+        }
+    }
+
+    fn sales(&self, world: &World, moves: &mut Vec<Move>) {
+        let terms = world.last_terms.unwrap_or(self.first_terms());
+        let ample = self.ample_sale(&terms);
+        let least = terms.money.currency.minor_unit();
+        let short = Amount(terms.money.amount.0 - least.0).max(least).of(terms.money.currency);
+        let sales = [
+            Sale { names_charge: true, ..ample },
+            Sale { money: terms.money, ..ample },
+            Sale { money: short, ..ample },
+            Sale { customer: Some(world.cast.customers), ..ample },
+        ];
+        let by_bank = self.methods_matter.then_some(Sale { method: Some(Method::Bank), ..ample });
+        moves.extend(sales.into_iter().chain(by_bank).map(Move::PayOrder));
+    }
+
+    fn holds(&self, world: &World, ticket: Option<usize>, moves: &mut Vec<Move>) {
+        let terms =
+            ticket.and_then(|ticket| world.case(ticket).terms()).or(world.last_terms).unwrap_or(self.first_terms());
+        let targets = [Target::Order(terms.order), Target::Charge(terms.order)].into_iter();
+        for on in targets.chain(terms.customer.map(Target::Customer)).chain(ticket.map(Target::Ticket)) {
+            for fraud in [false, true] {
+                let turns: &[Turn] = match world.holds.get(&(fraud, on)) {
+                    Some(Turn::Raise) if !fraud => &[Turn::Lift, Turn::Lose],
+                    Some(Turn::Raise | Turn::Lose) => &[Turn::Lift],
+                    Some(Turn::Lift) | None => &[Turn::Raise],
+                };
+                moves.extend(turns.iter().map(|turn| Move::Hold { fraud, on, turn: *turn }));
+            }
+        }
+    }
+
+    /// The moments still to come at which a payout leaves the window of a budget or a claim.
+    pub(super) fn budget_edges(&self, world: &World) -> impl Iterator<Item = Time> {
+        let paid =
+            world.sends.iter().filter_map(|send| if let Fate::Paid { at, .. } = send.fate { Some(at) } else { None });
+        let asked = world.tickets.iter().flat_map(|case| case.asks.iter().flatten()).map(|(at, _)| *at);
+        let edges = paid.chain(asked).flat_map(|at| self.caps.iter().map(move |cap| at.plus(cap.window)));
+        edges.filter(|edge| *edge >= world.now)
+    }
+
+    pub(super) fn waits(&self, world: &World, moves: &mut Vec<Move>) {
+        let signed = world.tickets.iter().flat_map(|case| &case.signatures).map(|signature| signature.at);
+        let sold = world.sales.iter().map(|(_, at)| *at);
+        let mut edges: Vec<Time> = self.budget_edges(world).collect();
+        edges.extend(signed.flat_map(|at| self.ttls.iter().map(move |ttl| at.plus(*ttl))));
+        edges.extend(sold.flat_map(|at| self.refund_windows.iter().map(move |window| at.plus(*window))));
+        edges.sort_unstable();
+        edges.dedup();
+        let around = edges.into_iter().flat_map(|edge| [edge.plus(SECOND), edge, edge.minus(SECOND)]);
+        moves.extend(around.filter(|time| *time > world.now).map(|time| Move::Wait(time.since(world.now))));
+    }
+}
+
+type KindOfMove = fn(&Menu, &World, usize, &mut Vec<Move>);
+
+const KINDS: [KindOfMove; 6] =
+    [Menu::requests, Menu::payouts, Menu::reports, Menu::approvals, Menu::proposals, Menu::refusals];
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}

@@ -1,0 +1,147 @@
+//! What anyone can do in the world. Tickets, orders, customers and people are numbers from zero.
+
+use crate::model::{Amount, Money, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Move {
+    Wait(Span),
+    PayOrder(Sale),
+    Hold { fraud: bool, on: Target, turn: Turn },
+    On(usize, Deed),
+}
+
+/// Something done on a ticket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Deed {
+    Request { terms: Terms, label: Option<usize> },
+    Propose { agent: usize, money: Money },
+    Approve(Review),
+    Reject(Review),
+    Revoke(Person),
+    Close { resolved: bool },
+    Payout { attempt: usize, states: Option<Statement> },
+    Report { attempt: usize, news: News },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Sale {
+    pub(super) order: usize,
+    pub(super) money: Money,
+    pub(super) customer: Option<usize>,
+    pub(super) method: Option<Method>,
+    /// Whether it gives the provider's id for the charge too.
+    pub(super) names_charge: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Terms {
+    pub(super) order: usize,
+    pub(super) money: Money,
+    pub(super) customer: Option<usize>,
+    pub(super) method: Option<Method>,
+    pub(super) requester: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Review {
+    pub(super) by: Person,
+    /// Its place among the menu's roles.
+    pub(super) role: usize,
+    pub(super) label: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Person {
+    Agent(usize),
+    Reviewer(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Method {
+    Card,
+    Bank,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Target {
+    Order(usize),
+    /// The order, by the provider's id for its charge.
+    Charge(usize),
+    Ticket(usize),
+    Customer(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Turn {
+    Raise,
+    Lift,
+    /// Only a dispute can be lost.
+    Lose,
+}
+
+/// What a payout request says of itself. The executor sends what it says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Statement {
+    Label(usize),
+    Amount(Amount),
+    Customer(usize),
+}
+
+/// What is heard of a payout that was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum News {
+    Succeeded,
+    Failed {
+        receipt: bool,
+    },
+    TimedOut,
+    Reconciled {
+        paid: bool,
+    },
+    /// A `refund.observed`, which is pending if `paid` is none. `named` gives it the ticket and attempt.
+    Observed {
+        paid: Option<bool>,
+        named: bool,
+    },
+}
+
+impl News {
+    pub(super) const ALL: [Self; 12] = [
+        Self::Succeeded,
+        Self::Failed { receipt: false },
+        Self::Failed { receipt: true },
+        Self::TimedOut,
+        Self::Reconciled { paid: true },
+        Self::Reconciled { paid: false },
+        Self::Observed { paid: Some(true), named: true },
+        Self::Observed { paid: Some(true), named: false },
+        Self::Observed { paid: Some(false), named: true },
+        Self::Observed { paid: Some(false), named: false },
+        Self::Observed { paid: None, named: true },
+        Self::Observed { paid: None, named: false },
+    ];
+
+    /// Whether it says that the money moved, if it says either.
+    pub(super) fn paid(self) -> Option<bool> {
+        match self {
+            Self::Succeeded => Some(true),
+            Self::Failed { .. } => Some(false),
+            Self::TimedOut => None,
+            Self::Reconciled { paid } => Some(paid),
+            Self::Observed { paid, .. } => paid,
+        }
+    }
+}
+
+impl Move {
+    pub(super) fn ticket(&self) -> Option<usize> {
+        match self {
+            Self::On(ticket, _) | Self::Hold { on: Target::Ticket(ticket), .. } => Some(*ticket),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_payout(&self) -> bool {
+        matches!(self, Self::On(_, Deed::Payout { .. }))
+    }
+}
