@@ -1,1 +1,41 @@
-//! Audit bundles: writing them, and checking them.
+//! Audit bundles: a log, its policy and all that follows from them, in a folder that a third party can check.
+//!
+//! A bundle that was once written must check in every later release. So change what these files hold
+//! only under a new [`manifest::VERSION`], and keep reading the old ones.
+
+mod check;
+mod contents;
+mod excerpt;
+mod export;
+mod graphs;
+pub(crate) mod keys;
+mod manifest;
+mod package;
+mod redact;
+mod register;
+mod results;
+mod staging;
+
+pub(crate) use check::{Checked, check};
+pub(crate) use export::Export;
+pub(crate) use redact::Redaction;
+use sha2::{Digest, Sha256};
+pub(crate) use staging::check_vacant;
+
+const MANIFEST: &str = "manifest.json";
+const SIGNATURE: &str = "manifest.sig";
+const PACKAGE: &str = "package/package.json";
+const POLICY: &str = "package/policy.ron";
+const OBSERVATIONS: &str = "observations.jsonl";
+const SOURCES: &str = "sources.jsonl";
+const FACTS: &str = "facts.jsonl";
+const VERDICTS: &str = "verdicts.jsonl";
+const GRAPH_JSON: &str = "graph.json";
+const GRAPH_DOT: &str = "graph.dot";
+const GRAPH_PROV: &str = "graph.prov.json";
+const REPORT: &str = "report.html";
+const REGISTER: &str = "payouts.csv";
+
+fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

@@ -26,6 +26,12 @@ pub(super) struct Args {
     /// Leave out the quick counterexample search on each policy
     #[arg(long)]
     no_search: bool,
+    /// Check an audit bundle instead: its digests, its signature and every verdict
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "policy", "bless"])]
+    bundle: Option<PathBuf>,
+    /// The public key that must have signed the bundle: a file, or 64 hex digits
+    #[arg(long, value_name = "PUBLIC", requires = "bundle")]
+    key: Option<PathBuf>,
     /// text is for people; json is JSON Lines; junit is for CI systems
     #[arg(long, value_enum, default_value_t)]
     format: TestFormat,
@@ -34,6 +40,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    if let Some(bundle) = &args.bundle {
+        return super::proofs::check_bundle(bundle, args.key.as_deref(), args.format);
+    }
     let plan = Plan {
         policy: args.policy.as_deref(),
         options: args.read.options()?,

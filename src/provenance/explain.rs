@@ -3,13 +3,10 @@
 use super::evidence::{Cited, Search};
 use super::remedy::Trial;
 use super::timeline::Moment;
-use super::{BREADTH, Explanation, Judgement, Sighting, Tracer};
+use super::{BREADTH, Explanation, FULL_PROOFS, Judgement, Sighting, Tracer};
 use crate::model::{Field, Kind};
 use crate::ontology::sorts::Obs;
 use crate::{Engine, Error, Observation, Record, Verdict};
-
-/// A ticket's judgements after this many get narrow proofs, which keeps the work linear.
-const FULL_PROOFS: usize = 100;
 
 /// What to explain, by its id.
 pub(crate) enum Topic {

@@ -28,3 +28,5 @@ pub(crate) use tracer::{Judgement, Tracer};
 
 /// How many like facts, or attempts of a sum, a proof shows when every verdict of a log gets one.
 pub(crate) const BREADTH: usize = 25;
+/// One ticket's proofs after this many are as narrow, which keeps the work linear.
+pub(crate) const FULL_PROOFS: usize = 100;

@@ -2,6 +2,7 @@
 
 use super::{Chronicle, Sighting};
 use crate::engine::slice::Derivation;
+use crate::model::Time;
 use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Error, Outcome, Record, TicketReport};
 
@@ -59,8 +60,17 @@ impl Tracer {
 
     /// Shows `inspect` how the ticket's status is derived now.
     pub(crate) fn trace_status<T>(&self, ticket: Ticket, inspect: impl FnOnce(&Judgement, &TicketReport) -> T) -> T {
+        self.trace_status_at(ticket, self.engine.now(), inspect)
+    }
+
+    pub(crate) fn trace_status_at<T>(
+        &self,
+        ticket: Ticket,
+        now: Time,
+        inspect: impl FnOnce(&Judgement, &TicketReport) -> T,
+    ) -> T {
         let Self { engine, chronicle } = self;
-        let (report, runs) = engine.ticket_report_traced(ticket, engine.now());
+        let (report, runs) = engine.ticket_report_traced(ticket, now);
         let question = Question::Status(&report);
         inspect(&Judgement { engine, chronicle, question, ticket: Some(ticket), runs: &runs }, &report)
     }

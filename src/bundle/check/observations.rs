@@ -1,0 +1,72 @@
+//! Finds the first observation that was changed, dropped, added or moved, by each line's own digest.
+
+use foldhash::HashMap;
+
+use super::{Fault, Folder, parse};
+use crate::bundle::manifest::{Manifest, Origin};
+use crate::bundle::{MANIFEST, OBSERVATIONS, SOURCES, sha256};
+use crate::model::text::{counted, quoted};
+
+/// An observation's id, and the digest of its line.
+#[derive(PartialEq, Eq)]
+struct Mark {
+    id: String,
+    digest: String,
+}
+
+#[derive(serde::Deserialize)]
+struct Named {
+    id: String,
+}
+
+pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<String>, Fault> {
+    let (mut listed, mut by_file) = (Vec::new(), HashMap::<String, u64>::default());
+    for line in folder.lines(SOURCES)? {
+        let (number, text) = line?;
+        let origin: Origin<'static> = parse(SOURCES, &text).map_err(|fault| fault.at(number))?;
+        if sha256(&*origin.record) != origin.sha256 {
+            return Err(
+                Fault::new(SOURCES, format!("the record of {} was changed", quoted(&origin.observation))).at(number)
+            );
+        }
+        *by_file.entry(origin.file.into_owned()).or_default() += 1;
+        listed.push(Mark { id: origin.observation.into_owned(), digest: origin.observation_sha256 });
+    }
+    let mark = |(_, text): (usize, Vec<u8>)| Mark {
+        id: serde_json::from_slice::<Named>(&text).map(|named| named.id).unwrap_or_default(),
+        digest: sha256(&text),
+    };
+    let present = folder.lines(OBSERVATIONS)?.map(|line| line.map(mark)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(place) = (0..listed.len().max(present.len())).find(|place| listed.get(*place) != present.get(*place)) {
+        return Err(Fault::new(OBSERVATIONS, what_happened(&listed, &present, place)).at(place + 1));
+    }
+    for source in &manifest.sources {
+        let found = by_file.remove(&source.file).unwrap_or(0);
+        if found != source.observations {
+            let (stated, file) = (counted(source.observations, "observation"), quoted(&source.file));
+            return Err(Fault::new(
+                OBSERVATIONS,
+                format!("{MANIFEST} states {stated} from {file}, and it has {found}"),
+            ));
+        }
+    }
+    Ok(Some(format!("{}, unchanged and in order", counted(present.len(), "observation"))))
+}
+
+fn what_happened(listed: &[Mark], present: &[Mark], place: usize) -> String {
+    let find = |marks: &[Mark], id: &str| marks.iter().skip(place).position(|mark| mark.id == id).map(|at| at + place);
+    let is_added = |found: &&Mark| find(listed, &found.id).is_none();
+    let Some(Mark { id, .. }) = listed.get(place) else {
+        return format!("observation {} was added", quoted(&present[place].id));
+    };
+    match (find(present, id), present.get(place).filter(is_added)) {
+        (Some(now), _) if now == place => format!("observation {} was changed", quoted(id)),
+        (Some(_), Some(added)) => format!("observation {} was added before {}", quoted(&added.id), quoted(id)),
+        (Some(now), None) => {
+            let found = quoted(&present[place].id);
+            format!("the order was changed: {found} stands here, and {} was moved to line {}", quoted(id), now + 1)
+        }
+        (None, Some(_)) => format!("observation {} was changed or replaced", quoted(id)),
+        (None, None) => format!("observation {} was dropped", quoted(id)),
+    }
+}

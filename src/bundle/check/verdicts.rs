@@ -1,0 +1,175 @@
+//! Derives every verdict, status, total and row of the register again, and compares them.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Checked, Fault, Folder, parse};
+use crate::bundle::manifest::{Counts, Manifest, Period};
+use crate::bundle::package::{Package, logged_policies};
+use crate::bundle::results::Results;
+use crate::bundle::{MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, VERDICTS, sha256};
+use crate::model::Time;
+use crate::model::text::{counted, quoted};
+use crate::provenance::Sighting;
+use crate::{Engine, Observation, Policy};
+
+/// The fields of a line that are compared. Wording may change between releases, so `message` is not.
+const COMPARED: [&str; 11] = [
+    "type",
+    "observation",
+    "ticket",
+    "attempt",
+    "verdict",
+    "invariant",
+    "reason",
+    "status",
+    "intents",
+    "amount",
+    "currency",
+];
+const COMPARED_IN_REASONS: [&str; 5] = ["invariant", "reason", "role", "budget", "field"];
+
+/// More differences than this are not told.
+const MOST_TOLD: usize = 10;
+
+/// Reads `verdicts.jsonl` in step with what is derived.
+struct Comparison<L> {
+    stated: L,
+    count: usize,
+    faults: Vec<Fault>,
+    /// After a line too many or too few, every later one would differ.
+    is_out_of_step: bool,
+}
+
+pub(super) fn derive_again(
+    folder: &Folder,
+    manifest: &Manifest,
+    checked: &mut Checked,
+) -> Result<Option<String>, Fault> {
+    let package: Package = parse(PACKAGE, &folder.read(PACKAGE)?)?;
+    let mut results = Results::new(engine(folder, &package)?, manifest.ticket.as_deref());
+    let mut comparison =
+        Comparison { stated: folder.lines(VERDICTS)?, count: 0, faults: Vec::new(), is_out_of_step: false };
+    for line in folder.lines(OBSERVATIONS)? {
+        let (number, text) = line?;
+        let refused = |error: crate::Error| Fault::new(OBSERVATIONS, error.to_string()).at(number);
+        let observation = &Observation::from_json(&String::from_utf8_lossy(&text)).map_err(refused)?;
+        let sighting = Sighting { observation, file: OBSERVATIONS, line: number as u64, record: "", mapped_by: None };
+        results.observe(&sighting, |_| ()).map_err(refused)?.iter().try_for_each(|record| comparison.next(record))?;
+    }
+    let now = Time::parse(&manifest.as_of).map_err(|cause| Fault::new(MANIFEST, format!("as_of: {cause}")))?;
+    let ending = results.end().map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
+    let engine = &results.tracer.engine;
+    ending.tickets.iter().try_for_each(|ticket| comparison.next(&engine.ticket_report(*ticket, now)))?;
+    comparison.end()?;
+    checked.faults.append(&mut comparison.faults);
+    checked.faults.extend(figures(manifest, &results, now));
+    checked.faults.extend(register(folder, &ending.register)?);
+    let mut logged = logged_policies(&results.tracer.chronicle);
+    if let Some((name, _)) = logged.find(|(name, text)| package.policies.get(name) != Some(&sha256(text))) {
+        checked.faults.push(Fault::new(&name, "is not the policy that the observations set"));
+    }
+    let Counts { allowed, blocked, violations, .. } = manifest.counts;
+    let (violations, tickets) = (counted(violations, "violation"), counted(ending.tickets.len(), "ticket"));
+    Ok(Some(format!("every verdict follows: {allowed} allowed, {blocked} blocked, {violations}, on {tickets}")))
+}
+
+fn engine(folder: &Folder, package: &Package) -> Result<Engine, Fault> {
+    if package.policy_from_log {
+        return Ok(Engine::new(Policy::closed()).following_policy_changes(true));
+    }
+    let policy = Policy::from_ron(&String::from_utf8_lossy(&folder.read(POLICY)?));
+    policy.map(Engine::new).map_err(|error| Fault::new(POLICY, error.to_string()))
+}
+
+fn figures(manifest: &Manifest, results: &Results, now: Time) -> impl Iterator<Item = Fault> {
+    let totals = &results.totals;
+    let is_now =
+        if manifest.ticket.is_some() { now >= results.now() || totals.period.is_none() } else { now == results.now() };
+    let fields = [
+        ("counts", manifest.counts == Counts::of(totals)),
+        ("period", manifest.period == Period::of(totals)),
+        ("totals", manifest.totals == totals.by_currency().collect()),
+        ("as_of", is_now),
+        ("ticket", manifest.ticket.as_ref().is_none_or(|id| results.tracer.engine.ticket_named(id).is_some())),
+    ];
+    let wrong = fields.into_iter().filter(|(_, is_right)| !is_right);
+    wrong.map(|(field, _)| Fault::new(MANIFEST, format!("`{field}` is not what the observations give")))
+}
+
+fn register(folder: &Folder, derived: &[u8]) -> Result<Option<Fault>, Fault> {
+    let differs = |number| Some(Fault::new(REGISTER, "is not the row that the observations give").at(number));
+    let (mut rows, mut count) = (derived.trim_ascii_end().split(|byte| *byte == b'\n'), 0);
+    for line in folder.lines(REGISTER)? {
+        let (number, text) = line?;
+        if rows.next() != Some(&text) {
+            return Ok(differs(number));
+        }
+        count = number;
+    }
+    Ok(rows.next().and_then(|_| differs(count + 1)))
+}
+
+fn only(line: &Value, keys: &[&str]) -> Map<String, Value> {
+    keys.iter().filter_map(|key| Some(((*key).to_owned(), line.get(key)?.clone()))).collect()
+}
+
+fn essence(line: &Value) -> (Map<String, Value>, Vec<String>) {
+    let reasons = line["reasons"].as_array().into_iter().flatten();
+    let mut reasons: Vec<_> =
+        reasons.map(|reason| Value::from(only(reason, &COMPARED_IN_REASONS)).to_string()).collect();
+    reasons.sort();
+    (only(line, &COMPARED), reasons)
+}
+
+/// A line in a few words, such as `"o5": block (disputed), 175.00 USD`.
+fn gist(line: &Value) -> String {
+    let text = |keys: &[&str]| keys.iter().find_map(|key| line[key].as_str()).unwrap_or_default();
+    let reasons = line["reasons"].as_array().into_iter().flatten().filter_map(|reason| reason["reason"].as_str());
+    let reasons = reasons.map(|name| format!(" ({name})")).collect::<String>();
+    let money = line["amount"].as_str().map(|amount| format!(", {amount} {}", text(&["currency"]))).unwrap_or_default();
+    format!("{}: {}{reasons}{money}", quoted(text(&["observation", "ticket"])), text(&["verdict", "reason", "status"]))
+}
+
+impl<L: Iterator<Item = Result<(usize, Vec<u8>), Fault>>> Comparison<L> {
+    fn next(&mut self, derived: &impl Serialize) -> Result<(), Fault> {
+        if self.is_out_of_step || self.faults.len() >= MOST_TOLD {
+            return Ok(());
+        }
+        let derived = serde_json::to_value(derived).unwrap_or_default();
+        self.count += 1;
+        let message = match self.stated()? {
+            Some(stated) if essence(&stated) == essence(&derived) => return Ok(()),
+            Some(stated) => {
+                let subject = |line: &Value| only(line, &["type", "observation", "ticket"]);
+                self.is_out_of_step = subject(&stated) != subject(&derived);
+                let (stated, derived) = (gist(&stated), gist(&derived));
+                match stated == derived {
+                    true => format!("its details are not those that the observations and policy give for {derived}"),
+                    false => format!("it states {stated}, but the observations and policy give {derived}"),
+                }
+            }
+            None => {
+                self.is_out_of_step = true;
+                format!("it ends, but the observations and policy give {}", gist(&derived))
+            }
+        };
+        self.faults.push(Fault::new(VERDICTS, message).at(self.count));
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        if self.faults.is_empty()
+            && let Some(stated) = self.stated()?
+        {
+            let message = format!("it states {}, which the observations do not give", gist(&stated));
+            self.faults.push(Fault::new(VERDICTS, message).at(self.count + 1));
+        }
+        Ok(())
+    }
+
+    fn stated(&mut self) -> Result<Option<Value>, Fault> {
+        let Some((number, text)) = self.stated.next().transpose()? else { return Ok(None) };
+        parse(VERDICTS, &text).map(Some).map_err(|fault| fault.at(number))
+    }
+}

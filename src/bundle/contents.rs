@@ -1,0 +1,141 @@
+//! Writes the observations, and the files that follow from them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::graphs::Graphs;
+use super::manifest::Origin;
+use super::results::Results;
+use super::staging::{StagedFile, Staging};
+use super::{FACTS, OBSERVATIONS, REGISTER, REPORT, SOURCES, VERDICTS, sha256};
+use crate::model::Time;
+use crate::ontology::sorts::Sort;
+use crate::ontology::{Row, RuleId};
+use crate::provenance::{Graph, Judgement, Sighting};
+use crate::report::payouts::{PayoutPage, is_waiting};
+use crate::report::replay_json::line;
+use crate::{Observation, Record};
+
+pub(super) struct Contents {
+    results: Results,
+    observations: StagedFile,
+    sources: StagedFile,
+    verdicts: StagedFile,
+    proofs: Proofs,
+}
+
+/// The files that hold what the rules saw.
+struct Proofs {
+    facts: StagedFile,
+    graphs: Graphs,
+    page: PayoutPage,
+}
+
+/// A line of `facts.jsonl`.
+#[derive(Serialize)]
+struct FactLine<'f> {
+    /// None for a fact behind a ticket's status.
+    observation: Option<&'f str>,
+    ticket: Option<&'f str>,
+    relation: &'static str,
+    values: BTreeMap<&'static str, String>,
+    /// The rule that derived it. None for a base fact.
+    rule: Option<&'static str>,
+}
+
+impl Contents {
+    pub(super) fn new(staging: &Staging, results: Results) -> io::Result<Self> {
+        Ok(Self {
+            results,
+            observations: staging.open(OBSERVATIONS)?,
+            sources: staging.open(SOURCES)?,
+            verdicts: staging.open(VERDICTS)?,
+            proofs: Proofs { facts: staging.open(FACTS)?, graphs: Graphs::new(staging)?, page: PayoutPage::new() },
+        })
+    }
+
+    /// Returns the records that it gave.
+    pub(super) fn add(&mut self, sighting: &Sighting) -> io::Result<Vec<Record>> {
+        let text = serde_json::to_string(sighting.observation)?;
+        writeln!(self.observations.out, "{text}")?;
+        let origin = Origin {
+            observation: sighting.observation.id().into(),
+            observation_sha256: sha256(&text),
+            file: sighting.file.into(),
+            line: sighting.line,
+            mapped_by: sighting.mapped_by.map(|(mapping, entry)| (Cow::from(mapping), Cow::from(entry))),
+            sha256: sha256(sighting.record),
+            record: sighting.record.into(),
+        };
+        line(&mut self.sources.out, &origin)?;
+        let refused = |error| io::Error::other(format!("{}:{}: {error}", sighting.file, sighting.line));
+        // The verdicts come from the line as it is written, which is all that a check will have.
+        let observation = &Observation::from_json(&text).map_err(refused)?;
+        let (proofs, mut written) = (&mut self.proofs, Ok(()));
+        let records = self.results.observe(&Sighting { observation, ..*sighting }, |judgement| {
+            written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
+        });
+        let records = records.map_err(refused)?;
+        records.iter().try_for_each(|record| line(&mut self.verdicts.out, record))?;
+        written.map(|()| records)
+    }
+
+    /// `source` and `notices` head the page.
+    pub(super) fn finish(
+        mut self,
+        staging: &mut Staging,
+        now: Time,
+        source: &str,
+        notices: Vec<String>,
+    ) -> io::Result<Results> {
+        let ending = self.results.end()?;
+        for ticket in ending.tickets {
+            self.results.tracer.trace_status_at(ticket, now, |judgement, report| {
+                let graph = self.proofs.add(judgement)?;
+                if is_waiting(report) {
+                    self.proofs.page.add_waiting(judgement, report, &graph);
+                }
+                line(&mut self.verdicts.out, report)
+            })?;
+        }
+        let Self { results, observations, sources, verdicts, proofs } = self;
+        [observations, sources, verdicts, proofs.facts]
+            .into_iter()
+            .try_for_each(|file| staging.close(file).map(drop))?;
+        proofs.graphs.finish(staging)?;
+        staging.put(REGISTER, ending.register)?;
+        staging.put(REPORT, proofs.page.render(&results.tracer, &results.totals, source, notices))?;
+        Ok(results)
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        self.results.tracer.engine.summary().warnings
+    }
+}
+
+impl Proofs {
+    fn add(&mut self, judgement: &Judgement) -> io::Result<Graph> {
+        let Judgement { engine, chronicle, runs, .. } = *judgement;
+        let given = runs.iter().flat_map(|run| &run.facts).map(|(row, _)| (*row, None));
+        let derived = runs.iter().flat_map(|run| &run.firings).map(|firing| (firing.head, Some(firing.rule)));
+        let mut facts: Vec<(Row, Option<RuleId>)> = given.chain(derived).collect();
+        facts.sort_unstable_by_key(|(row, rule)| (rule.is_some(), *row, *rule));
+        facts.dedup();
+        let observation = judgement.this().map(|this| chronicle[this].observation.id());
+        let ticket = judgement.ticket.map(|ticket| engine.names.tickets.text(ticket.0));
+        for (row, rule) in facts {
+            let relation = row.relation.get();
+            let shown = relation.sorts.iter().zip(row.values).map(|(sort, value)| match sort {
+                Sort::Time => Time(value).to_string(),
+                _ => engine.show(*sort, value),
+            });
+            let (values, rule) = (relation.columns.iter().copied().zip(shown).collect(), rule.map(|it| it.get().name));
+            line(&mut self.facts.out, &FactLine { observation, ticket, relation: relation.name, values, rule })?;
+        }
+        let (graph, _) = judgement.proof();
+        self.graphs.add(&graph).map(|()| graph)
+    }
+}

@@ -1,0 +1,85 @@
+//! `manifest.json`, which holds the digest of every other file, and the lines of `sources.jsonl`.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::totals::{Sums, Totals};
+
+pub(super) const FORMAT: &str = "countersign-bundle";
+pub(super) const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(super) format: String,
+    pub(super) version: u64,
+    /// The one ticket that the verdicts are about, if not all.
+    pub(super) ticket: Option<String>,
+    pub(super) redacted: Vec<String>,
+    pub(super) sources: Vec<Source>,
+    pub(super) period: Option<Period>,
+    /// "Now" for the tickets' statuses: the greatest `at` in the whole log.
+    pub(super) as_of: String,
+    pub(crate) counts: Counts,
+    pub(super) totals: BTreeMap<String, Sums<String>>,
+    /// In hex. It is here so that a signature cannot be dropped unnoticed.
+    pub(super) public_key: Option<String>,
+    /// Each file's SHA-256, by its path.
+    pub(super) files: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq, Eq)]
+pub(super) struct Source {
+    pub(super) file: String,
+    /// How many of the bundle's observations came from it.
+    pub(super) observations: u64,
+    /// Of the file as it was on disk. None for a stream, and in a redacted bundle.
+    pub(super) sha256: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq, Eq)]
+pub(super) struct Period {
+    from: String,
+    to: String,
+}
+
+#[derive(Serialize, Deserialize, PartialEq, Eq)]
+pub(crate) struct Counts {
+    pub(crate) observations: u64,
+    pub(crate) allowed: u64,
+    pub(crate) blocked: u64,
+    pub(crate) violations: u64,
+}
+
+/// Where the observation on the same line of `observations.jsonl` came from.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Origin<'o> {
+    pub(super) observation: Cow<'o, str>,
+    /// Of that line, without its line break.
+    pub(super) observation_sha256: String,
+    pub(super) file: Cow<'o, str>,
+    pub(super) line: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) mapped_by: Option<(Cow<'o, str>, Cow<'o, str>)>,
+    /// Of the record.
+    pub(super) sha256: String,
+    pub(super) record: Cow<'o, str>,
+}
+
+impl Period {
+    pub(super) fn of(totals: &Totals) -> Option<Self> {
+        totals.period.map(|(from, to)| Self { from: from.to_string(), to: to.to_string() })
+    }
+}
+
+impl Counts {
+    pub(super) fn of(totals: &Totals) -> Self {
+        let Totals { observations, allowed, blocked, violations, .. } = *totals;
+        Self { observations, allowed, blocked, violations }
+    }
+}
+
+pub(super) fn pretty(value: &impl Serialize) -> std::io::Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
+}

@@ -1,0 +1,70 @@
+//! The evaluation package: the rules, policy and mappings by which the verdicts were reached.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::pretty;
+use super::staging::Staging;
+use super::{PACKAGE, POLICY};
+use crate::model::Field;
+use crate::ontology::programs::{OUTCOME, PAYOUT, STATUS};
+use crate::ontology::{FILES, RULES};
+use crate::provenance::Chronicle;
+use crate::replay::{PolicyOrigin, Replay};
+
+/// `package/package.json`. Each table gives a file's SHA-256 by its path in the bundle.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Package {
+    engine: String,
+    pub(super) engine_version: String,
+    /// Whether the `policy.changed` observations set the policy, and not `policy.ron`.
+    pub(super) policy_from_log: bool,
+    pub(super) rules: BTreeMap<String, String>,
+    pub(super) policies: BTreeMap<String, String>,
+    /// Empty if every record was native.
+    pub(super) mappings: BTreeMap<String, String>,
+}
+
+/// The path in a bundle and the text of each ontology file that judging payouts uses.
+pub(super) fn rule_files() -> impl Iterator<Item = (String, &'static str)> {
+    let rules = RULES.iter().filter(|rule| [PAYOUT.name, OUTCOME.name, STATUS.name].contains(&rule.program));
+    let declared = rules.clone().flat_map(|rule| rule.premises).map(|relation| relation.get().file);
+    let used: Vec<_> = rules.map(|rule| rule.file).chain(declared).collect();
+    FILES.iter().filter(move |(path, _)| used.contains(path)).map(|(path, text)| (format!("package/{path}"), *text))
+}
+
+/// The path in a bundle and the text of each policy that the log set.
+pub(super) fn logged_policies(chronicle: &Chronicle) -> impl Iterator<Item = (String, &str)> {
+    let texts = chronicle.policy_changes().iter().filter_map(|it| chronicle[*it].observation.text(Field::Policy));
+    (1..).zip(texts).map(|(number, text)| (format!("package/policies/{number}.ron"), text))
+}
+
+/// A mapping's name may be a path, and may hold anything.
+fn mapping_path(number: usize, name: &str) -> String {
+    let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
+    let stem: String = stem.chars().take(40).map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).collect();
+    format!("package/mappings/{number}-{stem}.ron")
+}
+
+pub(super) fn write(staging: &mut Staging, replay: &Replay, chronicle: &Chronicle) -> io::Result<()> {
+    let mut put = |files: Vec<(String, &str)>| -> io::Result<_> {
+        files.into_iter().map(|(path, text)| staging.put(&path, text).map(|digest| (path, digest))).collect()
+    };
+    let policy_from_log = replay.origin == PolicyOrigin::Log;
+    let mappings = (1..).zip(replay.input.mappings()).map(|(number, (name, text))| (mapping_path(number, name), text));
+    let package = Package {
+        engine: env!("CARGO_PKG_NAME").to_owned(),
+        engine_version: env!("CARGO_PKG_VERSION").to_owned(),
+        policy_from_log,
+        rules: put(rule_files().collect())?,
+        policies: match policy_from_log {
+            true => put(logged_policies(chronicle).collect())?,
+            false => put(vec![(POLICY.to_owned(), &replay.policy.text)])?,
+        },
+        mappings: put(mappings.collect())?,
+    };
+    staging.put(PACKAGE, &pretty(&package)?).map(drop)
+}

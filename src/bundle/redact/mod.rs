@@ -1,0 +1,188 @@
+//! Keeps personal fields out of a bundle, in a way that changes no verdict.
+//!
+//! Every file is derived from the redacted observations, so this is the only place that can leak.
+//! A redacted value is hidden wherever it occurs, and not only under the field that was named.
+
+mod record;
+mod secrets;
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::model::text::{folded, quoted};
+use crate::model::{Draft, Field, Scalar};
+use crate::provenance::{Chronicle, Sighting};
+use crate::replay::Replay;
+use crate::{Error, Observation};
+use secrets::Secrets;
+
+/// The engine's own name for whoever made an outside refund, which a token would split from it.
+const OUTSIDE: &str = "outside";
+
+#[derive(Default)]
+pub(crate) struct Redaction {
+    /// With letter case folded.
+    fields: BTreeSet<String>,
+    /// Those of them that the log has.
+    found: HashSet<String>,
+    secrets: Secrets,
+    /// The names and ids that become tokens.
+    hidden: HashSet<(Space, String)>,
+    tokens: HashMap<(Space, String), String>,
+    /// How many tokens of each noun there are.
+    issued: HashMap<&'static str, u64>,
+    /// Text of the log that looks like a token, and so cannot be one.
+    taken: HashSet<String>,
+}
+
+/// Fields whose values the rules compare with each other, so that one value needs one token in all.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Space {
+    File,
+    Observation,
+    /// An outside refund's ticket and attempt are named by its receipt.
+    Refund,
+    Order,
+    Customer,
+    Person,
+    Method,
+    Hold,
+}
+
+pub(super) struct Redacted {
+    observation: Observation,
+    file: String,
+    record: String,
+}
+
+/// A field's space, and the noun of its tokens. None if the rules need its very value.
+fn space_of(field: Field) -> Option<(Space, &'static str)> {
+    match field {
+        Field::Ticket | Field::Attempt | Field::Receipt => Some((Space::Refund, field.name())),
+        Field::Order | Field::Payment => Some((Space::Order, field.name())),
+        Field::Customer => Some((Space::Customer, field.name())),
+        Field::Requester | Field::Agent | Field::Reviewer => Some((Space::Person, "person")),
+        Field::Method => Some((Space::Method, field.name())),
+        Field::Dispute | Field::Flag => Some((Space::Hold, field.name())),
+        _ => None,
+    }
+}
+
+impl Redacted {
+    pub(super) fn sighting<'s>(&'s self, original: &Sighting<'s>) -> Sighting<'s> {
+        Sighting { observation: &self.observation, file: &self.file, record: &self.record, ..*original }
+    }
+}
+
+impl Redaction {
+    /// Of a path such as `payload.email`, the last part counts, at any depth.
+    pub(crate) fn new(names: &[String]) -> Result<Self, String> {
+        let mut fields = BTreeSet::new();
+        for name in names {
+            let field = folded(name.rsplit('.').next().unwrap_or_default());
+            if field.is_empty() {
+                return Err(format!("{} names no field", quoted(name)));
+            }
+            let is_needed = Field::from_name(&field).is_some_and(|field| space_of(field).is_none());
+            if is_needed || ["at", "kind", "payload"].contains(&field.as_str()) {
+                let cause =
+                    "the rules read its value, so the bundle would not check; names, ids and unread fields can be";
+                return Err(format!("{} cannot be redacted: {cause}", quoted(name)));
+            }
+            fields.insert(field);
+        }
+        Ok(Self { fields, ..Self::default() })
+    }
+
+    pub(super) fn fields(&self) -> Vec<String> {
+        self.fields.iter().cloned().collect()
+    }
+
+    /// Finds every value that must be hidden, and returns warnings.
+    pub(super) fn learn(&mut self, chronicle: &Chronicle, replay: &Replay) -> Vec<String> {
+        if self.fields.is_empty() {
+            return Vec::new();
+        }
+        for (place, line) in chronicle.lines() {
+            let observation = &line.observation;
+            self.learn_name("id", Space::Observation, observation.id());
+            for field in observation.kind().fields() {
+                if let (Some((space, _)), Some(value)) = (space_of(*field), observation.text(*field)) {
+                    self.learn_name(field.name(), space, value);
+                }
+            }
+            self.learn_record(chronicle.sighting(place).record);
+        }
+        let missing = self.fields.iter().filter(|field| !self.found.contains(*field));
+        let missing =
+            missing.map(|field| format!("--redact: no JSON record or observation has a field {}", quoted(field)));
+        let mappings = replay.input.mappings().into_iter().map(|(name, text)| (format!("the mapping {name}"), text));
+        let logged = super::package::logged_policies(chronicle).map(|(_, text)| text);
+        let policies = logged.chain([replay.policy.text.as_str()]).map(|text| ("the policy".to_owned(), text));
+        let telling = mappings.chain(policies).filter(|(_, text)| self.secrets.are_within(text));
+        let telling =
+            telling.map(|(name, _)| format!("--redact: {name} is bundled as it is, and holds a redacted value"));
+        missing.chain(telling).collect()
+    }
+
+    fn learn_name(&mut self, field: &str, space: Space, value: &str) {
+        if value.contains('#') {
+            self.taken.insert(folded(value));
+        }
+        if self.fields.contains(field) {
+            self.found.insert(field.to_owned());
+            self.secrets.insert(value);
+            self.hidden.insert((space, value.to_owned()));
+        }
+    }
+
+    /// The token for a name or an id, if it is hidden or holds a secret.
+    fn token(&mut self, (space, noun): (Space, &'static str), value: &str) -> Option<String> {
+        let key = (space, value.to_owned());
+        if let Some(token) = self.tokens.get(&key) {
+            return Some(token.clone());
+        }
+        if !(self.hidden.contains(&key) || self.secrets.are_within(value)) || (space, value) == (Space::Person, OUTSIDE)
+        {
+            return None;
+        }
+        let issued = self.issued.entry(noun).or_default();
+        let mut fresh = std::iter::repeat_with(|| {
+            *issued += 1;
+            format!("{noun}#{issued}")
+        });
+        let token = fresh.find(|token| !self.taken.contains(token))?;
+        self.tokens.insert(key, token.clone());
+        Some(token)
+    }
+
+    pub(super) fn ticket(&mut self, id: &str) -> String {
+        self.token((Space::Refund, Field::Ticket.name()), id).unwrap_or_else(|| id.to_owned())
+    }
+
+    pub(super) fn file(&mut self, name: &str) -> String {
+        self.token((Space::File, "file"), name).unwrap_or_else(|| name.to_owned())
+    }
+
+    /// None if no field is redacted.
+    pub(super) fn apply(&mut self, sighting: &Sighting) -> Result<Option<Redacted>, Error> {
+        if self.fields.is_empty() {
+            return Ok(None);
+        }
+        let original = sighting.observation;
+        let id = self.token((Space::Observation, "id"), original.id()).unwrap_or_else(|| original.id().to_owned());
+        let mut draft = Draft::new(id, original.kind());
+        draft.at = original.at().map_or(Scalar::Absent, |at| Scalar::text(at.to_string()));
+        for field in original.kind().fields() {
+            let Some(value) = original.value(*field) else { continue };
+            let token = space_of(*field).and_then(|space| self.token(space, &value));
+            draft = draft.with(*field, token.unwrap_or(value));
+        }
+        let observation = draft.finish(|| None)?;
+        // In any other record, nobody can tell which part a field came from, so it is left out whole.
+        let native = sighting.mapped_by.is_none().then(|| self.rewrite(sighting.record, original, &observation));
+        let record = native.flatten().unwrap_or_else(|| serde_json::to_string(&observation).unwrap_or_default());
+        Ok(Some(Redacted { observation, file: self.file(sighting.file), record }))
+    }
+}

@@ -1,0 +1,73 @@
+//! What follows from a bundle's observations. Export writes it and a check derives it again, by this one path.
+
+use super::register::{Register, approvals_relied_on};
+use crate::model::Time;
+use crate::ontology::sorts::Ticket;
+use crate::provenance::{BREADTH, Judgement, Sighting, Topic, Tracer};
+use crate::report::totals::Totals;
+use crate::{Engine, Error, Record};
+
+pub(super) struct Results {
+    pub(super) tracer: Tracer,
+    pub(super) totals: Totals,
+    register: Register,
+    /// The one ticket that the results are about, if not all.
+    only: Option<String>,
+}
+
+/// What is known once the log has ended.
+pub(super) struct Ending {
+    pub(super) tickets: Vec<Ticket>,
+    /// The text of `payouts.csv`.
+    pub(super) register: Vec<u8>,
+}
+
+impl Results {
+    /// The engine must have seen nothing.
+    pub(super) fn new(engine: Engine, only: Option<&str>) -> Self {
+        let (tracer, only) = (Tracer::new(engine, BREADTH), only.map(str::to_owned));
+        Self { tracer, totals: Totals::default(), register: Register::default(), only }
+    }
+
+    /// The records that belong in the bundle. If there are any, `inspect` sees how they were derived.
+    pub(super) fn observe(
+        &mut self,
+        sighting: &Sighting,
+        inspect: impl FnOnce(&Judgement),
+    ) -> Result<Vec<Record>, Error> {
+        if let Some(only) = &self.only
+            && !Topic::is_on_ticket(&mut self.tracer.engine, sighting.observation, only)?
+        {
+            if !self.tracer.observe(sighting)?.is_redelivery() {
+                self.totals.add_observation(sighting.observation);
+            }
+            return Ok(Vec::new());
+        }
+        let (outcome, approvals) = self.tracer.trace(sighting, |judgement| {
+            if !judgement.records().is_empty() {
+                inspect(judgement);
+            }
+            approvals_relied_on(judgement)
+        })?;
+        self.totals.add(sighting.observation, &outcome);
+        self.register.add(&self.tracer.engine, &outcome, approvals.unwrap_or_default());
+        Ok(outcome.records().to_vec())
+    }
+
+    /// Call it once.
+    pub(super) fn end(&mut self) -> std::io::Result<Ending> {
+        let engine = &self.tracer.engine;
+        let tickets = match &self.only {
+            Some(only) => engine.ticket_named(only).into_iter().collect(),
+            None => engine.tickets_by_id(),
+        };
+        tickets.iter().for_each(|ticket| self.totals.add_ticket(engine, *ticket));
+        let mut register = Vec::new();
+        self.register.write(&mut register, engine, &tickets)?;
+        Ok(Ending { tickets, register })
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.tracer.engine.now()
+    }
+}

@@ -1,0 +1,120 @@
+//! Builds a bundle in a hidden folder, and moves it into place only when it is whole.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::MANIFEST;
+use crate::failure::Failure;
+
+pub(super) struct Staging {
+    /// Removed, with all in it, if the export stops.
+    folder: TempDir,
+    target: PathBuf,
+    /// An empty folder that exists is filled and not replaced, since it may be a mount point or someone's cwd.
+    is_inside: bool,
+    pub(super) digests: BTreeMap<String, String>,
+}
+
+/// Computes the SHA-256 of what passes through it.
+pub(super) struct Digesting<W>(W, Sha256);
+
+pub(super) struct StagedFile {
+    name: String,
+    pub(super) out: BufWriter<Digesting<File>>,
+}
+
+/// Refuses a place where a bundle would cover or mix with other files.
+pub(crate) fn check_vacant(target: &Path) -> Result<(), Failure> {
+    if target.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        return Ok(());
+    }
+    match fs::read_dir(target).map(|mut entries| entries.next()) {
+        Ok(None) => Ok(()),
+        Ok(Some(_)) => Err(Failure::in_file(target, "is not empty, and export overwrites nothing; name a new folder")),
+        Err(cause) => Err(Failure::in_file(target, format_args!("cannot hold a bundle: {cause}"))),
+    }
+}
+
+pub(super) fn digest_file(path: &Path) -> io::Result<String> {
+    let mut digesting = Digesting(io::sink(), Sha256::new());
+    io::copy(&mut io::BufReader::with_capacity(128 << 10, File::open(path)?), &mut digesting)?;
+    Ok(hex::encode(digesting.1.finalize()))
+}
+
+impl Staging {
+    pub(super) fn new(target: &Path) -> io::Result<Self> {
+        let is_inside = target.is_dir();
+        let parent = target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let home = if is_inside { target } else { parent };
+        fs::create_dir_all(home)?;
+        let folder = tempfile::Builder::new().prefix(".countersign-").tempdir_in(home)?;
+        Ok(Self { folder, target: target.components().collect(), is_inside, digests: BTreeMap::new() })
+    }
+
+    pub(super) fn open(&self, name: &str) -> io::Result<StagedFile> {
+        let path = self.folder.path().join(name);
+        path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+        let out = BufWriter::with_capacity(128 << 10, Digesting(File::create_new(path)?, Sha256::new()));
+        Ok(StagedFile { name: name.to_owned(), out })
+    }
+
+    /// A file with no name, for a part that is written out of turn.
+    pub(super) fn scratch(&self) -> io::Result<BufWriter<File>> {
+        tempfile::tempfile_in(self.folder.path()).map(|file| BufWriter::with_capacity(128 << 10, file))
+    }
+
+    /// Returns its digest.
+    pub(super) fn close(&mut self, file: StagedFile) -> io::Result<String> {
+        let Digesting(written, hasher) = file.out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        written.sync_all()?;
+        let digest = hex::encode(hasher.finalize());
+        self.digests.insert(file.name, digest.clone());
+        Ok(digest)
+    }
+
+    /// Returns its digest.
+    pub(super) fn put(&mut self, name: &str, content: impl AsRef<[u8]>) -> io::Result<String> {
+        let mut file = self.open(name)?;
+        file.out.write_all(content.as_ref())?;
+        self.close(file)
+    }
+
+    pub(super) fn publish(self) -> io::Result<()> {
+        if !self.is_inside {
+            // This fails if something with content has appeared there meanwhile.
+            return fs::rename(self.folder.path(), &self.target);
+        }
+        if fs::read_dir(&self.target)?.nth(1).is_some() {
+            return Err(io::ErrorKind::DirectoryNotEmpty.into());
+        }
+        let entries = fs::read_dir(self.folder.path())?.map(|entry| Ok(entry?.file_name()));
+        let mut names = entries.collect::<io::Result<Vec<_>>>()?;
+        names.sort_by_key(|name| name == MANIFEST);
+        for (moved, name) in names.iter().enumerate() {
+            if let Err(error) = fs::rename(self.folder.path().join(name), self.target.join(name)) {
+                names[..moved]
+                    .iter()
+                    .try_for_each(|it| fs::rename(self.target.join(it), self.folder.path().join(it)))?;
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<W: Write> Write for Digesting<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.0.write(bytes)?;
+        self.1.update(&bytes[..written]);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

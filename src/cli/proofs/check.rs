@@ -1,0 +1,24 @@
+//! `countersign verify --bundle`.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::bundle::{self, keys};
+use crate::cli::{Exit, TestFormat};
+use crate::failure::Failure;
+use crate::report::{bundle_check, terminal};
+
+pub(in crate::cli) fn check_bundle(folder: &Path, key: Option<&Path>, format: TestFormat) -> Result<Exit, Failure> {
+    let key = key.map(keys::read_public).transpose()?;
+    let checked = bundle::check(folder, key.as_ref())?;
+    let mut out: Box<dyn Write> = match format {
+        TestFormat::Text => Box::new(terminal::styled_output()),
+        TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
+    };
+    let printed = match format {
+        TestFormat::Text => bundle_check::text(&mut out, &checked),
+        TestFormat::Json => bundle_check::json(&mut out, &checked),
+        TestFormat::Junit => bundle_check::junit(&mut out, &checked),
+    };
+    Exit::found_if(!checked.faults.is_empty()).after(printed.and_then(|()| out.flush()))
+}

@@ -1,0 +1,39 @@
+//! What `verify --bundle` found, as text, JSON Lines or JUnit XML.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::junit::{self, Case, CaseResult};
+use super::replay_json;
+use super::terminal::{BAD, CAUTION, GOOD, Safe};
+use crate::bundle::Checked;
+use crate::model::text::counted;
+
+pub(crate) fn text(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
+    checked.passed.iter().try_for_each(|passed| writeln!(out, "{GOOD}ok{GOOD:#}    {}", Safe(passed)))?;
+    checked.notes.iter().try_for_each(|note| writeln!(out, "{CAUTION}note{CAUTION:#}  {}", Safe(note)))?;
+    checked.faults.iter().try_for_each(|fault| writeln!(out, "{BAD}FAIL{BAD:#}  {}", Safe(fault)))?;
+    match checked.faults.len() {
+        0 => writeln!(out, "\nThe bundle checks."),
+        faults => writeln!(out, "\nThe bundle does not check: {}.", counted(faults, "fault")),
+    }
+}
+
+pub(crate) fn json(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
+    for fault in &checked.faults {
+        let record = json!({"type": "fault", "file": fault.file, "line": fault.line, "message": fault.message});
+        replay_json::line(out, &record)?;
+    }
+    let (ok, faults) = (checked.faults.is_empty(), checked.faults.len());
+    let summary =
+        json!({"type": "summary", "ok": ok, "faults": faults, "signer": checked.signer, "notes": checked.notes});
+    replay_json::line(out, &summary)
+}
+
+pub(crate) fn junit(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
+    let passed = checked.passed.iter().map(|name| Case { name: name.clone(), result: CaseResult::Passed });
+    let failed = checked.faults.iter();
+    let failed = failed.map(|it| Case { name: it.file.clone(), result: CaseResult::Failed(vec![it.to_string()]) });
+    junit::write(out, "countersign verify --bundle", &passed.chain(failed).collect::<Vec<_>>())
+}
