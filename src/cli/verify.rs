@@ -27,7 +27,7 @@ pub(super) struct Args {
     #[arg(long)]
     no_search: bool,
     /// Check an audit bundle instead: its digests, its signature and every verdict
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "policy", "bless"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "policy", "bless", "coverage", "no_search"])]
     bundle: Option<PathBuf>,
     /// The public key that must have signed the bundle: a file, or 64 hex digits
     #[arg(long, value_name = "PUBLIC", requires = "bundle")]

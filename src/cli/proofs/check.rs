@@ -11,10 +11,7 @@ use crate::report::{bundle_check, terminal};
 pub(in crate::cli) fn check_bundle(folder: &Path, key: Option<&Path>, format: TestFormat) -> Result<Exit, Failure> {
     let key = key.map(keys::read_public).transpose()?;
     let checked = bundle::check(folder, key.as_ref())?;
-    let mut out: Box<dyn Write> = match format {
-        TestFormat::Text => Box::new(terminal::styled_output()),
-        TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
-    };
+    let mut out = terminal::output(format == TestFormat::Text);
     let printed = match format {
         TestFormat::Text => bundle_check::text(&mut out, &checked),
         TestFormat::Json => bundle_check::json(&mut out, &checked),

@@ -48,10 +48,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     super::read_all(&replay.input, |sighting| explainer.observe(sighting))?;
     let missing = format!("the log has no {noun} {}; `countersign replay` lists the payouts and tickets", quoted(&id));
     let explanation = explainer.finish().ok_or_else(|| Failure::at(format_args!("--{noun}"), missing))?;
-    let mut out: Box<dyn Write> = match args.format {
-        Format::Text => Box::new(terminal::styled_output()),
-        _ => Box::new(terminal::plain_output()),
-    };
+    let mut out = terminal::output(args.format == Format::Text);
     let warning = text::warning(&explanation);
     let printed = match args.format {
         Format::Text => text::write(&mut out, &explanation),
