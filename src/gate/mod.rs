@@ -1,1 +1,22 @@
-//! The live gate: the engine behind HTTP, on a durable store.
+//! The live gate: the engine behind HTTP, with a durable log.
+//!
+//! A request is checked and parsed by `http`, then queued for the one `writer` thread. That takes the
+//! `store`'s lock, brings its `ledger` up to date, judges all that is queued, commits, and only then answers.
+
+mod http;
+mod ledger;
+mod limits;
+mod metrics;
+mod notice;
+pub(crate) mod providers;
+mod queue;
+mod refusal;
+mod standing;
+pub(crate) mod store;
+mod submission;
+pub(crate) mod tokens;
+mod writer;
+
+pub(crate) use http::{Access, Server};
+pub(crate) use notice::{notice, warn};
+pub(crate) use writer::Writer;

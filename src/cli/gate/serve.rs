@@ -1,0 +1,93 @@
+//! `countersign serve`.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use super::StoreFlag;
+use crate::Policy;
+use crate::cli::Exit;
+use crate::failure::Failure;
+use crate::gate::providers::Secrets;
+use crate::gate::store::{Location, Missing};
+use crate::gate::{Access, Server, Writer, notice, warn};
+use crate::model::text::counted;
+use crate::replay::{POLICY_FILE, load_policy};
+
+const ENVIRONMENT: &str = "Webhooks are refused until their secret is in the environment; separate several with commas:
+  COUNTERSIGN_STRIPE_WEBHOOK_SECRET  the endpoint's signing secret
+  COUNTERSIGN_ADYEN_HMAC_KEY         the webhook's HMAC key, in hex";
+
+#[derive(clap::Args)]
+#[command(after_help = ENVIRONMENT)]
+pub(in crate::cli) struct Args {
+    /// The address to listen on; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8640", value_parser = address)]
+    listen: SocketAddr,
+    #[command(flatten)]
+    store: StoreFlag,
+    /// The policy to enforce from now on [default: the store's; for a new store, policy.ron beside it, else the built-in one]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Ask for no token, so that any program on this machine may state anything; loopback only
+    #[arg(long)]
+    no_auth: bool,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text.to_socket_addrs().map_err(|cause| format!("{cause}; the form is 127.0.0.1:8640"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".to_owned())
+}
+
+pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    // Whatever can be refused comes before the store is written to.
+    if args.no_auth && !args.listen.ip().is_loopback() {
+        let cause = format_args!("works on loopback only, not on {}; use tokens there", args.listen.ip());
+        return Err(Failure::at("--no-auth", cause));
+    }
+    let chosen = args.policy.as_deref().map(load_policy).transpose()?;
+    let secrets = Secrets::from_environment()?;
+    let cannot_listen = |cause| Failure::at(format_args!("cannot listen on {}", args.listen), cause);
+    let access = if args.no_auth { Access::Open } else { Access::Tokens };
+    let server = Server::bind(args.listen, access).map_err(cannot_listen)?;
+
+    let location = args.store.prepare(Missing::Create)?;
+    let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    settle_policy(&mut writer, &location, chosen.as_ref())?;
+    describe(&writer, &location, access);
+    let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));
+    server.run(writer, secrets, ready).map_err(|cause| Failure::at("the gate failed", cause))?;
+    Ok(Exit::Fine)
+}
+
+fn settle_policy(writer: &mut Writer, location: &Location, chosen: Option<&Policy>) -> Result<(), Failure> {
+    let beside = location.file().map(|file| file.with_file_name(POLICY_FILE));
+    let beside = beside.filter(|path| chosen.is_none() && path.symlink_metadata().is_ok());
+    let mut first = Policy::default();
+    match (beside, writer.policy(), chosen) {
+        (Some(path), None, _) => first = load_policy(&path)?,
+        (Some(path), Some(_), _) if !load_policy(&path).is_ok_and(|policy| writer.enforces(&policy)) => {
+            warn(format_args!("{} is not the policy in force; to change to it, give --policy", path.display()));
+        }
+        (_, Some(old), Some(new)) if !writer.enforces(new) => {
+            notice(format_args!("changing the policy from {:?} to {:?}, for every gate", old.name(), new.name()));
+        }
+        _ => {}
+    }
+    writer.settle_policy(chosen, &first).map_err(|cause| Failure::at(location, cause))
+}
+
+fn describe(writer: &Writer, location: &Location, access: Access) {
+    let (observations, policy) = (counted(writer.observations(), "observation"), writer.policy());
+    notice(format_args!("{location}: {observations}, policy {:?}", policy.map(Policy::name).unwrap_or_default()));
+    policy.iter().flat_map(|policy| policy.warnings()).for_each(warn);
+    match writer.unsettled_attempts() {
+        0 => {}
+        count => notice(format_args!("{} reserved with no known outcome; see /v1/attempts", counted(count, "attempt"))),
+    }
+    match access {
+        Access::Open => warn("--no-auth: any program on this machine can approve and ask for refunds"),
+        Access::Tokens if writer.has_tokens() => {}
+        Access::Tokens => warn("the store has no tokens yet; make one with `countersign token add`"),
+    }
+}

@@ -1,0 +1,112 @@
+//! The gate's routes.
+
+mod access;
+mod body;
+mod export;
+mod history;
+mod observations;
+mod server;
+mod tickets;
+mod webhooks;
+
+use std::sync::Arc;
+
+pub(crate) use access::Access;
+use access::Caller;
+use axum::Router;
+use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use serde::de::DeserializeOwned;
+pub(crate) use server::Server;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::limits;
+use super::providers::Secrets;
+use super::queue::Queue;
+use super::refusal::Refusal;
+use super::store::Location;
+
+const JSON: &str = "application/json";
+
+/// What every route shares.
+struct Shared {
+    queue: Queue,
+    access: Access,
+    secrets: Secrets,
+    /// For reads of the log, which have connections of their own.
+    location: Location,
+    long_reads: Arc<Semaphore>,
+}
+
+type Gate = State<Arc<Shared>>;
+
+/// The id in a route's path.
+struct Id(String);
+
+/// A route's query parameters.
+struct Parameters<T>(T);
+
+fn routes(shared: Arc<Shared>) -> Router {
+    Router::new()
+        .route("/v1/observations", post(observations::record).get(export::log))
+        .route("/v1/observations/{id}/explanation", get(history::explanation))
+        .route("/v1/webhooks/stripe", post(webhooks::stripe))
+        .route("/v1/webhooks/adyen", post(webhooks::adyen))
+        .route("/v1/tickets/{id}", get(tickets::one))
+        .route("/v1/intents", get(tickets::due))
+        .route("/v1/attempts", get(tickets::unsettled))
+        .route("/report", get(history::report))
+        .route("/healthz", get(health))
+        .route("/metrics", get(metrics))
+        .route("/openapi.json", get(async || typed(JSON, include_str!("openapi.json"))))
+        .fallback(async || Refusal::not_found("no such route; /openapi.json lists them"))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method; see /openapi.json")
+        })
+        .with_state(shared)
+}
+
+fn typed(content_type: &'static str, body: impl IntoResponse) -> Response {
+    ([(header::CONTENT_TYPE, content_type)], body).into_response()
+}
+
+async fn health(State(gate): Gate) -> Result<Response, Refusal> {
+    gate.queue.look(|_| ()).await?;
+    match gate.queue.metrics.store_is_working() {
+        true => Ok(typed(JSON, r#"{"status":"ok"}"#)),
+        false => Err(Refusal::store_failed()),
+    }
+}
+
+/// It does not wait for the store: the figures matter most when that is down.
+async fn metrics(State(gate): Gate, _: Caller) -> Response {
+    typed("text/plain; version=0.0.4; charset=utf-8", gate.queue.metrics.to_string())
+}
+
+impl Shared {
+    async fn turn_at_a_long_read(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        let turn = tokio::time::timeout(limits::ANSWER_WAIT, Arc::clone(&self.long_reads).acquire_owned()).await;
+        turn.ok().and_then(Result::ok).ok_or_else(|| Refusal::unavailable("other long reads are under way"))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let Path(id) = Path::<String>::from_request_parts(parts, state).await.map_err(Refusal::bad_input)?;
+        Ok(Self(id.trim().to_owned()))
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let parameters = Query::try_from_uri(&parts.uri).map_err(|cause| Refusal::bad_input(cause.body_text()));
+        parameters.map(|Query(parameters)| Self(parameters))
+    }
+}

@@ -1,0 +1,151 @@
+//! Accepts connections within their limits, and stops without dropping a request that is under way.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderValue, Request, header};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::{self, Runtime};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout};
+
+use super::{Access, Shared, routes};
+use crate::gate::providers::Secrets;
+use crate::gate::{Writer, limits, warn};
+
+/// A gate that has its address, and does not yet answer.
+pub(crate) struct Server {
+    listener: TcpListener,
+    access: Access,
+    runtime: Runtime,
+}
+
+#[derive(Clone)]
+struct Site {
+    shared: Arc<Shared>,
+    routes: TowerToHyperService<Router>,
+    stopping: watch::Receiver<()>,
+}
+
+impl Server {
+    pub(crate) fn bind(address: SocketAddr, access: Access) -> io::Result<Self> {
+        // One core is left to the writer.
+        let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4));
+        let runtime = runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+        Ok(Self { listener: runtime.block_on(async { listen(address) })?, access, runtime })
+    }
+
+    /// Serves until SIGINT or SIGTERM. `ready` gets the address once requests are answered.
+    pub(crate) fn run(self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
+        let Self { listener, access, runtime } = self;
+        let location = writer.location.clone();
+        let (queue, writing) = writer.start()?;
+        let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
+        let shared = Arc::new(Shared { queue, access, secrets, location, long_reads });
+        let served = runtime.block_on(async {
+            let stop = stop_signal()?;
+            ready(listener.local_addr()?);
+            let (tell_to_stop, stopping) = watch::channel(());
+            let site = Site { routes: TowerToHyperService::new(routes(Arc::clone(&shared))), shared, stopping };
+            tokio::select! {
+                () = accept(listener, site) => {}
+                () = stop => {}
+            }
+            tell_to_stop.send_replace(());
+            let _ = timeout(limits::ANSWER_WAIT, tell_to_stop.closed()).await;
+            Ok(())
+        });
+        runtime.shutdown_timeout(limits::STORE_WAIT);
+        writing.join().map_err(|_| io::Error::other("the writer stopped"))?;
+        served
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this would let another program take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(limits::CONNECTIONS as u32)
+}
+
+/// At the limit, further connections wait in the system's backlog.
+async fn accept(listener: TcpListener, site: Site) {
+    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                let site = site.clone();
+                tokio::spawn(async move {
+                    let _ = timeout(2 * limits::CONNECTION_AGE, site.converse(stream)).await;
+                    drop(place);
+                });
+            }
+            Err(cause) => {
+                warn(format_args!("cannot accept a connection: {cause}"));
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+impl Site {
+    async fn converse(self, stream: TcpStream) {
+        let _ = stream.set_nodelay(true);
+        let mut stopping = self.stopping.clone();
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_WAIT).max_buf_size(limits::HEADER_BYTES);
+        let answer = service_fn(|request| self.answer(request));
+        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
+        tokio::select! {
+            _ = &mut connection => return,
+            _ = stopping.changed() => {}
+            () = sleep(limits::CONNECTION_AGE) => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        // A client that goes away is no fault of the gate's.
+        let _ = connection.await;
+    }
+
+    async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let mut response = match self.shared.access.admits(request.uri(), request.headers()) {
+            Ok(()) => self.routes.call(request).await?,
+            Err(refusal) => refusal.into_response(),
+        };
+        if !response.status().is_success() {
+            self.shared.queue.metrics.count_refusal(response.status().as_u16());
+        }
+        let headers = response.headers_mut();
+        headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        Ok(response)
+    }
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,35 @@
+//! Every limit of the gate, in one place. `docs/gate-operations.md` lists them for users.
+
+use std::time::Duration;
+
+/// Bytes in a request's body.
+pub(super) const BODY_BYTES: usize = 1 << 20;
+/// A body that is too long is read and dropped up to here: many clients hear no answer until they have sent it all.
+pub(super) const DRAINED_BYTES: usize = 32 << 20;
+/// Bytes in a request's line and headers.
+pub(super) const HEADER_BYTES: usize = 64 << 10;
+/// Open connections. It is well under the usual limit of 1,024 open files.
+pub(super) const CONNECTIONS: usize = 512;
+/// Requests that wait for the writer.
+pub(super) const QUEUE: usize = 1024;
+/// Requests in one commit.
+pub(super) const BATCH: usize = 256;
+/// Reads of the whole log, or of every ticket, at one time.
+pub(super) const LONG_READS: usize = 2;
+/// Rows read from the store at one time.
+pub(super) const PAGE_ROWS: u64 = 512;
+/// Tickets that a listing may look at between two commits.
+pub(super) const TICKETS_PER_TURN: usize = 256;
+
+/// For a request's headers, and so for an idle connection too.
+pub(super) const HEADER_WAIT: Duration = Duration::from_secs(30);
+/// For a request's body.
+pub(super) const BODY_WAIT: Duration = Duration::from_secs(10);
+/// For the store's lock, and for a connection to the store.
+pub(super) const STORE_WAIT: Duration = Duration::from_secs(5);
+/// For the writer's answer, a turn at a long read, or a client that has stopped reading.
+pub(super) const ANSWER_WAIT: Duration = Duration::from_secs(15);
+/// A connection takes no new request after this long, and is cut after twice as long.
+pub(super) const CONNECTION_AGE: Duration = Duration::from_secs(600);
+/// How often an idle gate looks at the store.
+pub(super) const IDLE_LOOK: Duration = Duration::from_secs(1);

@@ -1,0 +1,105 @@
+//! Counts since the process started, in Prometheus's text format.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use super::queue::Answer;
+use crate::Verdict;
+
+/// In seconds.
+const COMMIT_BUCKETS: [f64; 8] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0];
+
+#[derive(Default)]
+pub(super) struct Metrics {
+    log_length: AtomicU64,
+    recorded: AtomicU64,
+    replayed: AtomicU64,
+    allowed: AtomicU64,
+    blocked: AtomicU64,
+    violations: AtomicU64,
+    store_failures: AtomicU64,
+    store_is_failing: AtomicBool,
+    /// How many commits fell in each bucket, and beyond the last.
+    commits: [AtomicU64; COMMIT_BUCKETS.len() + 1],
+    commit_microseconds: AtomicU64,
+    /// By status code.
+    refusals: Mutex<BTreeMap<u16, u64>>,
+}
+
+impl Metrics {
+    pub(super) fn count_answer(&self, answer: &Answer) {
+        if answer.replayed { &self.replayed } else { &self.recorded }.fetch_add(1, Relaxed);
+        if let Some(verdict) = answer.verdict {
+            if verdict == Verdict::Allow { &self.allowed } else { &self.blocked }.fetch_add(1, Relaxed);
+        }
+        self.violations.fetch_add(answer.violations, Relaxed);
+    }
+
+    pub(super) fn count_commit(&self, took: Duration) {
+        self.commits[COMMIT_BUCKETS.partition_point(|bound| *bound < took.as_secs_f64())].fetch_add(1, Relaxed);
+        self.commit_microseconds.fetch_add(took.as_micros() as u64, Relaxed);
+    }
+
+    pub(super) fn count_refusal(&self, status: u16) {
+        *self.refusals.lock().unwrap_or_else(PoisonError::into_inner).entry(status).or_default() += 1;
+    }
+
+    pub(super) fn count_store_failure(&self) {
+        self.store_failures.fetch_add(1, Relaxed);
+        self.store_is_failing.store(true, Relaxed);
+    }
+
+    pub(super) fn set_store_working(&self) {
+        self.store_is_failing.store(false, Relaxed);
+    }
+
+    pub(super) fn store_is_working(&self) -> bool {
+        !self.store_is_failing.load(Relaxed)
+    }
+
+    pub(super) fn set_log_length(&self, length: u64) {
+        self.log_length.store(length, Relaxed);
+    }
+
+    fn commit_samples(&self) -> Vec<(String, String)> {
+        let bounds = COMMIT_BUCKETS.iter().map(f64::to_string).chain(["+Inf".to_owned()]);
+        let (mut samples, mut total) = (Vec::new(), 0);
+        for (bound, count) in bounds.zip(&self.commits) {
+            total += count.load(Relaxed);
+            samples.push((format!("_bucket{{le=\"{bound}\"}}"), total.to_string()));
+        }
+        let seconds = Duration::from_micros(self.commit_microseconds.load(Relaxed)).as_secs_f64();
+        samples.extend([("_sum".to_owned(), seconds.to_string()), ("_count".to_owned(), total.to_string())]);
+        samples
+    }
+}
+
+impl fmt::Display for Metrics {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut family = |name: &str, kind: &str, help: &str, samples: &[(String, String)]| {
+            writeln!(out, "# HELP countersign_{name} {help}\n# TYPE countersign_{name} {kind}")?;
+            samples.iter().try_for_each(|(labels, value)| writeln!(out, "countersign_{name}{labels} {value}"))
+        };
+        let sample = |labels: &str, count: &AtomicU64| (labels.to_owned(), count.load(Relaxed).to_string());
+        let counters = [
+            ("observations_total", "Observations that this gate recorded.", &self.recorded),
+            ("replayed_total", "Observations that repeated an earlier one.", &self.replayed),
+            ("violations_total", "Violations that this gate recorded.", &self.violations),
+            ("store_failures_total", "Reads and writes of the store that failed.", &self.store_failures),
+        ];
+        counters.iter().try_for_each(|(name, help, count)| family(name, "counter", help, &[sample("", count)]))?;
+        let verdicts = [sample("{verdict=\"allow\"}", &self.allowed), sample("{verdict=\"block\"}", &self.blocked)];
+        family("decisions_total", "counter", "Payout requests that this gate judged.", &verdicts)?;
+        let refusals = self.refusals.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let refusals = refusals.iter().map(|(status, count)| (format!("{{status=\"{status}\"}}"), count.to_string()));
+        family("refusals_total", "counter", "Requests that were refused.", &refusals.collect::<Vec<_>>())?;
+        family("log_length", "gauge", "Observations in the log, from every gate.", &[sample("", &self.log_length)])?;
+        let up = (String::new(), u8::from(self.store_is_working()).to_string());
+        family("store_up", "gauge", "0 from a failure of the store until it takes a write.", &[up])?;
+        family("commit_seconds", "histogram", "Time to make a batch durable.", &self.commit_samples())
+    }
+}

@@ -1,0 +1,94 @@
+//! How requests reach the writer, and what comes back.
+
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, TrySendError};
+
+use tokio::sync::oneshot;
+
+use super::ledger::Ledger;
+use super::limits;
+use super::metrics::Metrics;
+use super::refusal::Refusal;
+use super::submission::Submission;
+use super::tokens::{Keyring, TokenHash};
+use crate::{Decision, Outcome, Verdict};
+
+pub(super) enum Job {
+    Write(Write),
+    Look(Look),
+}
+
+pub(super) struct Write {
+    pub(super) submission: Submission,
+    /// Checked again under the store's lock, so that a revocation that has returned is final.
+    pub(super) token: Option<TokenHash>,
+    pub(super) reply: oneshot::Sender<Result<Answer, Refusal>>,
+}
+
+/// Runs between commits, on a ledger that holds all that is durable and nothing else. None if the store failed.
+pub(super) type Look = Box<dyn FnOnce(Option<&Ledger>) + Send>;
+
+pub(super) struct Answer {
+    /// A JSON array.
+    pub(super) records: String,
+    pub(super) replayed: bool,
+    /// Only a first answer has one, so only a first answer can say `proceed`.
+    pub(super) verdict: Option<Verdict>,
+    pub(super) violations: u64,
+}
+
+/// The writer, as the threads that serve requests see it.
+#[derive(Clone)]
+pub(super) struct Queue {
+    pub(super) jobs: SyncSender<Job>,
+    pub(super) keyring: Arc<Keyring>,
+    pub(super) metrics: Arc<Metrics>,
+}
+
+impl Answer {
+    pub(super) fn first(outcome: &Outcome) -> Self {
+        Self {
+            records: serde_json::to_string(outcome.records()).expect("records have only text keys"),
+            replayed: false,
+            verdict: outcome.decision().map(Decision::verdict),
+            violations: outcome.violations().count() as u64,
+        }
+    }
+
+    pub(super) fn repeat(records: String) -> Self {
+        Self { records, replayed: true, verdict: None, violations: 0 }
+    }
+
+    pub(super) fn proceed(&self) -> bool {
+        self.verdict == Some(Verdict::Allow)
+    }
+}
+
+impl Queue {
+    /// Returns once the observation and its records are durable.
+    pub(super) async fn write(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.wait(Job::Write(Write { submission, token, reply }), answer).await
+    }
+
+    /// `look` holds up the writer, so it must be brief.
+    pub(super) async fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Ledger) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        let look = move |ledger: Option<&Ledger>| drop(reply.send(ledger.map(look).ok_or_else(Refusal::store_failed)));
+        self.wait(Job::Look(Box::new(look)), answer).await
+    }
+
+    async fn wait<T>(&self, job: Job, answer: oneshot::Receiver<Result<T, Refusal>>) -> Result<T, Refusal> {
+        self.jobs.try_send(job).map_err(|error| match error {
+            TrySendError::Full(_) => Refusal::unavailable("the gate's queue is full"),
+            TrySendError::Disconnected(_) => Refusal::unavailable("the gate is stopping"),
+        })?;
+        match tokio::time::timeout(limits::ANSWER_WAIT, answer).await {
+            Ok(answer) => answer.unwrap_or_else(|_| Err(Refusal::store_failed())),
+            Err(_) => Err(Refusal::unavailable("the store did not answer in time")),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The log's rows. Each one's checksum covers all before it, so a changed, lost or moved row is noticed.
+
+use sha2::{Digest, Sha256};
+
+use super::{Store, StoreError};
+use crate::gate::limits;
+
+pub(in crate::gate) struct Row {
+    /// From 1, without gaps.
+    pub(in crate::gate) position: u64,
+    /// The observation, as one line of the native format.
+    pub(in crate::gate) line: String,
+    /// The JSON array of records that was served for it.
+    pub(in crate::gate) records: String,
+    pub(super) checksum: i64,
+}
+
+/// A log up to some row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::gate) struct Tip {
+    pub(in crate::gate) length: u64,
+    pub(super) checksum: i64,
+}
+
+/// Reads the log from one tip to a later one, and checks that the rows lead there.
+pub(in crate::gate) struct Pages<'s> {
+    store: &'s mut dyn Store,
+    reached: Tip,
+    /// None once the last page or an error has been given.
+    end: Option<Tip>,
+}
+
+impl Tip {
+    /// The row that comes next. The tip moves on to it.
+    pub(in crate::gate) fn extend(&mut self, line: String, records: String) -> Row {
+        *self = self.after(&line, &records);
+        Row { position: self.length, line, records, checksum: self.checksum }
+    }
+
+    fn after(self, line: &str, records: &str) -> Self {
+        let hash = Sha256::new().chain_update(self.checksum.to_be_bytes()).chain_update(line);
+        let hash = hash.chain_update("\n").chain_update(records).finalize();
+        Self { length: self.length + 1, checksum: i64::from_be_bytes(std::array::from_fn(|byte| hash[byte])) }
+    }
+}
+
+impl Row {
+    pub(in crate::gate) fn tip(&self) -> Tip {
+        Tip { length: self.position, checksum: self.checksum }
+    }
+}
+
+impl<'s> Pages<'s> {
+    pub(in crate::gate) fn new(store: &'s mut dyn Store, from: Tip, to: Tip) -> Self {
+        Self { store, reached: from, end: Some(to) }
+    }
+
+    fn read(&mut self, end: Tip) -> Result<Vec<Row>, StoreError> {
+        if self.reached.length >= end.length {
+            let cause = "observations that it held are gone or have changed; was an older copy put in its place?";
+            return Err(StoreError::damaged(cause));
+        }
+        let last = end.length.min(self.reached.length + limits::PAGE_ROWS);
+        let rows = self.store.rows(self.reached.length, last)?;
+        let fault = |position, what| Err(StoreError::damaged(format_args!("observation {position} {what}")));
+        for row in &rows {
+            self.reached = self.reached.after(&row.line, &row.records);
+            if row.position != self.reached.length {
+                return fault(self.reached.length, "is missing");
+            }
+            if row.checksum != self.reached.checksum {
+                return fault(row.position, "does not match its checksum");
+            }
+        }
+        if self.reached.length < last { fault(self.reached.length + 1, "is missing") } else { Ok(rows) }
+    }
+}
+
+impl Iterator for Pages<'_> {
+    type Item = Result<Vec<Row>, StoreError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let end = self.end.take().filter(|end| *end != self.reached)?;
+        let page = self.read(end);
+        self.end = page.is_ok().then_some(end);
+        Some(page)
+    }
+}

@@ -1,0 +1,105 @@
+//! Bearer tokens. The store keeps only their hashes.
+
+mod keyring;
+mod scope;
+
+pub(super) use keyring::Keyring;
+pub(crate) use scope::Scope;
+use sha2::{Digest, Sha256};
+
+use super::ledger::system_time;
+use super::store::{Location, Pages, Store, StoreError, Tip, TokenRow};
+use crate::model::text::quoted;
+
+/// So that a secret scanner, and the gate, can tell a token from other text.
+pub(super) const PREFIX: &str = "csg_";
+const NAME_BYTES: usize = 64;
+
+/// A token is 256 random bits, so a fast hash is enough.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct TokenHash([u8; 32]);
+
+#[derive(serde::Serialize)]
+pub(crate) struct Token {
+    pub(crate) name: String,
+    #[serde(skip)]
+    pub(super) hash: TokenHash,
+    #[serde(flatten)]
+    pub(crate) scope: Scope,
+    pub(crate) created_at: String,
+    pub(crate) revoked_at: Option<String>,
+}
+
+impl TokenHash {
+    pub(super) fn of(secret: &str) -> Self {
+        Self(Sha256::digest(secret).into())
+    }
+}
+
+impl Token {
+    fn from_row(row: TokenRow) -> Result<Self, StoreError> {
+        let unreadable = || StoreError::damaged(format_args!("token {} cannot be read", quoted(&row.name)));
+        let mut hash = TokenHash([0; 32]);
+        hex::decode_to_slice(&row.hash, &mut hash.0).map_err(|_| unreadable())?;
+        let scope = serde_json::from_str(&row.scope).map_err(|_| unreadable())?;
+        Ok(Self { name: row.name, hash, scope, created_at: row.created_at, revoked_at: row.revoked_at })
+    }
+}
+
+/// A name has no colon, so it cannot pass for the gate or a webhook in the log. No error quotes it,
+/// as it could be a token given by mistake.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-@".contains(&byte));
+    match is_plain && (1..=NAME_BYTES).contains(&name.len()) {
+        true => Ok(()),
+        false => Err(format!("a token's name is 1 to {NAME_BYTES} letters, digits and the signs . _ - @")),
+    }
+}
+
+/// Returns the token, which cannot be had again.
+pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<String, StoreError> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|cause| StoreError::failed(format_args!("no random numbers: {cause}")))?;
+    let secret = format!("{PREFIX}{}", hex::encode(random));
+    let mut store = location.connect()?;
+    let tip = store.head()?.tip;
+    Pages::new(&mut *store, Tip::default(), tip).try_for_each(|page| page.map(drop))?;
+    store.lock()?;
+    if let Some(taken) = named(&mut *store, name)? {
+        let cause = "exists or was revoked; a name is used once, so that each actor in the log is one token";
+        return Err(StoreError::failed(format_args!("token {} {cause}", quoted(&taken.name))));
+    }
+    let row = TokenRow {
+        name: name.to_owned(),
+        hash: hex::encode(TokenHash::of(&secret).0),
+        scope: serde_json::to_string(scope).map_err(StoreError::failed)?,
+        created_at: system_time().to_string(),
+        revoked_at: None,
+    };
+    save(&mut *store, &row).map(|()| secret)
+}
+
+pub(crate) fn list(location: &Location) -> Result<Vec<Token>, StoreError> {
+    location.connect()?.tokens()?.into_iter().map(Token::from_row).collect()
+}
+
+/// Once this returns, no gate on the store records another observation from the token.
+/// It does not check the log: damage there must not stand in the way of a revocation.
+pub(crate) fn revoke(location: &Location, name: &str) -> Result<(), StoreError> {
+    let mut store = location.connect()?;
+    store.lock()?;
+    let unknown = || StoreError::failed(format_args!("no token is named {}; see `token list`", quoted(name)));
+    let mut row = named(&mut *store, name)?.ok_or_else(unknown)?;
+    row.revoked_at.get_or_insert_with(|| system_time().to_string());
+    save(&mut *store, &row)
+}
+
+fn named(store: &mut dyn Store, name: &str) -> Result<Option<TokenRow>, StoreError> {
+    Ok(store.tokens()?.into_iter().find(|row| row.name.eq_ignore_ascii_case(name)))
+}
+
+fn save(store: &mut dyn Store, row: &TokenRow) -> Result<(), StoreError> {
+    store.put_token(row)?;
+    store.raise_revision()?;
+    store.commit()
+}

@@ -1,0 +1,72 @@
+//! A database of its own for each test, in the PostgreSQL cluster that the environment names.
+
+use std::env;
+use std::process::Command;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use postgres::{Client, NoTls};
+
+/// A test that restarts the cluster has it to itself.
+static CLUSTER: RwLock<()> = RwLock::new(());
+
+pub struct Database {
+    name: String,
+    _shared: Option<RwLockReadGuard<'static, ()>>,
+    whole: Option<RwLockWriteGuard<'static, ()>>,
+}
+
+fn setting(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set; .ci/checks/gate.sh runs this test"))
+}
+
+pub fn port() -> u16 {
+    setting("GATE_TEST_POSTGRES_PORT").parse().unwrap()
+}
+
+fn url(port: u16, database: &str) -> String {
+    format!("postgres://postgres@127.0.0.1:{port}/{database}")
+}
+
+impl Database {
+    pub fn new() -> Self {
+        Self::create(Some(CLUSTER.read().unwrap_or_else(PoisonError::into_inner)), None)
+    }
+
+    pub fn with_the_cluster_to_itself() -> Self {
+        Self::create(None, Some(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn create(shared: Option<RwLockReadGuard<'static, ()>>, whole: Option<RwLockWriteGuard<'static, ()>>) -> Self {
+        let name = format!("gate_{}", fastrand::u64(..));
+        let mut client = Client::connect(&url(port(), "postgres"), NoTls).unwrap();
+        client.batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        Self { name, _shared: shared, whole }
+    }
+
+    pub fn url(&self) -> String {
+        self.url_on(port())
+    }
+
+    pub fn url_on(&self, port: u16) -> String {
+        url(port, &self.name)
+    }
+
+    pub fn connect(&self) -> Client {
+        Client::connect(&self.url(), NoTls).unwrap()
+    }
+
+    /// Stops the server without a clean shutdown.
+    pub fn crash(&self) {
+        self.control("stop --mode immediate");
+    }
+
+    pub fn start(&self) {
+        self.control("start");
+    }
+
+    fn control(&self, action: &str) {
+        assert!(self.whole.is_some(), "other tests are using the cluster");
+        let command = format!("{} {action}", setting("GATE_TEST_PG_CTL"));
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success(), "{command}");
+    }
+}
