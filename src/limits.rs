@@ -20,3 +20,7 @@ pub(crate) const OBSERVATIONS: usize = 1_000_000_000;
 pub(crate) const OBSERVATIONS_PER_RECORD: usize = 100_000;
 /// Bytes of a provider's log that are held in memory to turn it round, without `--sort`.
 pub(crate) const TURNED_BYTES: usize = 64 << 20;
+/// Cells in one row of a table.
+pub(crate) const COLUMNS: usize = 16_384;
+/// Keys of one record that nothing reads, and that are checked for spelling.
+pub(crate) const STRAY_KEYS: usize = 256;

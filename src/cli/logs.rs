@@ -1,18 +1,35 @@
 //! The flags of every command that reads logs.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread;
 
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+
 use crate::failure::Failure;
-use crate::input::{Input, ReadOptions};
+use crate::input::{self, Input, Notice, ReadOptions};
 use crate::ontology::Switches;
 use crate::replay::Replay;
+use crate::report::terminal::{BAD, CAUTION, Safe};
 
 /// How logs are read.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub(super) struct ReadFlags {
+    /// How to read the logs: native, stripe, adyen, approval-workflow or a RON file [default: native]
+    #[arg(long, value_name = "NAME|FILE")]
+    mapping: Option<PathBuf>,
+    /// Order the records by received_at, or else at; this holds the logs in memory
+    #[arg(long)]
+    sort: bool,
+    /// The zone of times that have no offset, such as UTC, Europe/Berlin or +01:00
+    #[arg(long, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true)]
+    timezone: Option<TimeZone>,
+    /// List every bad record instead of stopping at the first; the result is then incomplete, and the exit code 2
+    #[arg(long)]
+    keep_going: bool,
     /// Threads to work on [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -21,7 +38,7 @@ pub(super) struct ReadFlags {
 /// Logs, and the policy to judge them by.
 #[derive(clap::Args)]
 pub(super) struct LogArgs {
-    /// Logs to read; - is standard input
+    /// Logs to read; - is standard input; MAPPING=LOG gives one its own mapping
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// The policy [default: policy.ron beside the log, else the built-in one]
@@ -45,12 +62,32 @@ impl ReadFlags {
     pub(super) fn options(&self) -> Result<ReadOptions, Failure> {
         let asked = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
         let threads = asked.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        Ok(ReadOptions { threads, progress: true })
+        let mapping = self.mapping.as_deref().map(input::load_mapping).transpose()?.flatten();
+        let (sort, zone, keep_going) = (self.sort, self.timezone.clone(), self.keep_going);
+        Ok(ReadOptions { threads, progress: true, mapping, sort, zone, keep_going, tell })
     }
 
     pub(super) fn input(&self, logs: &[PathBuf]) -> Result<Input, Failure> {
-        Ok(Input::new(logs, self.options()?))
+        Input::from_arguments(logs, self.options()?)
     }
+}
+
+fn zone(name: &str) -> Result<TimeZone, &'static str> {
+    match name.eq_ignore_ascii_case("UTC") || name == "Z" {
+        true => Ok(TimeZone::UTC),
+        false => DateTimeParser::new().parse_time_zone(name).map_err(
+            |_| "not a zone that this system knows; give UTC, a name like Europe/Berlin or an offset like +01:00",
+        ),
+    }
+}
+
+fn tell(notice: Notice) {
+    let line = match notice {
+        Notice::BadRecord(failure) => format!("{BAD}error{BAD:#}: {}\n", Safe(failure)),
+        Notice::Warning(warning) => format!("{CAUTION}warning{CAUTION:#}: {}\n", Safe(warning)),
+    };
+    // There is nowhere left to report a failure to write this.
+    let _ = anstream::stderr().write_all(line.as_bytes());
 }
 
 impl LogArgs {

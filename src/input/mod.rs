@@ -1,17 +1,33 @@
 //! Reads logs: streams them in chunks, parses on several threads, and hands over observations in order.
+//!
+//! Bytes are decoded (`decode`), cut into records (`cut`), parsed or mapped (`chunk`, on `workers`),
+//! put in order (`log`) and merged (`merge`).
 
-mod chunks;
+mod chunk;
+mod cut;
+mod decode;
+mod log;
+mod merge;
+mod report;
+mod source;
 mod text_file;
+mod workers;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use jiff::tz::TimeZone;
+pub(crate) use report::ReadReport;
+pub(crate) use source::{Source, load_mapping};
 pub(crate) use text_file::read_text;
 
 use crate::failure::Failure;
+use crate::mapping::Mapping;
+use crate::model::Time;
 use crate::{Error, Observation};
 
 /// The logs that a command reads, and how.
@@ -19,14 +35,8 @@ use crate::{Error, Observation};
 pub(crate) struct Input {
     pub(crate) sources: Vec<Source>,
     pub(crate) options: ReadOptions,
-}
-
-#[derive(Clone)]
-pub(crate) struct Source {
-    /// None for standard input.
-    pub(crate) path: Option<PathBuf>,
-    /// The FILE of `FILE:LINE` ids: the file's name, or its path if another source has that name.
-    pub(crate) name: String,
+    /// A command may read its logs more than once, but tells of their faults once.
+    was_read: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -34,6 +44,20 @@ pub(crate) struct ReadOptions {
     pub(crate) threads: NonZeroUsize,
     /// Show a progress bar, if standard error is a terminal.
     pub(crate) progress: bool,
+    /// For each log that names none of its own. `None` is the native format.
+    pub(crate) mapping: Option<Arc<Mapping>>,
+    pub(crate) sort: bool,
+    /// For times that have no offset.
+    pub(crate) zone: Option<TimeZone>,
+    pub(crate) keep_going: bool,
+    pub(crate) tell: fn(Notice),
+}
+
+/// What the user should hear of, whatever the command prints.
+pub(crate) enum Notice<'n> {
+    /// It was passed over, since the options say to keep going.
+    BadRecord(&'n Failure),
+    Warning(&'n str),
 }
 
 /// One observation, with where it came from.
@@ -47,6 +71,9 @@ pub(crate) struct Item<'r> {
     pub(crate) record: &'r str,
     /// The mapping and the entry of it that made the observation. None if the record is native JSON.
     pub(crate) mapped_by: Option<(&'r str, &'r str)>,
+    pub(crate) received_at: Option<Time>,
+    /// Whether the next item must come from a pipe, and so may be long in coming: a time to flush output.
+    pub(crate) before_wait: bool,
 }
 
 /// Why the consumer of an item could not take it.
@@ -56,84 +83,69 @@ pub(crate) enum Stop {
     Failed(Failure),
 }
 
-/// What the reader has to say once it is done. It serializes into replay's summary.
-#[derive(Default, serde::Serialize)]
-pub(crate) struct ReadReport {
-    /// Whether bad records were passed over, which makes the exit code 2.
-    pub(crate) incomplete: bool,
-    #[serde(skip)]
-    pub(crate) warnings: Vec<String>,
-}
-
 impl Input {
     /// `-` is standard input.
     pub(crate) fn new(paths: &[PathBuf], options: ReadOptions) -> Self {
-        let source = |path: &PathBuf| {
-            if path == Path::new("-") {
-                return Source { path: None, name: "stdin".to_owned() };
-            }
-            let is_unique = paths.iter().all(|other| other == path || other.file_name() != path.file_name());
-            let name = path.file_name().filter(|_| is_unique).unwrap_or(path.as_os_str());
-            Source { path: Some(path.clone()), name: name.to_string_lossy().into_owned() }
-        };
-        Self { sources: paths.iter().map(source).collect(), options }
+        let logs: Vec<_> = paths.iter().map(|path| (path.clone(), options.mapping.clone())).collect();
+        Self { sources: source::named(logs), options, was_read: Arc::default() }
+    }
+
+    /// From a command line, where `MAPPING=LOG` gives a log its own mapping.
+    pub(crate) fn from_arguments(arguments: &[PathBuf], options: ReadOptions) -> Result<Self, Failure> {
+        let logs = arguments.iter().map(|argument| source::split(argument, options.mapping.as_ref()));
+        let sources = source::named(logs.collect::<Result<_, _>>()?);
+        if sources.iter().filter(|source| source.path.is_none()).count() > 1 {
+            return Err(Failure::new("standard input (-) can be read only once"));
+        }
+        Ok(Self { sources, options, was_read: Arc::default() })
     }
 
     /// The name and the text of each mapping in use, other than the native one.
     pub(crate) fn mappings(&self) -> Vec<(&str, &str)> {
-        Vec::new()
+        let mut distinct = Vec::new();
+        for mapping in self.sources.iter().filter_map(|source| source.mapping.as_deref()) {
+            let pair = (mapping.name.as_str(), mapping.text.as_str());
+            distinct.extend((!distinct.contains(&pair)).then_some(pair));
+        }
+        distinct
     }
 
-    /// Gives `each` every observation in the order of the log, and stops at the first fault.
-    pub(crate) fn read(&self, mut each: impl FnMut(&Item) -> Result<(), Stop>) -> Result<ReadReport, Failure> {
-        let progress = self.progress_bar();
-        for (index, source) in self.sources.iter().enumerate() {
-            let place = |line| format!("{}:{line}", source.place());
-            for chunk in chunks::parse(source.open()?, &source.name, self.options.threads) {
-                let chunk = chunk.map_err(|cause| Failure::at(source.place(), cause))?;
-                for (line, record, observation) in chunk.records() {
-                    let observation = observation.map_err(|error| Failure::at(place(line), error))?;
-                    match each(&Item { observation, source: index, line, record, mapped_by: None }) {
-                        Ok(()) => {}
-                        Err(Stop::Refused(error)) => return Err(Failure::at(place(line), error)),
-                        Err(Stop::Failed(failure)) => return Err(failure),
-                    }
-                }
-                progress.inc(chunk.bytes());
+    /// Gives `each` every observation in the order of the log. It stops at the first fault, unless it is to keep going.
+    pub(crate) fn read(&self, each: impl FnMut(&Item) -> Result<(), Stop>) -> Result<ReadReport, Failure> {
+        let (progress, is_first) = (self.progress_bar(), !self.was_read.swap(true, Ordering::Relaxed));
+        let tell = |notice: Notice| {
+            if is_first {
+                progress.suspend(|| (self.options.tell)(notice));
             }
-        }
-        Ok(ReadReport::default())
+        };
+        let report = merge::read(self, &progress, &tell, each);
+        progress.finish_and_clear();
+        report.inspect(|report| report.warnings.iter().for_each(|warning| tell(Notice::Warning(warning))))
     }
 
     fn progress_bar(&self) -> ProgressBar {
         const WORTH_SHOWING: u64 = 8 << 20;
-        let sizes = self.sources.iter().map(|source| Some(source.path.as_ref()?.metadata().ok()?.len()));
-        match (sizes.sum::<Option<u64>>(), ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")) {
+        let total = self.sources.iter().map(Source::size).sum::<Option<u64>>();
+        match (total, ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")) {
             (Some(total), Ok(style)) if self.options.progress && total > WORTH_SHOWING => {
-                ProgressBar::new(total).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+                ProgressBar::new(total).with_style(style)
             }
             _ => ProgressBar::hidden(),
         }
     }
 }
 
-impl Source {
-    /// How errors name it.
-    pub(crate) fn place(&self) -> String {
-        self.path.as_ref().map_or_else(|| self.name.clone(), |path| path.display().to_string())
-    }
-
-    fn open(&self) -> Result<Box<dyn Read + Send>, Failure> {
-        match &self.path {
-            Some(path) => Ok(Box::new(File::open(path).map_err(|cause| Failure::in_file(path, cause))?)),
-            None => Ok(Box::new(io::stdin())),
-        }
-    }
-}
-
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { threads: NonZeroUsize::MIN, progress: false }
+        Self {
+            threads: NonZeroUsize::MIN,
+            progress: false,
+            mapping: None,
+            sort: false,
+            zone: None,
+            keep_going: false,
+            tell: |_| {},
+        }
     }
 }
 

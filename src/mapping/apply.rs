@@ -8,7 +8,7 @@ use super::paths::{Found, Node, Values};
 use super::template::Template;
 use super::{Action, Each, Emit, Filter, Mapping, amount};
 use crate::model::text::quoted;
-use crate::model::{Currency, Draft, Field, Scalar, Text, Time, json};
+use crate::model::{Clock, Currency, Draft, Field, Misspelling, Scalar, Text, Time, json};
 use crate::{Error, Observation, limits};
 
 /// What a mapping needs to know from outside the record.
@@ -17,6 +17,8 @@ pub(crate) struct Setting<'s> {
     pub(crate) zone: Option<&'s TimeZone>,
     /// `FILE:LINE`, for an observation that has no id.
     pub(crate) place: &'s dyn Fn() -> Option<String>,
+    /// Whether `received_at` decides the order, and so must be sound.
+    pub(crate) needs_order: bool,
 }
 
 /// A row of a table.
@@ -29,17 +31,21 @@ pub(crate) struct Row<'r> {
 
 pub(crate) enum Product {
     Made(Made),
+    Remark(Remark),
+}
+
+/// What is worth saying about a record that is not at fault.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Remark {
+    Misspelt(Misspelling),
     Ignored { kind: Text, entry: usize },
     Unmatched { kind: Text },
 }
 
 pub(crate) struct Made {
     pub(crate) observation: Observation,
-    /// A bad one matters only where logs are put in order.
-    pub(crate) received_at: Result<Option<Time>, Box<Error>>,
+    pub(crate) received_at: Option<Time>,
     pub(crate) entry: usize,
-    /// A bit for each field that had a value, by its place in [`Field::ALL`].
-    pub(crate) filled: u32,
 }
 
 struct Application<'a> {
@@ -55,16 +61,19 @@ struct Application<'a> {
 
 impl Mapping {
     pub(crate) fn map_json(&self, record: &str, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
-        let mut values = Values::new(&self.paths);
+        let mut values = Values::new(&self.paths, !self.from_provider);
         let is_object = record.len() <= limits::RECORD_BYTES && record.trim_ascii_start().starts_with('{');
         is_object.then(|| values.read_json(self.record, record)).flatten().ok_or_else(|| json::fault(record))?;
         Application { mapping: self, values, setting, row: None, products, made: 0, made_before_item: 0 }.record()
     }
 
     pub(crate) fn map_row(&self, row: &Row, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
-        let mut values = Values::new(&self.paths);
+        let mut values = Values::new(&self.paths, true);
         for ((heading, column), cell) in row.headings.iter().zip(row.columns).zip(row.cells) {
-            let Some(column) = column else { continue };
+            let Some(column) = column else {
+                values.note_heading(self.each.as_ref().map_or(self.record, |each| each.item), heading);
+                continue;
+            };
             values.read_cell(*column, cell).ok_or_else(|| Error::field(heading, json::fault(cell).to_string()))?;
         }
         Application { mapping: self, values, setting, row: Some(row), products, made: 0, made_before_item: 0 }.record()
@@ -75,7 +84,7 @@ impl<'a> Application<'a> {
     fn record(mut self) -> Result<(), Error> {
         let Some(each) = &self.mapping.each else { return self.item() };
         match self.elements(each)? {
-            Some(elements) if elements.is_empty() => self.products.push(Product::Unmatched { kind: Text::default() }),
+            Some(elements) if elements.is_empty() => self.remark(Remark::Unmatched { kind: Text::default() }),
             Some(elements) => elements.into_iter().try_for_each(|element| self.enter(each, element).item())?,
             // An item that was saved without its wrapper.
             None => {
@@ -120,12 +129,16 @@ impl<'a> Application<'a> {
                 }
             }
             if self.made == self.made_before_item {
-                self.products.push(Product::Ignored { kind: shortened(kind), entry: index });
+                self.remark(Remark::Ignored { kind: shortened(kind), entry: index });
             }
             return Ok(());
         }
-        self.products.push(Product::Unmatched { kind: shortened(kind) });
+        self.remark(Remark::Unmatched { kind: shortened(kind) });
         Ok(())
+    }
+
+    fn remark(&mut self, remark: Remark) {
+        self.products.push(Product::Remark(remark));
     }
 
     fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
@@ -155,12 +168,19 @@ impl<'a> Application<'a> {
             return Err(Error::Limit { cause });
         }
         let made = self.make(emit, entry).map_err(|error| self.traced(error, emit, entry))?;
+        let (mapping, observation) = (self.mapping, &made.observation);
+        let fields = emit.payload.iter().filter(|source| observation.kind().slot(source.field).is_some());
+        let wanted =
+            fields.map(|source| &source.value).chain([emit.id.as_ref().unwrap_or(&mapping.id), &mapping.received_at]);
+        let lacking = wanted.filter(|value| self.values.has_strays() && value.fill(&self.values) == Scalar::Absent);
+        let misspellings = lacking.filter_map(|value| value.nodes().find_map(|node| self.values.misspelling(node)));
+        self.products.extend(misspellings.map(|misspelling| Product::Remark(Remark::Misspelt(misspelling))));
         self.products.push(Product::Made(made));
         Ok(())
     }
 
     fn make(&self, emit: &'a Emit, entry: usize) -> Result<Made, Error> {
-        let (mapping, values, mut draft, mut filled) = (self.mapping, &self.values, Draft::default(), 0);
+        let (mapping, values, mut draft) = (self.mapping, &self.values, Draft::default());
         draft.kind = emit.kind.fill(values);
         draft.at = emit.at.as_ref().unwrap_or(&mapping.at).fill(values);
         draft.id = emit.id.as_ref().unwrap_or(&mapping.id).fill(values);
@@ -173,20 +193,20 @@ impl<'a> Application<'a> {
                 let row = source.translate.iter().find(|(from, _)| from.matches(text.unwrap_or_default()));
                 value = row.map_or(value, |(_, to)| Scalar::text(to.as_str()));
             }
-            filled |= u32::from(value != Scalar::Absent) << source.field as u32;
             *draft.field_mut(source.field) = value;
         }
         if let Some(amount) = self.amount(emit, &draft)? {
             *draft.field_mut(Field::Amount) = Scalar::text(amount);
         }
         let numbered = |place| if self.made > 1 { format!("{place}#{}", self.made) } else { place };
-        let clock = mapping.clock(self.setting);
+        let clock = Clock { zone: self.setting.zone, unit: mapping.time_unit };
         let observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
         if self.row.is_some() {
             check_not_rounded(&observation)?;
         }
-        let received_at = mapping.received_at.fill(values).read_time("received_at", clock).map_err(Box::new);
-        Ok(Made { observation, received_at, entry, filled })
+        let received_at = mapping.received_at.fill(values).read_time("received_at", clock);
+        let received_at = if self.setting.needs_order { received_at? } else { received_at.unwrap_or_default() };
+        Ok(Made { observation, received_at, entry })
     }
 
     /// The amount as a plain decimal, if the record has it in another form.

@@ -11,14 +11,14 @@ mod template;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use apply::{Made, Product, Row, Setting};
+pub(crate) use apply::{Made, Product, Remark, Row, Setting};
 pub(crate) use disputes::DisputeOrders;
 pub(crate) use paths::Node;
 
 use self::paths::Paths;
 use self::pattern::Patterns;
 use self::template::Template;
-use crate::model::{Clock, Currency, Field, TimeUnit};
+use crate::model::{Currency, Field, TimeUnit};
 use crate::{Error, Observation};
 
 /// The mapping that changes nothing. Only CSV goes through it, since native JSON is read directly.
@@ -126,19 +126,18 @@ impl Mapping {
         compile::compile(file::read(text)?, text)
     }
 
-    pub(crate) fn is_built_in(&self) -> bool {
-        BUILT_IN.iter().any(|(_, text)| *text == self.text)
-    }
-
     /// Maps one JSON record, such as a webhook's body. It must give each observation an id.
     pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
         let (mut products, mut mapped) = (Vec::new(), Mapped::default());
-        self.map_json(record, Setting { zone: None, place: &|| None }, &mut products)?;
+        self.map_json(record, Setting { zone: None, place: &|| None, needs_order: false }, &mut products)?;
         for product in products {
             match product {
                 Product::Made(made) => mapped.observations.push(made.observation),
-                Product::Ignored { kind, entry } => mapped.ignored.push((kind.into(), self.reason(entry).to_owned())),
-                Product::Unmatched { kind } => mapped.unmatched.push(kind.into()),
+                Product::Remark(Remark::Ignored { kind, entry }) => {
+                    mapped.ignored.push((kind.into(), self.reason(entry).to_owned()))
+                }
+                Product::Remark(Remark::Unmatched { kind }) => mapped.unmatched.push(kind.into()),
+                Product::Remark(Remark::Misspelt(_)) => {}
             }
         }
         Ok(mapped)
@@ -171,17 +170,6 @@ impl Mapping {
     /// Where a record's kind is, as the mapping writes it.
     pub(crate) fn kind_path(&self) -> &str {
         &self.kind.written
-    }
-
-    /// The fields that an entry fills from the record.
-    pub(crate) fn picked_fields(&self, entry: usize) -> impl Iterator<Item = (Field, &str)> {
-        let emits = if let Action::Emit(emits) = &self.entries[entry].action { &emits[..] } else { &[] };
-        let sources = emits.iter().filter(|emit| emit.kind.constant().is_some()).flat_map(|emit| &emit.payload);
-        sources.map(|source| (source.field, source.value.written.as_str()))
-    }
-
-    fn clock<'z>(&self, setting: Setting<'z>) -> Clock<'z> {
-        Clock { zone: setting.zone, unit: self.time_unit }
     }
 }
 

@@ -1,11 +1,13 @@
 //! Every path that a mapping reads, as a tree, and the one walk over a record that finds them all.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use crate::limits;
-use crate::model::Scalar;
 use crate::model::json::{self, Cursor};
 use crate::model::text::quoted;
+use crate::model::{Misspelling, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Node(usize);
@@ -43,6 +45,8 @@ pub(super) enum Found<'t> {
 pub(super) struct Values<'t> {
     paths: &'t Paths,
     found: SmallVec<[Found<'t>; 64]>,
+    /// Keys that no path has, each with where it is, if they are to be checked for spelling.
+    strays: Option<Vec<(Node, Cow<'t, str>)>>,
 }
 
 /// One bit for a key's first letter, the same in either case.
@@ -109,8 +113,37 @@ impl Paths {
 }
 
 impl<'t> Values<'t> {
-    pub(super) fn new(paths: &'t Paths) -> Self {
-        Self { paths, found: SmallVec::from_elem(Found::Absent, paths.branches.len()) }
+    pub(super) fn new(paths: &'t Paths, checks_spelling: bool) -> Self {
+        let found = SmallVec::from_elem(Found::Absent, paths.branches.len());
+        Self { paths, found, strays: checks_spelling.then(Vec::new) }
+    }
+
+    /// Notes a column that no path has.
+    pub(super) fn note_heading(&mut self, start: Node, heading: &'t str) {
+        match heading.rsplit_once('.').and_then(|(path, key)| Some((self.paths.child(start, path)?, key))) {
+            Some((parent, key)) => self.note_stray(parent, key.into()),
+            None => self.note_stray(start, heading.into()),
+        }
+    }
+
+    #[inline]
+    fn note_stray(&mut self, parent: Node, key: Cow<'t, str>) {
+        if let Some(strays) = self.strays.as_mut().filter(|strays| strays.len() < limits::STRAY_KEYS) {
+            strays.push((parent, key));
+        }
+    }
+
+    pub(super) fn has_strays(&self) -> bool {
+        self.strays.as_ref().is_some_and(|strays| !strays.is_empty())
+    }
+
+    /// A key that the record has in place of this one.
+    pub(super) fn misspelling(&self, node: Node) -> Option<Misspelling> {
+        let mut strays = self.strays.iter().flatten().filter(|_| matches!(self.get(node), Found::Absent));
+        strays.find_map(|(parent, key)| {
+            let (name, _) = self.paths.branches[parent.0].children.iter().find(|(_, child)| *child == node)?;
+            Misspelling::of(key, name)
+        })
     }
 
     pub(super) fn get(&self, node: Node) -> Found<'t> {
@@ -148,15 +181,17 @@ impl<'t> Values<'t> {
         }
         let (paths, first) = (self.paths, json.peek()?);
         let (start, is_branch, mut index) = (json.place(), !paths.branches[node.0].children.is_empty(), 0_usize);
-        let mut step = |json: &mut Cursor<'t>, child| match child {
-            Some(child) => self.walk(child, json),
-            None => json.skip(),
-        };
         match first {
-            b'{' if is_branch => json.decoded_object(|json, key| step(json, paths.child(node, key)))?,
+            b'{' if is_branch => json.decoded_object(|json, key| match paths.child(node, &key) {
+                Some(child) => self.walk(child, json),
+                None => json.skip().map(|()| self.note_stray(node, key)),
+            })?,
             b'[' if is_branch => json.array(|json| {
                 index += 1;
-                step(json, paths.child(node, itoa::Buffer::new().format(index - 1)))
+                match paths.child(node, itoa::Buffer::new().format(index - 1)) {
+                    Some(child) => self.walk(child, json),
+                    None => json.skip(),
+                }
             })?,
             _ => json.skip()?,
         }

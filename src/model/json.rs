@@ -61,12 +61,15 @@ impl<'t> Cursor<'t> {
 
     /// As [`Cursor::object`], with the escapes in keys decoded.
     #[inline(always)]
-    pub(crate) fn decoded_object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Option<()>) -> Option<()> {
+    pub(crate) fn decoded_object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, Cow<'t, str>) -> Option<()>,
+    ) -> Option<()> {
         self.enclosed(b'{', b'}', |json| {
             let (key, escaped) = json.string()?;
             json.take(b':')?;
             let decoded = if escaped { unescaped(key) } else { None };
-            member(json, decoded.as_deref().unwrap_or(key))
+            member(json, decoded.unwrap_or(Cow::Borrowed(key)))
         })
     }
 

@@ -7,10 +7,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Draft, Field, Scalar, json};
-use crate::Error;
-
-/// How many keys that nothing reads are kept from one record.
-const STRAYS: usize = 256;
+use crate::{Error, limits};
 
 impl<'t> Draft<'t> {
     pub(crate) fn from_json(text: &'t str) -> Result<Self, Error> {
@@ -23,7 +20,7 @@ impl<'t> Draft<'t> {
     }
 
     fn pass_over<M: MapAccess<'t>>(&mut self, key: Cow<'t, str>, map: &mut M) -> Result<(), M::Error> {
-        self.strays.extend((self.strays.len() < STRAYS).then_some(key));
+        self.strays.extend((self.strays.len() < limits::STRAY_KEYS).then_some(key));
         map.next_value::<IgnoredAny>().map(drop)
     }
 }

@@ -22,7 +22,7 @@ pub(crate) struct Speller {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Misspelling {
     written: Text,
-    meant: &'static str,
+    meant: Text,
 }
 
 /// A sentence for each key of a native observation that looks like a misspelt optional field.
@@ -51,7 +51,7 @@ impl Speller {
         };
         let suspects = draft.strays.iter().filter_map(|key| {
             let meant = self.resembled(key).filter(|meant| is_lacking(meant, key))?;
-            Some(Misspelling { written: Text::from(&**key), meant })
+            Some(Misspelling { written: Text::from(&**key), meant: meant.into() })
         });
         suspects.collect()
     }
@@ -72,20 +72,34 @@ impl Speller {
 }
 
 fn resembled(key: &str) -> Option<&'static str> {
-    let letters = |name: &str| name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-    let key = letters(key.strip_prefix("payload.").unwrap_or(key));
-    let stem = key.strip_suffix("id").unwrap_or(&key);
     let names = Field::ALL.iter().map(|field| field.name()).chain(ENVELOPE);
-    let near = names.filter_map(|name| {
-        let slips = [&key, stem].map(|key| strsim::osa_distance(key, &letters(name))).into_iter().min()?;
-        let allowed = match name.len() {
-            ..4 => 0,
-            4..8 => 1,
-            _ => 2,
-        };
-        (slips <= allowed).then_some((slips, name))
-    });
-    near.min().map(|(_, name)| name)
+    names.filter_map(|name| Some((slips(key, name)?, name))).min().map(|(_, name)| name)
+}
+
+/// How many slips of the hand turn `name` into `key`, if they are few. An added `_id` is none.
+fn slips(key: &str, name: &str) -> Option<usize> {
+    let letters = |text: &str| -> Text {
+        text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase()).collect()
+    };
+    let (key, name) = (letters(key), letters(name));
+    let allowed = match name.len() {
+        ..4 => 0,
+        4..8 => 1,
+        _ => 2,
+    };
+    let forms = [Some(key.as_str()), key.strip_suffix("id")].into_iter().flatten();
+    let near = forms.filter(|form| form.len().abs_diff(name.len()) <= allowed);
+    near.map(|form| strsim::osa_distance(form, &name)).min().filter(|slips| *slips <= allowed)
+}
+
+impl Misspelling {
+    /// For the keys of a mapping, which are checked on every record: most pairs differ at both ends.
+    pub(crate) fn of(written: &str, meant: &str) -> Option<Self> {
+        let ends = |text: &str| [text.bytes().next(), text.bytes().last()].map(|end| end.map(|byte| byte | 0x20));
+        let ([first, last], [meant_first, meant_last]) = (ends(written), ends(meant));
+        let is_near = (first == meant_first || last == meant_last) && written.len().abs_diff(meant.len()) <= 4;
+        (is_near && slips(written, meant).is_some()).then(|| Self { written: written.into(), meant: meant.into() })
+    }
 }
 
 impl fmt::Display for Misspelling {

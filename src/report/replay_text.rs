@@ -132,6 +132,9 @@ impl TextReport {
         for (count, noun, note) in notes.into_iter().filter(|(count, ..)| *count > 0) {
             writeln!(out, "  {} {note}", counted(count, noun))?;
         }
+        for sentence in read.ignored_sentences() {
+            writeln!(out, "  {}", Safe(sentence))?;
+        }
         for warning in summary.warnings.iter().chain(&read.warnings) {
             writeln!(out, "  {CAUTION}warning{CAUTION:#}: {}", Safe(warning))?;
         }

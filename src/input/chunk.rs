@@ -1,0 +1,210 @@
+//! Turns a batch of records into observations. Batches are independent, so any thread can do it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use super::cut::{Batch, Frame, Table};
+use crate::mapping::{Made, Mapping, Product, Remark, Setting};
+use crate::model::json::Cursor;
+use crate::model::{Clock, Draft, Speller, Time};
+use crate::{Error, Observation};
+
+/// What Windows-1252 has where Latin-1 has control characters.
+const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+
+pub(super) struct Parser {
+    /// The FILE of `FILE:LINE` ids.
+    pub(super) name: String,
+    pub(super) mapping: Arc<Mapping>,
+    /// Whether JSON goes through the mapping too, and not only rows.
+    pub(super) maps_json: bool,
+    pub(super) zone: Option<TimeZone>,
+    /// Whether `received_at` decides the order, and so must be sound.
+    pub(super) needs_order: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Chunk {
+    pub(super) text: String,
+    pub(super) entries: Vec<Entry>,
+    /// Each with its line.
+    pub(super) remarks: Vec<(u64, Remark)>,
+    /// The first line that was read as Windows-1252.
+    pub(super) guessed_encoding: Option<u64>,
+    pub(super) is_listed: bool,
+    pub(super) has_more: bool,
+}
+
+/// An observation, or the fault of a record.
+pub(super) struct Entry {
+    pub(super) line: u64,
+    pub(super) span: Range<usize>,
+    pub(super) observation: Result<Observation, Box<Error>>,
+    pub(super) received_at: Option<Time>,
+    /// The entry of the mapping that made it.
+    pub(super) mapped_by: Option<u32>,
+    /// Where it sorts. The log sets it.
+    pub(super) turn: Time,
+}
+
+struct Record<'t> {
+    text: &'t str,
+    span: Range<usize>,
+    line: u64,
+    earlier_on_line: u32,
+}
+
+/// The state of one batch's parsing.
+struct Work<'p> {
+    parser: &'p Parser,
+    table: Option<&'p Table>,
+    speller: Speller,
+    products: Vec<Product>,
+    chunk: Chunk,
+}
+
+impl Parser {
+    pub(super) fn parse(&self, batch: Batch) -> Chunk {
+        let Batch { bytes, mut frames, table, is_listed, has_more } = batch;
+        let mut chunk = Chunk { entries: Vec::with_capacity(frames.len()), is_listed, has_more, ..Chunk::default() };
+        let text = String::from_utf8(bytes)
+            .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));
+        let mut work =
+            Work { parser: self, table: table.as_deref(), speller: Speller::default(), products: Vec::new(), chunk };
+        for Frame { line, earlier_on_line, span } in frames {
+            let read = span.and_then(|span| {
+                let record = Record { text: &text[span.clone()], span, line, earlier_on_line };
+                work.read(&record).or_else(|error| work.read_each_on_line(&record, error)).map_err(Box::new)
+            });
+            if let Err(error) = read {
+                work.fail(line, error);
+            }
+        }
+        Chunk { text, ..work.chunk }
+    }
+
+    /// `FILE:LINE`, or `FILE:LINE.2` for the second record on a line.
+    fn place(&self, record: &Record) -> String {
+        let mut place = [&self.name, ":", itoa::Buffer::new().format(record.line)].concat();
+        if record.earlier_on_line > 0 {
+            place.extend([".", itoa::Buffer::new().format(u64::from(record.earlier_on_line) + 1)]);
+        }
+        place
+    }
+}
+
+impl Work<'_> {
+    #[inline]
+    fn read(&mut self, record: &Record) -> Result<(), Error> {
+        if self.table.is_some() || self.parser.maps_json {
+            return self.read_mapped(record);
+        }
+        let parser = self.parser;
+        if let Some((observation, received_at)) =
+            Observation::from_plain_line(record.text, &mut self.speller, || parser.place(record))
+            && let Ok(received_at) = received_at.map(Time::parse).transpose()
+        {
+            self.add(record, observation, received_at, None);
+            return Ok(());
+        }
+        self.read_native(record)
+    }
+
+    fn read_native(&mut self, record: &Record) -> Result<(), Error> {
+        let (draft, clock) = (Draft::from_json(record.text)?, Clock { zone: self.parser.zone.as_ref(), unit: None });
+        let observation = draft.finish_by(clock, || Some(self.parser.place(record)))?;
+        let received_at = self.needed(draft.received_at.read_time("received_at", clock))?;
+        let misspellings = self.speller.check(&draft).into_iter();
+        self.chunk.remarks.extend(misspellings.map(|misspelling| (record.line, Remark::Misspelt(misspelling))));
+        self.add(record, observation, received_at, None);
+        Ok(())
+    }
+
+    /// A record gives all of its observations or none.
+    fn read_mapped(&mut self, record: &Record) -> Result<(), Error> {
+        let (parser, mut products) = (self.parser, std::mem::take(&mut self.products));
+        let place = || Some(parser.place(record));
+        let setting = Setting { zone: parser.zone.as_ref(), place: &place, needs_order: parser.needs_order };
+        match self.table {
+            Some(table) => table.read(record.text, |row| parser.mapping.map_row(row, setting, &mut products))?,
+            None => parser.mapping.map_json(record.text, setting, &mut products)?,
+        }
+        for product in products.drain(..) {
+            match product {
+                Product::Made(Made { observation, received_at, entry }) => {
+                    self.add(record, observation, received_at, Some(entry as u32));
+                }
+                Product::Remark(remark) => self.chunk.remarks.push((record.line, remark)),
+            }
+        }
+        self.products = products;
+        Ok(())
+    }
+
+    /// A line that was taken for one object may be several, as when files with no last newline are joined.
+    #[cold]
+    fn read_each_on_line(&mut self, line: &Record, error: Error) -> Result<(), Error> {
+        let (mut json, mut spans) = (Cursor::new(line.text), Vec::new());
+        while self.table.is_none() && json.peek() == Some(b'{') {
+            let Some(object) = json.value() else { return Err(error) };
+            spans.push(json.place() - object.len()..json.place());
+            json.take(b',');
+        }
+        if spans.len() < 2 || json.peek().is_some() {
+            return Err(error);
+        }
+        for (earlier_on_line, span) in (line.earlier_on_line..).zip(spans) {
+            let (text, span) = (&line.text[span.clone()], line.span.start + span.start..line.span.start + span.end);
+            self.read(&Record { text, span, line: line.line, earlier_on_line })?;
+        }
+        Ok(())
+    }
+
+    fn needed(&self, received_at: Result<Option<Time>, Error>) -> Result<Option<Time>, Error> {
+        if self.parser.needs_order { received_at } else { Ok(received_at.unwrap_or_default()) }
+    }
+
+    #[inline]
+    fn add(&mut self, record: &Record, observation: Observation, received_at: Option<Time>, mapped_by: Option<u32>) {
+        let (line, span, observation) = (record.line, record.span.clone(), Ok(observation));
+        self.chunk.entries.push(Entry { line, span, observation, received_at, mapped_by, turn: Time::DAWN });
+    }
+
+    fn fail(&mut self, line: u64, error: Box<Error>) {
+        let observation = Err(error);
+        self.chunk.entries.push(Entry {
+            line,
+            span: 0..0,
+            observation,
+            received_at: None,
+            mapped_by: None,
+            turn: Time::DAWN,
+        });
+    }
+}
+
+/// The text of a batch that is not all UTF-8. JSON must be, but Excel saves CSV in Windows-1252.
+#[cold]
+fn salvage(bytes: &[u8], frames: &mut [Frame], is_table: bool, chunk: &mut Chunk) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    let character = |byte: &u8| match byte {
+        0x80..0xA0 => WINDOWS_1252.chars().nth(usize::from(byte - 0x80)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        _ => char::from(*byte),
+    };
+    for frame in frames {
+        let Ok(span) = frame.span.clone() else { continue };
+        let (record, start) = (&bytes[span], text.len());
+        match str::from_utf8(record) {
+            Ok(record) => text.push_str(record),
+            Err(_) if is_table => {
+                chunk.guessed_encoding.get_or_insert(frame.line);
+                text.extend(record.iter().map(character));
+            }
+            Err(_) => frame.span = Err(Box::new(Error::syntax("not UTF-8 text; save the log as UTF-8"))),
+        }
+        frame.span.iter_mut().for_each(|span| *span = start..text.len());
+    }
+    text
+}

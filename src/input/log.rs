@@ -1,0 +1,161 @@
+//! One log's entries, in the order in which they are to be judged.
+
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+
+use super::chunk::{Chunk, Entry, Parser};
+use super::cut::{BATCH_BYTES, Cutter};
+use super::report::Tally;
+use super::workers::{self, Chunks};
+use super::{Input, Source, decode};
+use crate::failure::Failure;
+use crate::limits;
+use crate::mapping::{self, Mapping};
+use crate::model::Time;
+
+/// Above this many logs, each is parsed on the thread that merges them.
+const LOGS_WITH_WORKERS: usize = 8;
+/// How many steps in time show which way a log runs.
+const STEPS_TO_TELL: u64 = 100;
+
+pub(super) struct Log {
+    pub(super) mapping: Arc<Mapping>,
+    pub(super) tally: Tally,
+    is_pipe: bool,
+    /// Those that have not been read yet.
+    chunks: Chunks,
+    /// The chunk in hand, or all that were read ahead.
+    held: Vec<Chunk>,
+    /// Places in `held`, if its entries are not taken one chunk at a time.
+    order: Option<Vec<(u32, u32)>>,
+    next: usize,
+}
+
+impl Log {
+    pub(super) fn open(source: &Source, input: &Input, progress: &ProgressBar) -> Result<Self, Failure> {
+        let (options, size) = (&input.options, source.size());
+        let mapping = source.mapping.clone().or_else(|| Mapping::built_in(mapping::NATIVE));
+        let mapping = mapping.ok_or_else(|| Failure::new("the native mapping is missing from this build"))?;
+        let bytes = source.open().and_then(|raw| decode::decoded(Box::new(progress.wrap_read(raw))));
+        let bytes = bytes.map_err(|cause| Failure::at(source.place(), cause))?;
+        let parser = Parser {
+            name: source.name.clone(),
+            mapping: Arc::clone(&mapping),
+            maps_json: source.mapping.is_some(),
+            zone: options.zone.clone(),
+            needs_order: options.sort || input.sources.len() > 1,
+        };
+        let is_small = size.is_some_and(|size| size < BATCH_BYTES as u64);
+        let threads = if is_small || input.sources.len() > LOGS_WITH_WORKERS { 1 } else { options.threads.get() };
+        let chunks = workers::parse(Cutter::new(bytes, Arc::clone(&mapping), size.is_some()), parser, threads);
+        let tally = Tally::new(source.is_from_provider());
+        let mut log = Self { mapping, tally, is_pipe: size.is_none(), chunks, held: Vec::new(), order: None, next: 0 };
+        if options.sort || source.is_from_provider() || is_small {
+            log.read_ahead(source, input)?;
+        }
+        Ok(log)
+    }
+
+    /// Reads all of a log that is to be sorted. That includes a provider's, if it runs newest first.
+    /// A small log is read to its end so that its file is closed, since there may be thousands.
+    fn read_ahead(&mut self, source: &Source, input: &Input) -> Result<(), Failure> {
+        let (options, mut bytes) = (&input.options, 0);
+        let is_whole = loop {
+            let Some(chunk) = self.take_chunk() else { break true };
+            bytes += chunk.text.len() + size_of_val(&chunk.entries[..]);
+            let is_last = !options.keep_going && chunk.entries.iter().any(|entry| entry.observation.is_err());
+            let is_live = self.is_pipe && !chunk.is_listed && self.held.is_empty();
+            self.held.push(chunk);
+            let trend = &self.tally.trend;
+            let may_turn = source.is_from_provider() && (trend.is_newest_first() || trend.steps() < STEPS_TO_TELL);
+            match () {
+                () if is_last => break true,
+                () if options.sort => {}
+                () if is_live || (!may_turn && bytes > 4 * BATCH_BYTES) => break false,
+                () if bytes <= limits::TURNED_BYTES => {}
+                () if trend.is_newest_first() => {
+                    let cause = "runs newest first, and is too long to turn round unasked; add --sort";
+                    return Err(Failure::at(source.place(), cause));
+                }
+                () => break false,
+            }
+        };
+        let places = self
+            .held
+            .iter()
+            .zip(0..)
+            .flat_map(|(chunk, index)| (0..chunk.entries.len() as u32).map(move |entry| (index, entry)));
+        let mut order: Vec<_> = places.collect();
+        let is_turned = is_whole && source.is_from_provider() && self.tally.trend.is_newest_first();
+        if is_turned || options.sort {
+            self.sort(&mut order, is_turned);
+        }
+        self.order = Some(order);
+        Ok(())
+    }
+
+    /// Faults come first, in the order of the file.
+    fn sort(&mut self, order: &mut [(u32, u32)], is_turned: bool) {
+        let entry = |(chunk, entry): &(u32, u32)| &self.held[*chunk as usize].entries[*entry as usize];
+        if is_turned {
+            // Records of one second are newest first too, but not the observations of one record.
+            order.reverse();
+            let same_record =
+                |one: &(u32, u32), other: &(u32, u32)| one.0 == other.0 && entry(one).span == entry(other).span;
+            order.chunk_by_mut(same_record).for_each(<[_]>::reverse);
+        }
+        order.sort_by_cached_key(|place| match entry(place) {
+            Entry { observation: Err(_), .. } => (false, Time::DAWN, *place),
+            entry => (true, entry.turn, (0, 0)),
+        });
+        self.tally.is_sorted = true;
+    }
+
+    fn take_chunk(&mut self) -> Option<Chunk> {
+        let Some(mut chunk) = self.chunks.next() else {
+            self.chunks = Box::new(std::iter::empty());
+            return None;
+        };
+        self.tally.add(&mut chunk);
+        Some(chunk)
+    }
+
+    /// When the next entry sorts, or `None` at the end. It may wait for input.
+    #[inline]
+    pub(super) fn next_turn(&mut self) -> Option<Time> {
+        loop {
+            if let Some((_, entry)) = self.current() {
+                return Some(entry.turn);
+            }
+            self.held.clear();
+            (self.order, self.next) = (None, 0);
+            let chunk = self.take_chunk()?;
+            self.held.push(chunk);
+        }
+    }
+
+    /// The entry that [`Log::next_turn`] spoke of, with the text that it is in.
+    #[inline]
+    pub(super) fn current(&self) -> Option<(&str, &Entry)> {
+        let (chunk, entry) = match &self.order {
+            Some(order) => order.get(self.next).map(|(chunk, entry)| (*chunk as usize, *entry as usize))?,
+            None => (0, self.next),
+        };
+        let chunk = self.held.get(chunk)?;
+        Some((&chunk.text, chunk.entries.get(entry)?))
+    }
+
+    /// Whether the entry after the current one has yet to come from a pipe.
+    #[inline]
+    pub(super) fn is_before_wait(&self) -> bool {
+        let in_hand =
+            || self.order.as_ref().map_or_else(|| self.held.iter().map(|chunk| chunk.entries.len()).sum(), Vec::len);
+        self.is_pipe && self.next + 1 >= in_hand()
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self) {
+        self.next += 1;
+    }
+}

@@ -1,0 +1,70 @@
+//! Merges logs by time. Each keeps its own order, and on a tie the one named first goes first.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use indicatif::ProgressBar;
+
+use super::log::Log;
+use super::{Input, Item, Notice, ReadReport, Stop};
+use crate::failure::Failure;
+use crate::mapping::DisputeOrders;
+
+pub(super) fn read(
+    input: &Input,
+    progress: &ProgressBar,
+    tell: &dyn Fn(Notice),
+    mut each: impl FnMut(&Item) -> Result<(), Stop>,
+) -> Result<ReadReport, Failure> {
+    let logs = input.sources.iter().map(|source| Log::open(source, input, progress));
+    let mut logs = logs.collect::<Result<Vec<_>, _>>()?;
+    let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_turn()?, index))));
+    let (mut waiting, mut disputes, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), DisputeOrders::default(), 0);
+    while let Some(Reverse((_, index))) = waiting.pop() {
+        let (log, rival) = (&mut logs[index], waiting.peek().map(|Reverse(head)| *head));
+        while let Some(turn) = log.next_turn() {
+            if rival.is_some_and(|rival| rival < (turn, index)) {
+                waiting.push(Reverse((turn, index)));
+                break;
+            }
+            if let Err((line, stop)) = hand_over(log, index, &mut disputes, &mut each) {
+                match stop {
+                    Stop::Failed(failure) => return Err(failure),
+                    Stop::Refused(error) => {
+                        let failure = Failure::at(format_args!("{}:{line}", input.sources[index].place()), error);
+                        if !input.options.keep_going {
+                            return Err(failure);
+                        }
+                        tell(Notice::BadRecord(&failure));
+                        bad_records += 1;
+                    }
+                }
+            }
+            log.advance();
+        }
+    }
+    ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)
+}
+
+/// Gives `each` the log's current entry. A fault comes with its line.
+#[inline]
+fn hand_over(
+    log: &Log,
+    source: usize,
+    disputes: &mut DisputeOrders,
+    each: &mut impl FnMut(&Item) -> Result<(), Stop>,
+) -> Result<(), (u64, Stop)> {
+    let Some((text, entry)) = log.current() else { return Ok(()) };
+    let observation = entry.observation.as_ref().map_err(|error| (entry.line, Stop::Refused((**error).clone())))?;
+    let resolved = if log.mapping.from_provider { disputes.resolve(observation) } else { None };
+    let item = Item {
+        observation: resolved.as_ref().unwrap_or(observation),
+        source,
+        line: entry.line,
+        record: &text[entry.span.clone()],
+        mapped_by: entry.mapped_by.map(|entry| (log.mapping.name.as_str(), log.mapping.entry_name(entry as usize))),
+        received_at: entry.received_at,
+        before_wait: log.is_before_wait(),
+    };
+    each(&item).map_err(|stop| (entry.line, stop))
+}

@@ -1,0 +1,96 @@
+//! One log as the user named it, with its mapping.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::read_text;
+use crate::failure::Failure;
+use crate::limits;
+use crate::mapping::{self, Invalid, Mapping};
+use crate::model::text::quoted;
+
+#[derive(Clone)]
+pub(crate) struct Source {
+    /// None for standard input.
+    pub(crate) path: Option<PathBuf>,
+    /// The FILE of `FILE:LINE` ids: the file's name, or its path if another source has that name.
+    pub(crate) name: String,
+    /// None for the native format.
+    pub(crate) mapping: Option<Arc<Mapping>>,
+}
+
+type Named = (PathBuf, Option<Arc<Mapping>>);
+
+/// A built-in mapping or a file. The native one is `None`, since native JSON is read directly.
+pub(crate) fn load_mapping(name: &Path) -> Result<Option<Arc<Mapping>>, Failure> {
+    if let Some(mapping) = name.to_str().and_then(Mapping::built_in) {
+        return Ok(Some(mapping).filter(|mapping| mapping.name != mapping::NATIVE));
+    }
+    if !name.exists() {
+        let (name, known) = (quoted(&name.to_string_lossy()), Mapping::built_in_names().collect::<Vec<_>>().join(", "));
+        return Err(Failure::new(format_args!("{name} is neither a mapping file nor a built-in mapping ({known})")));
+    }
+    match Mapping::from_ron(&read_text(name, limits::POLICY_BYTES)?) {
+        Ok(mapping) => Ok(Some(Arc::new(mapping))),
+        Err(Invalid { line: Some(line), cause }) => Err(Failure::at(format_args!("{}:{line}", name.display()), cause)),
+        Err(Invalid { line: None, cause }) => Err(Failure::in_file(name, cause)),
+    }
+}
+
+/// Takes `MAPPING=LOG` apart, unless a file has that very name, as under a folder `day=2026-03-02`.
+pub(super) fn split(argument: &Path, default: Option<&Arc<Mapping>>) -> Result<Named, Failure> {
+    match argument.to_str().and_then(|text| text.split_once('=')) {
+        Some((mapping, log)) if !argument.exists() => match load_mapping(Path::new(mapping)) {
+            Err(failure) if !Path::new(mapping).exists() => {
+                Err(Failure::in_file(argument, format_args!("no such file, and {failure}")))
+            }
+            loaded => Ok((log.into(), loaded?)),
+        },
+        _ => Ok((argument.to_owned(), default.cloned())),
+    }
+}
+
+pub(super) fn named(logs: Vec<Named>) -> Vec<Source> {
+    // The only path with each file name, or none if there are several.
+    let mut owners: HashMap<Option<&OsStr>, Option<&PathBuf>> = HashMap::default();
+    for (path, _) in &logs {
+        let owner = owners.entry(path.file_name()).or_insert(Some(path));
+        *owner = owner.filter(|owner| *owner == path);
+    }
+    let source = |(path, mapping): &Named| {
+        if path == Path::new("-") {
+            return Source { path: None, name: "stdin".to_owned(), mapping: mapping.clone() };
+        }
+        let name = path.file_name().filter(|_| owners[&path.file_name()].is_some()).unwrap_or(path.as_os_str());
+        Source { path: Some(path.clone()), name: name.to_string_lossy().into_owned(), mapping: mapping.clone() }
+    };
+    logs.iter().map(source).collect()
+}
+
+impl Source {
+    /// How errors name it.
+    pub(crate) fn place(&self) -> String {
+        self.path.as_ref().map_or_else(|| self.name.clone(), |path| path.display().to_string())
+    }
+
+    /// `None` for a pipe.
+    pub(super) fn size(&self) -> Option<u64> {
+        self.path.as_ref()?.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+    }
+
+    pub(super) fn is_from_provider(&self) -> bool {
+        self.mapping.as_ref().is_some_and(|mapping| mapping.from_provider)
+    }
+
+    pub(super) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match &self.path {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        })
+    }
+}

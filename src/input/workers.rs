@@ -1,0 +1,35 @@
+//! Parses batches on several threads, and yields them in order.
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::{panic, thread};
+
+use super::chunk::{Chunk, Parser};
+use super::cut::Cutter;
+
+pub(super) type Chunks = Box<dyn Iterator<Item = Chunk>>;
+
+pub(super) fn parse(cutter: Cutter, parser: Parser, threads: usize) -> Chunks {
+    if threads <= 1 {
+        return Box::new(cutter.map(move |batch| parser.parse(batch)));
+    }
+    // Each batch takes its place in the queue under the lock, so chunks come out in order.
+    let (queue, ordered) = mpsc::sync_channel(4 * threads);
+    let shared = Arc::new((Mutex::new((cutter, queue)), parser));
+    let work = |shared: Arc<(Mutex<(Cutter, mpsc::SyncSender<_>)>, Parser)>| {
+        let take = || {
+            let (cutter, queue) = &mut *shared.0.lock().ok()?;
+            let (batch, (sender, receiver)) = (cutter.next()?, mpsc::sync_channel(1));
+            queue.send(receiver).ok().map(|()| (batch, sender))
+        };
+        while let Some((batch, sender)) = take() {
+            let _ = sender.send(shared.1.parse(batch));
+        }
+    };
+    let spawn = |shared| thread::spawn(move || work(shared));
+    let workers: Vec<_> = std::iter::repeat_n(shared, threads).map(spawn).collect();
+    // They are joined only at the end of the log: after a fault, one may be blocked on standard input for ever.
+    // If one has died, the log must not seem to have ended or to have had no such chunk.
+    let end = workers.into_iter().filter_map(|worker| worker.join().err()).map(|cause| panic::resume_unwind(cause));
+    let receive = |chunk: mpsc::Receiver<Chunk>| chunk.recv().expect("a worker has panicked");
+    Box::new(ordered.into_iter().map(receive).chain(end))
+}
