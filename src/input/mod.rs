@@ -8,6 +8,8 @@ mod cut;
 mod decode;
 mod log;
 mod merge;
+#[cfg(test)]
+mod properties;
 mod report;
 mod source;
 mod text_file;

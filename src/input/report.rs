@@ -7,8 +7,8 @@ use super::chunk::Chunk;
 use super::{Input, Source};
 use crate::failure::Failure;
 use crate::mapping::{Mapping, Remark};
-use crate::model::Time;
 use crate::model::text::counted;
+use crate::model::{Field, Time};
 
 /// How many distinct remarks on one log are kept. Further kinds are counted together.
 const DISTINCT: usize = 500;
@@ -46,6 +46,8 @@ pub(super) struct Tally {
     /// The turn of the last observation that had a time.
     last: Time,
     starts_untimed: bool,
+    /// Whether a provider reports on an attempt by name.
+    names_attempts: bool,
     pub(super) trend: Trend,
     pub(super) is_sorted: bool,
 }
@@ -83,6 +85,7 @@ impl Tally {
             has_more: false,
             last: Time::DAWN,
             starts_untimed: false,
+            names_attempts: false,
             trend: Trend::default(),
             is_sorted: false,
         }
@@ -94,6 +97,8 @@ impl Tally {
             if let Ok(observation) = &entry.observation {
                 let at = observation.at().map(|at| if self.from_provider { at.end_of_whole_second() } else { at });
                 self.note_time(entry.received_at.or(at));
+                self.names_attempts |= self.from_provider
+                    && [Field::Ticket, Field::Attempt].iter().all(|field| observation.text(*field).is_some());
                 self.observations += 1;
             }
             entry.turn = self.last;
@@ -166,6 +171,9 @@ impl ReadReport {
                 tally.order_warning(input),
                 (tally.starts_untimed && has_times && logs.len() > 1)
                     .then(|| "starts with records that have no time, which go before all others".to_owned()),
+                (tally.names_attempts && input.sources.iter().all(Source::is_from_provider)).then(|| {
+                    "has refunds with `ticket` and `attempt` metadata; add the application's log, or they count as unauthorized".to_owned()
+                }),
                 tally.has_more.then(|| "ends with \"has_more\": true, so further pages are missing".to_owned()),
                 (tally.observations == 0 && tally.remarks.is_empty() && bad_records == 0)
                     .then(|| "is empty: it has no records to judge".to_owned()),

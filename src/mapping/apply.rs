@@ -204,7 +204,8 @@ impl<'a> Application<'a> {
         if self.row.is_some() {
             check_not_rounded(&observation)?;
         }
-        let received_at = mapping.received_at.fill(values).read_time("received_at", clock);
+        // Whoever received the record wrote this time, in a unit of their own.
+        let received_at = mapping.received_at.fill(values).read_time("received_at", Clock { unit: None, ..clock });
         let received_at = if self.setting.needs_order { received_at? } else { received_at.unwrap_or_default() };
         Ok(Made { observation, received_at, entry })
     }

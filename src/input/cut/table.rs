@@ -176,7 +176,9 @@ fn split(row: &str, separator: u8) -> Result<Vec<Cow<'_, str>>, Error> {
             Some(rest) => rest,
             None if after.is_empty() => return Ok(cells),
             None => {
-                return Err(Error::syntax("text follows the closing quote of a cell; write a quote inside one as \"\""));
+                return Err(Error::syntax(
+                    "text follows the closing quote of a cell; write a quote inside one as \"\"",
+                ));
             }
         };
     }

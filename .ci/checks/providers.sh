@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Every sample event from Stripe and Adyen maps, or is ignored or refused for a stated reason.
+set -euo pipefail
+source .ci/tools.sh
+
+[ -d ../shared/providers ] || { echo "no provider samples beside the project"; exit 0; }
+
+mapped=0 ignored=0 refused=0
+for provider in stripe adyen; do
+    for sample in ../shared/providers/"$provider"/*/*.json; do
+        if said=$("$COUNTERSIGN" map "$sample" --mapping "$provider" 2>&1); then
+            # What a mapping prints must be a native log.
+            "$COUNTERSIGN" map - <<<"$said" | diff - <(echo "$said")
+            mapped=$((mapped + 1))
+        elif [[ $said == *"record ignored, "* && $said != *"no mapping entry"* ]]; then
+            ignored=$((ignored + 1))
+        elif [[ $sample == */openapi-objects/* && $said == *"it is a bare object"* ]]; then
+            refused=$((refused + 1))
+        else
+            echo "$said"
+            exit 1
+        fi
+    done
+done
+echo "$mapped mapped, $ignored ignored, $refused refused"
+[ "$mapped" -gt $((ignored + refused)) ]
