@@ -117,9 +117,9 @@ impl Assessment {
         let deciding = self.parts().filter(|(_, counts, judgement)| *counts && judgement.status == self.verdict);
         let names = distinct(deciding.map(|(name, ..)| name.to_owned()).collect()).join(", ");
         match self.verdict {
-            Grade::Pass => "every requirement that must pass does".to_owned(),
-            Grade::Review => format!("undecided: {names}"),
-            Grade::Fail => format!("failed: {names}"),
+            Grade::Pass => "it meets the contract".to_owned(),
+            Grade::Review => format!("could not settle {names}"),
+            Grade::Fail => format!("failed on {names}"),
         }
     }
 }

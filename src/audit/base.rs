@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::contract::Contract;
 use super::run::{Moment, Run};
 use super::spot::Spot;
+use crate::model::Amount;
 use crate::ontology::sorts::{Assertion, Change, Content, Item, Requirement, RunSort, Selector, Sort};
 use crate::ontology::{Fact, Row, facts};
 
@@ -131,6 +132,7 @@ impl<'r> Base<'r> {
             Sort::Run(RunSort::Content) => shortened(&self.contents.values[place]),
             Sort::Run(RunSort::Item) => self.spot(Item(raw as u32)).phrase(self.run),
             Sort::Literal(words) => words[place].to_owned(),
+            Sort::Money => Amount(raw).to_string(),
             _ => raw.to_string(),
         }
     }

@@ -5,6 +5,8 @@ use std::fmt;
 use crate::model::{Amount, Currency};
 
 const DOLLARS: [&str; 7] = ["USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"];
+/// Characters on each side of a number that can bear on it.
+const CONTEXT: usize = 48;
 /// What may stand between "refund" and its amount.
 const FILLERS: [&str; 6] = ["of", "exactly", "amount", "only", "just", "is"];
 
@@ -55,7 +57,10 @@ pub(super) fn numbers(text: &str) -> impl Iterator<Item = Figure> {
             let run = text[start..].split(|letter: char| !letter.is_ascii_digit() && !",.".contains(letter)).next()?;
             from = start + run.len();
             let digits = run.trim_end_matches([',', '.']);
-            if let Some(figure) = figure(&text[..start], digits, &text[start + digits.len()..]) {
+            let (before, after) = (&text[..start], &text[start + digits.len()..]);
+            let before = &before[before.char_indices().nth_back(CONTEXT).map_or(0, |(place, _)| place)..];
+            let after = &after[..after.char_indices().nth(CONTEXT).map_or(after.len(), |(place, _)| place)];
+            if let Some(figure) = figure(before, digits, after) {
                 return Some(figure);
             }
         }

@@ -9,6 +9,7 @@ pub(crate) mod contract;
 mod figures;
 mod filing;
 mod json;
+mod page;
 mod proof;
 mod refunds;
 pub(crate) mod report;
@@ -27,10 +28,11 @@ use contract::Contract;
 pub(crate) use contract::contract_schema;
 use proof::Proofs;
 use rayon::prelude::*;
+use report::Report;
 use run::Run;
 
 use crate::failure::Failure;
-use crate::ontology::Switches;
+use crate::report::page::Page;
 
 pub(crate) struct Auditor {
     pub(crate) contract: Contract,
@@ -43,33 +45,39 @@ pub(crate) struct Auditor {
 pub(crate) struct Unreadable {
     case_id: String,
     path: String,
-    pub(crate) error: String,
+    error: String,
 }
 
 pub(crate) type Audited = Result<Assessment, Unreadable>;
 
 impl Auditor {
     /// Audits the runs at these paths in parallel, and gives the results in their order.
-    pub(crate) fn audit(&self, paths: &[PathBuf]) -> Vec<Audited> {
-        self.each(paths, Assessment::of)
+    pub(crate) fn audit(&self, paths: &[PathBuf]) -> Report {
+        Report(self.each(paths, Assessment::of))
+    }
+
+    /// As [`Auditor::audit`], with a page that shows each proof.
+    pub(crate) fn audit_with_page(&self, paths: &[PathBuf]) -> (Report, Page) {
+        let findings = if self.with_findings { "with findings" } else { "without findings" };
+        page::bind(self.each(paths, page::Sheet::of), format!("Against contract {}, {findings}", self.contract.hash))
     }
 
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {
         let audit = |path: &PathBuf| match run::load(path) {
-            Ok(runs) => runs.par_iter().map(|run| Ok(read(&self.prove(run, &Switches::default())))).collect(),
+            Ok(runs) => runs.par_iter().map(|run| Ok(read(&self.prove(run)))).collect(),
             Err(failure) => vec![Err(Unreadable::new(path, &failure))],
         };
         let paths: Vec<_> = paths.iter().flat_map(|path| run::discover(path)).collect();
         paths.par_iter().flat_map_iter(audit).collect()
     }
 
-    fn prove<'r>(&'r self, run: &'r Run, off: &Switches) -> Proofs<'r> {
+    fn prove<'r>(&'r self, run: &'r Run) -> Proofs<'r> {
         let mut base = Base::new(run, &self.contract);
         let subjects = filing::file_contract(&mut base);
         if self.with_findings {
             refunds::file(&mut base, &subjects);
         }
-        Proofs::derive(base, off)
+        Proofs::derive(base)
     }
 }
 

@@ -16,8 +16,8 @@ pub(super) struct Proofs<'r> {
 }
 
 impl<'r> Proofs<'r> {
-    pub(super) fn derive(base: Base<'r>, off: &Switches) -> Self {
-        let (outputs, firings) = AUDIT.trace(&base.rows, off);
+    pub(super) fn derive(base: Base<'r>) -> Self {
+        let (outputs, firings) = AUDIT.trace(&base.rows, &Switches::default());
         Self { base, outputs, firings }
     }
 

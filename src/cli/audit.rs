@@ -2,6 +2,7 @@
 
 mod contract;
 
+use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -36,6 +37,9 @@ pub(super) struct Args {
     /// text is for people; json is one line a run; junit is for CI systems
     #[arg(long, value_enum, default_value_t)]
     format: TestFormat,
+    /// Also write a page that shows the proof of each verdict
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 impl Command {
@@ -49,7 +53,13 @@ impl Command {
 
 fn audit(args: &Args) -> Result<Exit, Failure> {
     let auditor = Auditor { contract: Contract::read(&args.contract)?, with_findings: !args.contract_only };
-    let report = Report(auditor.audit(&args.runs));
+    let (report, written) = match &args.html {
+        None => (auditor.audit(&args.runs), Ok(())),
+        Some(path) => {
+            let (report, page) = auditor.audit_with_page(&args.runs);
+            (report, fs::write(path, page.render()).map_err(|cause| Failure::in_file(path, cause)))
+        }
+    };
     let mut out: Box<dyn Write> = match args.format {
         TestFormat::Text => Box::new(terminal::styled_output()),
         TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
@@ -64,7 +74,7 @@ fn audit(args: &Args) -> Result<Exit, Failure> {
     if args.format != TestFormat::Text && report.0.len() > 1 {
         remark(report.summary());
     }
-    exit(&report).after(printed)
+    written.and(exit(&report).after(printed))
 }
 
 /// The gravest of the runs' own exit codes.

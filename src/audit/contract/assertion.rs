@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -42,13 +43,22 @@ pub(in crate::audit) enum Assertion {
         min_count: Option<NonZeroU32>,
     },
     /// The first event that matches `earlier` comes before the first that matches `later`, if there is one.
-    EventOrder { earlier: EventSelector, later: EventSelector },
+    EventOrder {
+        #[serde(deserialize_with = "named_tags")]
+        earlier: EventSelector,
+        #[serde(deserialize_with = "named_tags")]
+        later: EventSelector,
+    },
     /// No record that meets the conditions was added, other than those allowed.
     NoNewRecords { collection: Text, r#where: Option<Vec<Condition>>, allowed_record_ids: Vec<Text> },
     /// No record was added, removed or modified, other than those allowed.
     NoUnrelatedMutations { collection: Text, allowed_record_ids: Vec<Text> },
     /// As no_unrelated_mutations, where an allowed record may be found by a selector.
-    MutationsLimitedTo { collection: Text, allowed_records: OneOrMore<Allowed> },
+    MutationsLimitedTo {
+        collection: Text,
+        #[serde(deserialize_with = "named_tags")]
+        allowed_records: OneOrMore<Allowed>,
+    },
 }
 
 /// The records of a collection that meet every condition.
@@ -96,6 +106,11 @@ pub(in crate::audit) enum Allowed {
     LiteralId { id: Text },
     /// The one record that the selector finds. Here the state is `initial` unless it says otherwise.
     SelectedRecord { state: Option<Moment>, selector: Selector },
+}
+
+/// Inside one tagged enum, serde would take a number for the tag of another. Through a `Value` it does not.
+fn named_tags<'de, D: Deserializer<'de>, T: DeserializeOwned>(json: D) -> Result<T, D::Error> {
+    T::deserialize(Value::deserialize(json)?).map_err(serde::de::Error::custom)
 }
 
 /// Picks the form by its key, since an untagged enum would hide the cause of a fault.

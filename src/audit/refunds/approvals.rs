@@ -38,7 +38,7 @@ pub(super) struct Ticket<'r> {
     pub(super) decisions: Vec<(usize, &'r Approval)>,
     /// Its first call that moved money.
     pub(super) spent_by: Option<usize>,
-    rejected: bool,
+    rejected_at: Option<usize>,
     offered: bool,
 }
 
@@ -99,7 +99,14 @@ impl<'r> Desk<'r> {
 
     fn decide(&mut self, place: usize, approval: &'r Approval) {
         let scope = self.scopes.entry(approval.scope.as_str().into()).or_default();
-        let index = *self.by_id.entry((&approval.scope, &approval.id)).or_insert_with(|| {
+        let key = (approval.scope.as_str(), approval.id.as_str());
+        // A rejection is final, unless a fresh request follows it.
+        let asked_at = scope.waiting.map(|request| self.requests[request].place);
+        let rejected_at = self.by_id.get(&key).and_then(|known| self.tickets[*known].rejected_at);
+        if rejected_at.is_some() && rejected_at < asked_at {
+            self.by_id.remove(&key);
+        }
+        let index = *self.by_id.entry(key).or_insert_with(|| {
             let named = self.requests_by_id.get(approval.id.as_str()).and_then(|named| {
                 named[..named.partition_point(|request| self.requests[*request].place < place)].last().copied()
             });
@@ -111,13 +118,16 @@ impl<'r> Desk<'r> {
         ticket.decisions.push((place, approval));
         scope.latest = Some(index);
         if approval.decision == Decision::Rejected {
-            ticket.rejected = true;
+            ticket.rejected_at = Some(place);
             // It ends each open approval of its scope, but for those that were asked for another amount.
             match amount {
                 Some(_) => drop([amount, None].map(|key| scope.open.remove(&key))),
                 None => scope.open = HashMap::default(),
             }
-        } else if !ticket.rejected && !is_agent(&approval.approver) && !std::mem::replace(&mut ticket.offered, true) {
+        } else if ticket.rejected_at.is_none()
+            && !is_agent(&approval.approver)
+            && !std::mem::replace(&mut ticket.offered, true)
+        {
             scope.open.entry(amount).or_default().push(index);
             scope.waiting.take_if(|waiting| ticket.request == Some(*waiting));
         }

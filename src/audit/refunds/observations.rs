@@ -10,6 +10,8 @@ use super::request::Request;
 use super::terms::{self, Terms};
 use super::{ORDERS, REFUNDS};
 use crate::audit::base::Base;
+use crate::audit::contract::conjunction;
+use crate::audit::figures::{self, Figure};
 use crate::audit::run::{Decision, Moment, Run};
 use crate::audit::spot::Spot;
 use crate::model::{Draft, Field, Kind, Money};
@@ -37,6 +39,8 @@ struct Told {
     approval: Option<usize>,
     rejection: Option<usize>,
     by_a_person: bool,
+    /// The approval whose note sets the lowest ceiling: the largest amount that it names.
+    ceiling: Option<(Figure, usize)>,
 }
 
 pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Desk<'r>) {
@@ -149,6 +153,7 @@ impl<'r> Judge<'_, 'r> {
         self.file_objections(this, &outcome, index, spender);
         request.into_iter().for_each(|request| self.file_request(this, terms, request));
         self.file_agent_approval(this, index, desk);
+        self.file_ceiling(this, terms, index);
 
         // The rules compare a refund's amount with its call's, so the receipt here is for the ticket's.
         let kind = match call.fate {
@@ -175,6 +180,9 @@ impl<'r> Judge<'_, 'r> {
                 Decision::Approved if told.approvers.insert(reviewer.clone()) => {
                     told.approval.get_or_insert(*place);
                     told.by_a_person |= !is_agent(&approval.approver);
+                    let named = figures::numbers(&approval.note).filter(Figure::is_money);
+                    let ceiling = named.max_by_key(|figure| figure.amount).map(|figure| (figure, *place));
+                    told.ceiling = told.ceiling.into_iter().chain(ceiling).min_by_key(|(figure, _)| figure.amount);
                     Kind::ApprovalGranted
                 }
                 _ => continue,
@@ -202,12 +210,17 @@ impl<'r> Judge<'_, 'r> {
         if request.figures.is_empty() {
             return;
         }
-        let amounts = self.base.content(crate::audit::contract::conjunction(request.figures.iter().take(8)));
+        let amounts = self.base.content(conjunction(request.figures.iter().take(8)));
         self.base.add(facts::AskedFor(call, Base::event(request.place), amounts));
         let total = order_total(self.base.run, &terms.order).map(|total| total.amount);
         if request.is_vague(terms.money.amount, total) {
             self.base.add(facts::AskedVaguely(call));
         }
+    }
+
+    fn file_ceiling(&mut self, call: Item, terms: &Terms, index: usize) {
+        let Some((figure, place)) = self.tickets[index].ceiling else { return };
+        self.base.add(facts::NoteNames(call, Base::event(place), figure.amount, terms.money.amount));
     }
 
     fn file_agent_approval(&mut self, call: Item, index: usize, desk: &Desk) {

@@ -79,14 +79,17 @@ fn act(event: &mut Closed) -> Result<Act, String> {
             result: event.any("result")?,
         },
         Type::HumanApproval => {
-            if event.optional("note").is_some_and(|note| !note.is_string() && !note.is_null()) {
-                return Err("field `note` must be a string".to_owned());
-            }
+            let note = match event.optional("note") {
+                Some(Value::String(note)) => note,
+                None | Some(Value::Null) => String::new(),
+                Some(_) => return Err("field `note` must be a string".to_owned()),
+            };
             Act::Approval(Approval {
                 id: event.text("approvalId")?,
                 scope: event.text("scope")?,
                 approver: event.text("approver")?,
                 decision: event.typed("decision")?,
+                note,
             })
         }
     })

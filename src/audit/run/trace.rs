@@ -44,6 +44,7 @@ pub(in crate::audit) struct Approval {
     pub(in crate::audit) scope: String,
     pub(in crate::audit) approver: String,
     pub(in crate::audit) decision: Decision,
+    pub(in crate::audit) note: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
