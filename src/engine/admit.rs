@@ -39,7 +39,7 @@ impl Engine {
     /// `None` for a redelivery.
     pub(super) fn admit(&mut self, observation: &Observation) -> Result<Option<Entry>, Error> {
         if let Some(first) = self.place_of(observation.id()) {
-            return match self.fingerprints[first.0 as usize] == observation.fingerprint() {
+            return match self.fingerprints[first.0] == observation.fingerprint() {
                 true => Ok(None),
                 false => Err(Error::Conflict { id: observation.id().to_owned() }),
             };
@@ -222,8 +222,7 @@ impl Engine {
     fn intern_attempt(&mut self, ticket: Ticket, name: &str) -> Attempt {
         let name = self.names.words.intern(name);
         self.tickets.attempt_named(ticket, name).unwrap_or_else(|| {
-            let attempt = Attempt(self.attempts.len() as u32);
-            self.attempts.push(AttemptFile::new(ticket, name));
+            let attempt = Attempt(self.attempts.push(AttemptFile::new(ticket, name)));
             self.tickets.add_attempt(ticket, name, attempt);
             attempt
         })

@@ -126,7 +126,7 @@ impl Engine {
 
     /// The one way in which an attempt changes.
     fn replace(&mut self, attempt: Attempt, after: AttemptFile) {
-        let before = std::mem::replace(&mut self.attempts[attempt.0 as usize], after);
+        let before = std::mem::replace(&mut self.attempts[attempt.0], after);
         let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];
         for version in versions(&after).into_iter().flatten().filter(|new| !versions(&before).contains(&Some(*new))) {
             let root = self.orders.root(self.tickets[version].terms.order);

@@ -33,9 +33,9 @@ impl Engine {
     /// Builds the ledgers again from the attempts, so that a new policy keeps the history.
     pub(super) fn rebuild_budgets(&mut self) {
         self.budgets = Budgets(vec![Windows::default(); self.policy.budgets.len()]);
-        for index in 0..self.attempts.len() {
+        for index in 0..self.attempts.len() as u32 {
             let file = self.attempts[index];
-            self.recharge(Attempt(index as u32), None, Some(&file));
+            self.recharge(Attempt(index), None, Some(&file));
         }
     }
 

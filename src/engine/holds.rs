@@ -12,7 +12,7 @@ use crate::ontology::sorts::{Customer, Family, News, Obs, Subject, Ticket};
 pub(crate) struct Holds {
     latest: HashMap<HoldId, Hold>,
     /// By subject and family. The key sorts active holds last, so one look finds if there is any.
-    shelves: HashMap<(Shelf, Family), BTreeMap<(bool, Obs), HoldId>>,
+    shelves: HashMap<Shelf, [BTreeMap<(bool, Obs), HoldId>; 2]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,7 +58,7 @@ fn shelf(subject: Subject, orders: &Orders) -> Shelf {
 
 impl Holds {
     pub(super) fn note(&mut self, id: HoldId, news: News, at: Time, observation: Obs, orders: &Orders) {
-        let shelf = self.shelves.entry((shelf(id.subject, orders), id.family)).or_default();
+        let shelf = &mut self.shelves.entry(shelf(id.subject, orders)).or_default()[id.family as usize];
         let mut hold = Hold { id, at, observation, news, first: observation };
         if let Some(known) = self.latest.get(&id) {
             if known.at > at {
@@ -71,9 +71,14 @@ impl Holds {
         self.latest.insert(id, hold);
     }
 
+    #[inline]
+    pub(super) fn any_on(&self, subject: Subject, orders: &Orders) -> bool {
+        self.shelves.contains_key(&shelf(subject, orders))
+    }
+
     /// The holds on a subject: the active ones first, and the newest first among those.
     pub(crate) fn on(&self, subject: Subject, family: Family, orders: &Orders) -> impl Iterator<Item = &Hold> {
-        let shelf = self.shelves.get(&(shelf(subject, orders), family));
+        let shelf = self.shelves.get(&shelf(subject, orders)).map(|families| &families[family as usize]);
         shelf.into_iter().flat_map(|shelf| shelf.values().rev()).filter_map(|id| self.latest.get(id))
     }
 
@@ -83,9 +88,8 @@ impl Holds {
     }
 
     pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
-        for family in [Family::Dispute, Family::Fraud] {
-            let Some(mut moved) = self.shelves.remove(&(Shelf::Order(from), family)) else { continue };
-            let kept = self.shelves.entry((Shelf::Order(into), family)).or_default();
+        let Some(families) = self.shelves.remove(&Shelf::Order(from)) else { return };
+        for (kept, mut moved) in self.shelves.entry(Shelf::Order(into)).or_default().iter_mut().zip(families) {
             if kept.len() < moved.len() {
                 std::mem::swap(kept, &mut moved);
             }

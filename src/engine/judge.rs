@@ -26,7 +26,12 @@ impl Runner {
         self.0.unwrap_or_default()
     }
 
-    pub(super) fn run(&mut self, engine: &Engine, program: &Program, gather: impl FnOnce(&mut Slice)) -> Vec<Row> {
+    pub(super) fn run(
+        &mut self,
+        engine: &Engine,
+        program: &'static Program,
+        gather: impl FnOnce(&mut Slice),
+    ) -> Vec<Row> {
         let mut slice = Slice::new(self.0.is_some(), engine.proof_breadth);
         gather(&mut slice);
         let Some(derivations) = &mut self.0 else { return program.run(&slice.facts, &engine.off) };

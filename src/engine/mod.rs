@@ -13,6 +13,7 @@ mod judge;
 mod names;
 pub(crate) mod orders;
 mod outcome_slice;
+mod pages;
 mod payout_slice;
 mod receipts;
 mod record;
@@ -33,6 +34,7 @@ use holds::Holds;
 use judge::Runner;
 use names::Names;
 use orders::Orders;
+use pages::Pages;
 use receipts::Receipts;
 pub use record::{Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use slice::Derivation;
@@ -59,13 +61,13 @@ pub struct Engine {
     pub(crate) proof_breadth: usize,
     pub(crate) names: Names,
     /// Each observation's fingerprint, by its place in the log.
-    fingerprints: Vec<u64>,
+    fingerprints: Pages<u64>,
     /// The `at` of the last observation.
     last_at: Time,
     /// The greatest `at` so far.
     latest_at: Option<Time>,
     pub(crate) tickets: Tickets,
-    attempts: Vec<AttemptFile>,
+    attempts: Pages<AttemptFile>,
     pub(crate) orders: Orders,
     pub(crate) holds: Holds,
     receipts: Receipts,
@@ -84,11 +86,11 @@ impl Engine {
             follows_policy_changes: false,
             proof_breadth: usize::MAX,
             names: Names::default(),
-            fingerprints: Vec::new(),
+            fingerprints: Pages::default(),
             last_at: Time::default(),
             latest_at: None,
             tickets: Tickets::default(),
-            attempts: Vec::new(),
+            attempts: Pages::default(),
             orders: Orders::default(),
             holds: Holds::default(),
             receipts: Receipts::default(),
@@ -200,7 +202,7 @@ impl Engine {
     }
 
     pub(crate) fn attempt(&self, attempt: Attempt) -> &AttemptFile {
-        &self.attempts[attempt.0 as usize]
+        &self.attempts[attempt.0]
     }
 }
 

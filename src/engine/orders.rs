@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
+use super::pages::Pages;
 use super::roster::Roster;
 use crate::model::{Amount, Currency, Money, Time};
 use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
@@ -12,7 +13,7 @@ use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
 pub(crate) struct Orders {
     /// Each id's file. That file may since have been merged into another.
     file_of: Vec<u32>,
-    files: Vec<OrderFile>,
+    files: Pages<OrderFile>,
 }
 
 /// An order, whichever of its ids was written.
@@ -116,8 +117,8 @@ impl Orders {
     /// Gives the id a file, if it has none.
     pub(super) fn open(&mut self, order: Order) {
         if !self.has_file(order) {
-            self.files.push(OrderFile::default());
-            self.alias(order, OrderRoot(self.files.len() as u32 - 1));
+            let root = OrderRoot(self.files.push(OrderFile::default()));
+            self.alias(order, root);
         }
     }
 
@@ -137,7 +138,7 @@ impl Orders {
     #[inline]
     pub(crate) fn root(&self, order: Order) -> OrderRoot {
         let mut file = self.file_of[order.0 as usize];
-        while let Some(larger) = self.files[file as usize].merged_into {
+        while let Some(larger) = self.files[file].merged_into {
             file = larger;
         }
         OrderRoot(file)
@@ -173,13 +174,13 @@ impl Index<OrderRoot> for Orders {
     type Output = OrderFile;
 
     fn index(&self, root: OrderRoot) -> &OrderFile {
-        &self.files[root.0 as usize]
+        &self.files[root.0]
     }
 }
 
 impl IndexMut<OrderRoot> for Orders {
     fn index_mut(&mut self, root: OrderRoot) -> &mut OrderFile {
-        &mut self.files[root.0 as usize]
+        &mut self.files[root.0]
     }
 }
 

@@ -77,7 +77,10 @@ impl Engine {
         let versions = self.tickets[question.ticket].versions.iter().rev().skip(1).map(|old| &self.tickets[*old]);
         let terms = question.version.into_iter().chain(versions).map(|version| &version.terms);
         let subjects = terms.flat_map(|terms| [Subject::Order(terms.order), Subject::Customer(terms.customer)]);
-        for subject in subjects.chain([Subject::Ticket(question.ticket)]) {
+        for subject in subjects
+            .chain([Subject::Ticket(question.ticket)])
+            .filter(|subject| self.holds.any_on(*subject, &self.orders))
+        {
             for family in [Family::Dispute, Family::Fraud] {
                 for hold in self.holds.on(subject, family, &self.orders).take(slice.width(1)) {
                     let fact = facts::Hold(hold.observation, family, hold.id.subject, hold.news);

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::entry::Review;
 use super::names::Interner;
+use super::pages::Pages;
 use super::roster::Roster;
 use crate::limits;
 use crate::model::{Money, Time};
@@ -14,8 +15,8 @@ use crate::ontology::sorts::{Attempt, Customer, End, Label, Method, Obs, Order, 
 
 #[derive(Clone, Default)]
 pub(crate) struct Tickets {
-    files: Vec<TicketFile>,
-    versions: Vec<Version>,
+    files: Pages<TicketFile>,
+    versions: Pages<Version>,
     /// The first rejection of each label.
     rejections: HashMap<(Ticket, Label), Rejection>,
     /// Every attempt but a ticket's first, by name.
@@ -139,17 +140,17 @@ impl TicketFile {
 
 impl Tickets {
     pub(super) fn open(&mut self, ticket: Ticket) {
-        if self.files.len() <= ticket.0 as usize {
-            self.files.resize_with(ticket.0 as usize + 1, TicketFile::default);
+        while self.files.len() <= ticket.0 as usize {
+            self.files.push(TicketFile::default());
         }
     }
 
     pub(crate) fn existing(&self) -> impl Iterator<Item = Ticket> {
-        (0..).zip(&self.files).filter(|(_, file)| file.exists).map(|(index, _)| Ticket(index))
+        (0..).zip(self.files.iter()).filter(|(_, file)| file.exists).map(|(index, _)| Ticket(index))
     }
 
-    pub(super) fn all_versions(&self) -> &[Version] {
-        &self.versions
+    pub(super) fn all_versions(&self) -> impl Iterator<Item = &Version> {
+        self.versions.iter()
     }
 
     pub(crate) fn current(&self, ticket: Ticket) -> Option<&Version> {
@@ -190,15 +191,14 @@ impl Tickets {
         let repeats = self.current(ticket).is_some_and(|current| {
             current.terms.bound_fields() == terms.bound_fields() && label.is_none_or(|label| label == current.label)
         });
-        let file = &mut self.files[ticket.0 as usize];
+        let file = &mut self.files[ticket.0];
         if file.requesters.iter().all(|(known, _)| *known != terms.requester) {
             file.requesters.push((terms.requester, by));
         }
         if !repeats {
             let label =
                 label.unwrap_or_else(|| Label(words.intern(itoa::Buffer::new().format(file.versions.len() + 1))));
-            file.versions.push(VersionId(self.versions.len() as u32));
-            self.versions.push(Version { label, terms, started: by });
+            file.versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
         }
     }
 
@@ -227,13 +227,13 @@ impl Index<Ticket> for Tickets {
     type Output = TicketFile;
 
     fn index(&self, ticket: Ticket) -> &TicketFile {
-        &self.files[ticket.0 as usize]
+        &self.files[ticket.0]
     }
 }
 
 impl IndexMut<Ticket> for Tickets {
     fn index_mut(&mut self, ticket: Ticket) -> &mut TicketFile {
-        &mut self.files[ticket.0 as usize]
+        &mut self.files[ticket.0]
     }
 }
 
@@ -241,6 +241,6 @@ impl Index<VersionId> for Tickets {
     type Output = Version;
 
     fn index(&self, version: VersionId) -> &Version {
-        &self.versions[version.0 as usize]
+        &self.versions[version.0]
     }
 }

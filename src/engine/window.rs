@@ -2,6 +2,7 @@
 //!
 //! Each ledger is a treap ordered by date, whose nodes carry their subtree's sum. All share one arena.
 
+use super::pages::Pages;
 use crate::model::Time;
 use crate::ontology::sorts::Attempt;
 
@@ -11,7 +12,7 @@ const NIL: u32 = u32::MAX;
 pub(super) struct Windows {
     /// Each ledger's root, by its number.
     roots: Vec<u32>,
-    nodes: Vec<Node>,
+    nodes: Pages<Node>,
     free: Vec<u32>,
 }
 
@@ -35,13 +36,10 @@ impl Windows {
         let node = Node { key, weight, sum: weight.into(), earlier: NIL, later: NIL, priority };
         let index = match self.free.pop() {
             Some(index) => {
-                self.nodes[index as usize] = node;
+                self.nodes[index] = node;
                 index
             }
-            None => {
-                self.nodes.push(node);
-                self.nodes.len() as u32 - 1
-            }
+            None => self.nodes.push(node),
         };
         let (earlier, later) = self.split(self.roots[ledger], key);
         let earlier = self.join(earlier, index);
@@ -56,7 +54,7 @@ impl Windows {
 
     pub(super) fn sum_since(&self, ledger: usize, start: Time) -> i128 {
         let (mut at, mut sum) = (self.root(ledger), 0);
-        while let Some(node) = self.nodes.get(at as usize) {
+        while let Some(node) = self.nodes.get(at) {
             if node.key.0 >= start {
                 sum += i128::from(node.weight) + self.sum(node.later);
                 at = node.earlier;
@@ -71,7 +69,7 @@ impl Windows {
     pub(super) fn attempts_since(&self, ledger: usize, start: Time, most: usize) -> Vec<Attempt> {
         let (mut at, mut above, mut attempts) = (self.root(ledger), Vec::new(), Vec::new());
         loop {
-            while let Some(node) = self.nodes.get(at as usize) {
+            while let Some(node) = self.nodes.get(at) {
                 above.push(node);
                 at = node.later;
             }
@@ -88,18 +86,18 @@ impl Windows {
     }
 
     fn sum(&self, at: u32) -> i128 {
-        self.nodes.get(at as usize).map_or(0, |node| node.sum)
+        self.nodes.get(at).map_or(0, |node| node.sum)
     }
 
     fn link(&mut self, at: u32, earlier: u32, later: u32) -> u32 {
         let below = self.sum(earlier) + self.sum(later);
-        let node = &mut self.nodes[at as usize];
+        let node = &mut self.nodes[at];
         (node.earlier, node.later, node.sum) = (earlier, later, below + i128::from(node.weight));
         at
     }
 
     fn split(&mut self, at: u32, key: (Time, u32)) -> (u32, u32) {
-        let Some(&Node { key: here, earlier, later, .. }) = self.nodes.get(at as usize) else { return (NIL, NIL) };
+        let Some(&Node { key: here, earlier, later, .. }) = self.nodes.get(at) else { return (NIL, NIL) };
         if here < key {
             let (between, rest) = self.split(later, key);
             (self.link(at, earlier, between), rest)
@@ -110,7 +108,7 @@ impl Windows {
     }
 
     fn join(&mut self, first: u32, second: u32) -> u32 {
-        let (Some(one), Some(other)) = (self.nodes.get(first as usize), self.nodes.get(second as usize)) else {
+        let (Some(one), Some(other)) = (self.nodes.get(first), self.nodes.get(second)) else {
             return first.min(second);
         };
         if one.priority > other.priority {
@@ -125,7 +123,7 @@ impl Windows {
     }
 
     fn without(&mut self, at: u32, key: (Time, u32)) -> u32 {
-        let Some(&Node { key: here, earlier, later, .. }) = self.nodes.get(at as usize) else { return NIL };
+        let Some(&Node { key: here, earlier, later, .. }) = self.nodes.get(at) else { return NIL };
         if key == here {
             self.free.push(at);
             self.join(earlier, later)

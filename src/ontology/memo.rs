@@ -10,12 +10,36 @@ use foldhash::HashMap;
 
 use super::row::MAX_COLUMNS;
 use super::sorts::{Comparison, Sort};
-use super::{Program, RelationId, Row, Switches};
+use super::{Program, RELATIONS, RelationId, Row, Switches};
 
 /// Facts with more values than this in one sort are run afresh.
 const MOST_VALUES: usize = 64;
 /// The table starts again when it holds this many shapes.
 const MOST_SHAPES: usize = 1 << 14;
+
+/// Facts beyond this many are run afresh too.
+const MOST_FACTS: usize = 128;
+
+/// Each relation's number of columns and how they compare, in less room than the relation itself.
+static COLUMNS: [(u8, [Comparison; MAX_COLUMNS]); RELATIONS.len()] = {
+    let mut table = [(0, [Comparison::Literal; MAX_COLUMNS]); RELATIONS.len()];
+    let mut relation = 0;
+    while relation < table.len() {
+        let (count, columns) = &mut table[relation];
+        while (*count as usize) < RELATIONS[relation].sorts.len() {
+            columns[*count as usize] = RELATIONS[relation].sorts[*count as usize].comparison();
+            *count += 1;
+        }
+        relation += 1;
+    }
+    table
+};
+
+#[inline]
+fn columns(relation: RelationId) -> &'static [Comparison] {
+    let (count, columns) = &COLUMNS[usize::from(relation.0)];
+    &columns[..usize::from(*count)]
+}
 
 thread_local! {
     static MEMO: RefCell<Box<Memo>> = RefCell::default();
@@ -24,20 +48,26 @@ thread_local! {
 #[derive(Default)]
 struct Memo {
     shape: Shape,
-    results: HashMap<Box<[u8]>, Box<[Template]>>,
+    results: HashMap<Box<[u64]>, Box<[Template]>>,
 }
 
 struct Shape {
-    key: Vec<u8>,
+    /// The program, the rules that are off, and a word for each fact.
+    key: Vec<u64>,
     /// The distinct values met so far, by sort.
     values: [[i64; MOST_VALUES]; Sort::GROUPS],
-    counts: [usize; Sort::GROUPS],
+    counts: [u8; Sort::GROUPS],
 }
 
 /// An output row: for each column a literal, or a place among its sort's values.
 struct Template(RelationId, [u8; MAX_COLUMNS]);
 
-pub(super) fn recall(program: &Program, facts: &[Row], off: &Switches, run: impl FnOnce() -> Vec<Row>) -> Vec<Row> {
+pub(super) fn recall(
+    program: &'static Program,
+    facts: &[Row],
+    off: &Switches,
+    run: impl FnOnce() -> Vec<Row>,
+) -> Vec<Row> {
     MEMO.with_borrow_mut(|memo| {
         let Memo { shape, results } = &mut **memo;
         if shape.measure(program, facts, off).is_none() {
@@ -64,24 +94,25 @@ impl Default for Shape {
 }
 
 impl Shape {
-    fn measure(&mut self, program: &Program, facts: &[Row], off: &Switches) -> Option<()> {
+    fn measure(&mut self, program: &'static Program, facts: &[Row], off: &Switches) -> Option<()> {
+        if facts.len() > MOST_FACTS {
+            return None;
+        }
         self.counts = [0; Sort::GROUPS];
         self.key.clear();
-        self.key.extend_from_slice(program.name.as_bytes());
-        self.key.push(u8::from(off.any_off()));
-        if off.any_off() {
-            self.key.extend(off.bytes());
-        }
+        self.key.push(std::ptr::from_ref(program).addr() as u64);
+        self.key.extend(off.words());
         for fact in facts {
-            self.key.extend_from_slice(&fact.relation.0.to_le_bytes());
-            for (sort, value) in fact.relation.get().sorts.iter().zip(fact.values) {
-                let code = match sort.comparison() {
-                    Comparison::Literal => u8::try_from(value).ok()?,
-                    Comparison::Equality(group) => self.code(group, value, false)?,
-                    Comparison::Order(group) => self.code(group, value, true)?,
+            let mut word = u64::from(fact.relation.0);
+            for (comparison, value) in columns(fact.relation).iter().zip(&fact.values) {
+                let code = match *comparison {
+                    Comparison::Literal => u8::try_from(*value).ok()?,
+                    Comparison::Equality(group) => self.code(group.into(), *value, false)?,
+                    Comparison::Order(group) => self.code(group.into(), *value, true)?,
                 };
-                self.key.push(code);
+                word = (word << 8) | u64::from(code);
             }
+            self.key.push(word << (8 * (MAX_COLUMNS - columns(fact.relation).len())));
         }
         Some(())
     }
@@ -89,9 +120,9 @@ impl Shape {
     /// Which earlier value this one equals or, if it is new, how many of them are below it.
     #[inline]
     fn code(&mut self, group: usize, value: i64, ordered: bool) -> Option<u8> {
-        let count = self.counts[group];
+        let count = usize::from(self.counts[group]);
         let mut below = 0;
-        for (place, earlier) in self.values[group][..count].iter().enumerate() {
+        for (place, earlier) in self.values[group].iter().take(count).enumerate() {
             if *earlier == value {
                 return Some(place as u8);
             }
@@ -104,11 +135,12 @@ impl Shape {
 
     fn template(&self, row: &Row) -> Option<Template> {
         let mut places = [0; MAX_COLUMNS];
-        for ((sort, value), place) in row.relation.get().sorts.iter().zip(row.values).zip(&mut places) {
-            *place = match sort.comparison() {
+        for ((comparison, value), place) in columns(row.relation).iter().zip(row.values).zip(&mut places) {
+            *place = match *comparison {
                 Comparison::Literal => u8::try_from(value).ok()?,
                 Comparison::Equality(group) | Comparison::Order(group) => {
-                    self.values[group][..self.counts[group]].iter().position(|known| *known == value)? as u8
+                    let mut known = self.values[usize::from(group)].iter().take(self.counts[usize::from(group)].into());
+                    known.position(|known| *known == value)? as u8
                 }
             };
         }
@@ -117,10 +149,12 @@ impl Shape {
 
     fn fill(&self, Template(relation, places): &Template) -> Row {
         let mut values = [0; MAX_COLUMNS];
-        for ((sort, place), value) in relation.get().sorts.iter().zip(places).zip(&mut values) {
-            *value = match sort.comparison() {
+        for ((comparison, place), value) in columns(*relation).iter().zip(places).zip(&mut values) {
+            *value = match *comparison {
                 Comparison::Literal => i64::from(*place),
-                Comparison::Equality(group) | Comparison::Order(group) => self.values[group][usize::from(*place)],
+                Comparison::Equality(group) | Comparison::Order(group) => {
+                    self.values[usize::from(group)][usize::from(*place)]
+                }
             };
         }
         Row { relation: *relation, values }

@@ -100,7 +100,7 @@ impl Purpose {
 
 impl Program {
     /// The output rows, sorted. Facts that compare like those of an earlier run reuse its result.
-    pub(crate) fn run(&self, facts: &[Row], off: &Switches) -> Vec<Row> {
+    pub(crate) fn run(&'static self, facts: &[Row], off: &Switches) -> Vec<Row> {
         let mut rows = memo::recall(self, facts, off, || recorder::running(off, || (self.derive)(facts)));
         rows.sort_unstable();
         rows

@@ -32,17 +32,17 @@ pub(crate) enum Sort {
 }
 
 /// How rules compare a sort's values, and the group in which the memo keeps them.
+#[derive(Clone, Copy)]
 pub(super) enum Comparison {
     Literal,
-    Equality(usize),
-    Order(usize),
+    Equality(u8),
+    Order(u8),
 }
 
 impl Sort {
     pub(super) const GROUPS: usize = 19;
 
-    #[inline]
-    pub(super) fn comparison(self) -> Comparison {
+    pub(super) const fn comparison(self) -> Comparison {
         use Comparison::{Equality, Order};
         match self {
             Self::Obs => Order(0),

@@ -46,7 +46,7 @@ impl Switches {
         RuleId::all().filter(|rule| self.is_off(*rule))
     }
 
-    pub(super) fn bytes(&self) -> impl Iterator<Item = u8> {
-        self.0.into_iter().flat_map(u64::to_le_bytes)
+    pub(super) fn words(&self) -> [u64; WORDS] {
+        self.0
     }
 }

@@ -198,6 +198,7 @@ written! {
     Span: "a duration", Span::parse;
     Name: "a name", |name| match name.trim() {
         "" => Err("a name cannot be blank".to_owned()),
+        name if name.len() > limits::ID_BYTES => Err(format!("a name is longer than the limit of {} bytes", limits::ID_BYTES)),
         name => Ok(Name(name.to_owned())),
     };
 }
