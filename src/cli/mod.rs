@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod completions;
 mod counterexample;
 mod diff;
 #[cfg(feature = "gate")]
@@ -12,6 +13,7 @@ mod map;
 mod proofs;
 mod replay;
 mod rules;
+mod schema;
 mod verify;
 
 use std::io::Write;
@@ -61,6 +63,10 @@ enum Command {
     #[cfg(feature = "gate")]
     #[command(flatten)]
     Gate(gate::Command),
+    /// Print the JSON Schema of observations, output records or contracts
+    Schema(schema::Args),
+    /// Print a script that completes commands and flags in your shell
+    Completions(completions::Args),
 }
 
 /// How a command ended, as its exit code.
@@ -117,6 +123,8 @@ pub fn main() -> ExitCode {
         Command::Audit(command) => command.run(),
         #[cfg(feature = "gate")]
         Command::Gate(command) => command.run(),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     let exit = match result {
         Ok(exit) => exit,

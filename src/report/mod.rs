@@ -10,6 +10,7 @@ pub(crate) mod payouts;
 pub(crate) mod policy_diff;
 pub(crate) mod replay_json;
 pub(crate) mod replay_text;
+pub(crate) mod schemas;
 pub(crate) mod terminal;
 pub(crate) mod totals;
 pub(crate) mod verification;

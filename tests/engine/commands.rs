@@ -193,3 +193,24 @@ fn the_rules_decide_so_switching_one_off_changes_the_verdict() {
     scratch.run(&["replay", &log, "--without", "disputed"]).says("ALLOWED").says("GUARD OFF");
     scratch.run(&["replay", &log, "--without", "dispute"]).exits(2).complains("\"disputed\"");
 }
+
+#[test]
+fn completions_name_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        Scratch::new().run(&["completions", shell]).exits(0).says("counterexample").says("policy-from-log");
+    }
+}
+
+#[test]
+fn the_record_schema_describes_every_field_that_replay_prints() {
+    let scratch = Scratch::new();
+    let schema: serde_json::Value = scratch.run(&["schema", "record"]).exits(0).stdout.parse().unwrap();
+    let log = project("fixtures/guardrails/dispute-before-dispatch.jsonl");
+    for record in scratch.run(&["replay", &log, "--format", "json", "--without", "in_flight"]).json_lines() {
+        let mut forms = schema["oneOf"].as_array().unwrap().iter().map(|form| &form["properties"]);
+        let own = forms.find(|properties| properties["type"]["const"] == record["type"]).unwrap();
+        for field in record.as_object().unwrap().keys() {
+            assert!(own[field].is_object() || schema["$defs"]["reason"]["properties"][field].is_object(), "{field}");
+        }
+    }
+}
