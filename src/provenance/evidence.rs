@@ -141,7 +141,9 @@ impl Search<'_> {
         let all: HashSet<_> = tickets.iter().flat_map(subjects).chain(judged).collect();
         let own: HashSet<_> = subjects(&self.ticket).chain(judged).collect();
         let mut is_wanted = vec![false; engine.tickets.existing().last().map_or(0, |last| last.0 as usize + 1)];
-        tickets.iter().for_each(|ticket| drop(is_wanted.get_mut(ticket.0 as usize).map(|wanted| *wanted = true)));
+        for wanted in tickets.iter().filter(|ticket| engine.tickets[**ticket].exists) {
+            is_wanted[wanted.0 as usize] = true;
+        }
         let earlier = chronicle.lines().take(engine.next_observation().0 as usize);
         let picked = earlier.filter(|(place, line)| match (line.ticket(), line.order(), line.observation.kind()) {
             (Some(ticket), ..) if !is_wanted[ticket.0 as usize] => false,

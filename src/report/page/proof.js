@@ -1,12 +1,16 @@
 // Draws a proof: the conclusion on top, and under it one layered graph for each thing that it rests on.
+/* exported drawProof */
 "use strict";
 
 /** @typedef {{kind: string, label: string, detail: string, tone: string, premises: ProofNode[]}} ProofNode */
-/** @typedef {{node: ProofNode, box: HTMLElement, rank: number, x: number, y: number, width: number, height: number, below: Placed[]}} Placed */
+/** @typedef {{node: ProofNode, box: HTMLElement, x: number, y: number, width: number, height: number, below: Placed[]}} Placed */
 
 const GAP_X = 12;
 const GAP_Y = 22;
 const INDENT = 28;
+const PADDING = 12;
+/** A proof that is still too wide at this size scrolls. */
+const LEAST_ZOOM = 0.75;
 
 /**
  * @param {string} tag
@@ -21,78 +25,59 @@ function make(tag, className, text = "") {
 }
 
 /**
- * The nodes under `top`, each after all that it supports.
+ * The rows of boxes from `top` down. A node that a higher row has already is repeated without its
+ * premises, so that every line joins one row to the next.
  * @param {ProofNode} top
+ * @param {(node: ProofNode) => Placed} place
  */
-function descend(top) {
-  /** @type {Set<ProofNode>} */
-  const seen = new Set();
-  /** @type {ProofNode[]} */
-  const order = [];
-  /** @param {ProofNode} node */
-  const visit = (node) => {
-    if (seen.has(node)) return;
-    seen.add(node);
-    [...node.premises].reverse().forEach(visit);
-    order.push(node);
-  };
-  visit(top);
-  return order.reverse();
-}
-
-/**
- * Puts each node one rank under the lowest node that it supports.
- * @param {Map<ProofNode, Placed>} branch
- */
-function rank(branch) {
-  /** @type {Map<Placed, Placed>} */
-  const parents = new Map();
-  for (const above of branch.values()) {
-    for (const premise of above.node.premises) {
-      const placed = branch.get(premise);
-      if (placed && placed.rank <= above.rank) {
-        placed.rank = above.rank + 1;
-        parents.set(placed, above);
+function descend(top, place) {
+  const rows = [[place(top)]];
+  const opened = new Set();
+  for (const row of rows) {
+    /** @type {Map<ProofNode, Placed>} */
+    const next = new Map();
+    for (const above of row) {
+      if (opened.has(above.node) && above.node.premises.length) above.box.classList.add("repeat");
+      for (const premise of opened.has(above.node) ? [] : above.node.premises) {
+        const below = next.get(premise) ?? place(premise);
+        next.set(premise, below);
+        above.below.push(below);
       }
+      opened.add(above.node);
     }
+    if (next.size) rows.push([...next.values()]);
   }
-  for (const placed of branch.values()) parents.get(placed)?.below.push(placed);
+  return rows;
 }
 
 /**
- * Centres each node over its premises, as far left as its rank allows.
- * @param {Placed} placed
- * @param {number[]} free the first free x of each rank
+ * Moves the boxes of a row apart, and then as far back into the pane as they fit.
+ * @param {Placed[]} row
+ * @param {number} width
  */
-function spread(placed, free) {
-  placed.below.forEach((premise) => spread(premise, free));
-  const [first, last] = [placed.below[0], placed.below[placed.below.length - 1]];
-  const least = free[placed.rank] ?? 0;
-  placed.x = first ? (first.x + first.width / 2 + last.x + last.width / 2 - placed.width) / 2 : least;
-  /** @type {(moved: Placed, by: number) => void} */
-  const shift = (moved, by) => {
-    moved.x += by;
-    free[moved.rank] = Math.max(free[moved.rank] ?? 0, moved.x + moved.width + GAP_X);
-    if (by > 0) moved.below.forEach((premise) => shift(premise, by));
-  };
-  shift(placed, Math.max(0, least - placed.x));
+function spread(row, width) {
+  const pushRight = () =>
+    row.reduce((free, placed) => (placed.x = Math.max(placed.x, free)) + placed.width + GAP_X, INDENT);
+  pushRight();
+  row.reduceRight((free, placed) => (placed.x = Math.min(placed.x, free - placed.width)) - GAP_X, width);
+  pushRight();
 }
 
 /**
- * Lays a branch out from `top` down, and returns where it ends.
- * @param {Map<ProofNode, Placed>} branch
+ * Centres premises under what they support, from `top` down, and returns where the rows end.
+ * @param {Placed[][]} rows
  * @param {number} top
+ * @param {number} width
  */
-function arrange(branch, top) {
-  const all = [...branch.values()];
-  rank(branch);
-  spread(all[0], []);
-  /** @type {Placed[][]} */
-  const ranks = [];
-  for (const placed of all) (ranks[placed.rank] ??= []).push(placed);
+function arrange(rows, top, width) {
   let y = top;
-  for (const row of ranks) {
-    for (const placed of row) [placed.x, placed.y] = [placed.x + INDENT, y];
+  for (const row of rows) {
+    spread(row, width);
+    for (const above of [...row].reverse()) {
+      above.y = y;
+      const span = above.below.reduce((sum, placed) => sum + placed.width + GAP_X, -GAP_X);
+      above.below.reduce((x, placed) => (placed.x = x) + placed.width + GAP_X, above.x + (above.width - span) / 2);
+    }
     y += row.reduce((tallest, placed) => Math.max(tallest, placed.height), 0) + GAP_Y;
   }
   return y;
@@ -105,8 +90,7 @@ function arrange(branch, top) {
 function curve(above, below) {
   const [x1, y1] = [above.x + above.width / 2, above.y + above.height];
   const [x2, y2] = [below.x + below.width / 2, below.y];
-  const middle = Math.max(y2 - GAP_Y * 1.5, (y1 + y2) / 2);
-  return `M${x1},${y1}C${x1},${middle} ${x2},${y2 - GAP_Y} ${x2},${y2}`;
+  return `M${x1},${y1}V${y2 - GAP_Y}C${x1},${y2 - GAP_Y / 3} ${x2},${y2 - GAP_Y * 0.8} ${x2},${y2}`;
 }
 
 /**
@@ -128,7 +112,7 @@ function drawProof(pane, conclusion, show) {
     box.tabIndex = -1;
     box.append(make("small", "", node.kind.replaceAll("_", " ")), make("span", "", node.label));
     /** @type {Placed} */
-    const placed = { node, box, rank: 0, x: 0, y: 0, width: 0, height: 0, below: [] };
+    const placed = { node, box, x: 0, y: 0, width: 0, height: 0, below: [] };
     box.addEventListener("focus", () => choose(placed));
     box.addEventListener("click", () => choose(placed));
     canvas.append(box);
@@ -156,25 +140,22 @@ function drawProof(pane, conclusion, show) {
 
   const root = place(conclusion);
   root.box.classList.add("conclusion");
-  const branches = conclusion.premises.map((top) => new Map(descend(top).map((node) => [node, place(node)])));
-  for (const branch of branches) branch.values().next().value?.box.classList.add("head");
+  const branches = conclusion.premises.map((top) => descend(top, place));
+  for (const [[head]] of branches) head.box.classList.add("head");
   pane.replaceChildren(canvas);
   for (const placed of all) [placed.width, placed.height] = [placed.box.offsetWidth, placed.box.offsetHeight];
 
   let bottom = root.height + GAP_Y;
-  for (const branch of branches) {
-    bottom = arrange(branch, bottom);
-    const [head] = branch.values();
+  for (const rows of branches) {
+    bottom = arrange(rows, bottom, pane.clientWidth - PADDING);
+    const [[head]] = rows;
     connect(`M${INDENT / 2},${root.height}V${head.y + head.height / 2}H${head.x}`, root, head);
-    for (const above of branch.values()) {
-      for (const premise of above.node.premises) {
-        const below = branch.get(premise);
-        if (below) connect(curve(above, below), above, below);
-      }
-    }
+    for (const above of rows.flat()) above.below.forEach((below) => connect(curve(above, below), above, below));
   }
   for (const { box, x, y } of all) [box.style.left, box.style.top] = [`${x}px`, `${y}px`];
-  canvas.style.width = `${all.reduce((widest, placed) => Math.max(widest, placed.x + placed.width), 0)}px`;
+  const width = all.reduce((widest, placed) => Math.max(widest, placed.x + placed.width), 0);
+  canvas.style.zoom = String(Math.max(LEAST_ZOOM, Math.min(1, (pane.clientWidth - PADDING) / width)));
+  canvas.style.width = `${width}px`;
   canvas.style.height = `${bottom - GAP_Y}px`;
   canvas.addEventListener("keydown", (event) => {
     const from = all.findIndex((placed) => placed.box === event.target);

@@ -1,0 +1,199 @@
+//! What holds for every explanation, on the fixtures and on random logs.
+//!
+//! `LOGS` names another folder of logs to hold to the same, and `CASES` sets how many random logs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use countersign::{Engine, Observation, Outcome, Policy};
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::logs::{files, items, text};
+use crate::random_logs;
+use crate::support::{Scratch, project};
+
+#[derive(Default)]
+struct Tally {
+    explained: usize,
+    remedied: usize,
+    hopeless: usize,
+}
+
+struct Case<'c> {
+    name: &'c str,
+    policy: &'c str,
+    lines: Vec<&'c str>,
+    /// Logs in which everything collides can need more than the tickets that share an order or a budget.
+    is_plausible: bool,
+}
+
+fn reasons(outcome: &Outcome) -> BTreeSet<&'static str> {
+    let blocked = outcome.decision().into_iter().flat_map(|decision| decision.reasons());
+    blocked.chain(outcome.violations().map(|violation| violation.reason())).map(|reason| reason.name()).collect()
+}
+
+impl Case<'_> {
+    fn check(&self, tally: &mut Tally) {
+        let scratch = Scratch::new();
+        scratch.write("log.jsonl", self.lines.join("\n")).write("policy.ron", self.policy);
+        let log: Vec<_> = self.lines.iter().map(|line| Observation::from_json(line).unwrap()).collect();
+        let fresh = Engine::new(Policy::from_ron(self.policy).unwrap());
+        let mut engine = fresh.clone();
+        for (place, observation) in log.iter().enumerate() {
+            let outcome = engine.observe(observation).unwrap();
+            if outcome.records().is_empty() {
+                continue;
+            }
+            let explanation = scratch.explain(&format!("--threads 1 --observation {}", observation.id()));
+            let story = format!("{} in {}\n{}\n{}", observation.id(), self.name, self.policy, self.lines.join("\n"));
+            let evidence: BTreeSet<_> = items(&explanation["evidence"]).map(text).collect();
+            let mut again = fresh.clone();
+            for earlier in log[..place].iter().filter(|earlier| evidence.contains(earlier.id())) {
+                let _ = again.observe(earlier).unwrap();
+            }
+            let replayed = again.observe(observation).unwrap();
+            assert_eq!(replayed.proceed(), outcome.proceed(), "{evidence:?} for {story}");
+            assert!(reasons(&replayed).is_superset(&reasons(&outcome)), "{evidence:?} for {story}");
+            assert_eq!(explanation["records"], serde_json::to_value(outcome.records()).unwrap(), "{story}");
+            check_graph(&explanation, &story);
+            if self.is_plausible && outcome.decision().is_some() {
+                self.check_strangers(&explanation, &evidence, &story);
+            }
+            check_remedy(&explanation, &engine, &outcome, tally, &story);
+            tally.explained += 1;
+        }
+    }
+
+    /// Each ticket in the evidence shares an order or a budget with the one explained.
+    fn check_strangers(&self, explanation: &Value, evidence: &BTreeSet<&str>, story: &str) {
+        let records: Vec<Value> = self.lines.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let field =
+            |record: &Value, name: &str| record["payload"][name].to_string().trim_matches(['"', ' ']).to_owned();
+        let paid = records.iter().filter(|record| record["payload"]["payment"].is_string());
+        let aliases: BTreeMap<_, _> = paid.map(|record| (field(record, "payment"), field(record, "order"))).collect();
+        let ties = |ticket: &str| {
+            let is_request =
+                |record: &&Value| record["kind"] == "refund.requested" && field(record, "ticket") == ticket;
+            let mut ties = BTreeSet::new();
+            for request in records.iter().filter(is_request) {
+                ties.insert((
+                    "Order",
+                    aliases.get(&field(request, "order")).cloned().unwrap_or(field(request, "order")),
+                ));
+                for per in ["Customer", "Requester", "All"]
+                    .into_iter()
+                    .filter(|it| self.policy.contains(&format!("per: {it}")))
+                {
+                    ties.insert((per, field(request, &per.to_lowercase()).to_lowercase()));
+                }
+            }
+            ties
+        };
+        let own = text(&explanation["ticket"]);
+        for record in records.iter().filter(|record| evidence.contains(record["id"].to_string().trim_matches('"'))) {
+            let ticket = field(record, "ticket");
+            assert!(
+                ticket == "null" || ticket == own || !ties(own).is_disjoint(&ties(&ticket)),
+                "{ticket} for {story}"
+            );
+        }
+    }
+}
+
+/// It has no cycle, every node leads to the conclusion, and its observations are the evidence.
+fn check_graph(explanation: &Value, story: &str) {
+    let nodes: Vec<_> = items(&explanation["graph"]["nodes"]).collect();
+    let places: BTreeMap<_, _> = (0_u32..).zip(&nodes).map(|(place, node)| (text(&node["id"]), place)).collect();
+    assert_eq!(places.len(), nodes.len(), "ids repeat in {story}");
+    let edges =
+        items(&explanation["graph"]["edges"]).map(|edge| (places[text(&edge["from"])], places[text(&edge["to"])]));
+    let graph = petgraph::graph::DiGraph::<(), ()>::from_edges(edges);
+    assert!(!petgraph::algo::is_cyclic_directed(&graph), "{story}");
+    assert_eq!(graph.node_count(), nodes.len(), "{story}");
+    assert_eq!(graph.externals(petgraph::Outgoing).map(|node| node.index()).collect::<Vec<_>>(), [0], "{story}");
+    let cited = nodes.iter().filter(|node| node["kind"] == "observation").map(|node| text(&node["name"]));
+    let listed = items(&explanation["evidence"]).chain([&explanation["observation"]]).map(text);
+    assert_eq!(cited.collect::<BTreeSet<_>>(), listed.collect(), "{story}");
+    let is_unworded = |label: &str| label.contains("(any ") || label.starts_with("no sign that");
+    assert_eq!(nodes.iter().map(|node| text(&node["label"])).find(|label| is_unworded(label)), None, "{story}");
+}
+
+fn check_remedy(explanation: &Value, engine: &Engine, outcome: &Outcome, tally: &mut Tally, story: &str) {
+    let remedy = &explanation["remedy"];
+    assert_eq!(remedy.is_object(), outcome.decision().is_some() && !outcome.proceed(), "{story}");
+    if remedy["possible"] == true {
+        let mut engine = engine.clone();
+        let steps = items(&remedy["steps"]).filter_map(|step| step.get("observation"));
+        let played = steps.map(|step| engine.observe(&Observation::from_json(&step.to_string()).unwrap()).unwrap());
+        let played: Vec<_> = played.collect();
+        assert!(played.last().unwrap().proceed(), "{remedy} for {story}");
+        assert!(played.iter().all(|outcome| outcome.violations().next().is_none()), "{remedy} for {story}");
+        tally.remedied += 1;
+    } else if remedy.is_object() {
+        let is_waivable =
+            |reason: &&str| reason.starts_with("approval_") || ["disputed", "no_proposal"].contains(reason);
+        assert!(!reasons(outcome).iter().all(is_waivable), "{remedy} for {story}");
+        tally.hopeless += 1;
+    }
+}
+
+fn cases(default: u64) -> u64 {
+    std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
+fn random_case(seed: u64) -> (String, Vec<String>) {
+    let mut random = Rng::with_seed(seed);
+    let policy = random_logs::ron(&random_logs::rules(&mut random));
+    (policy, random_logs::events(&mut random).iter().map(|event| random_logs::line(event, &mut random)).collect())
+}
+
+#[test]
+fn evidence_and_remedies_hold_on_the_fixtures() {
+    let all = files(Path::new(&std::env::var("LOGS").unwrap_or_else(|_| project("fixtures"))));
+    let mut tally = Tally::default();
+    for (name, log) in all.iter().filter(|(name, _)| name.ends_with(".jsonl")) {
+        let policy = &all[Path::new(name).with_file_name("policy.ron").to_str().unwrap()];
+        Case { name, policy, lines: log.lines().collect(), is_plausible: true }.check(&mut tally);
+    }
+    println!("{} explained, {} remedied, {} hopeless", tally.explained, tally.remedied, tally.hopeless);
+    assert!(tally.explained > 100 && tally.remedied > 30 && tally.hopeless > 5);
+}
+
+#[test]
+fn evidence_and_remedies_hold_on_random_logs() {
+    let mut tally = Tally::default();
+    for seed in 0..cases(15) {
+        let ((policy, lines), name) = (random_case(seed), format!("seed {seed}"));
+        let lines = lines.iter().map(String::as_str).collect();
+        Case { name: &name, policy: &policy, lines, is_plausible: false }.check(&mut tally);
+    }
+    println!("{} explained, {} remedied, {} hopeless", tally.explained, tally.remedied, tally.hopeless);
+    assert!(tally.remedied > 10 && tally.hopeless > 0);
+}
+
+#[test]
+fn a_tickets_bundle_has_the_verdicts_of_the_whole_log_and_checks_when_redacted() {
+    for seed in 0..cases(8) {
+        let ((policy, lines), scratch) = (random_case(seed), Scratch::new());
+        scratch.write("log.jsonl", lines.join("\n")).write("policy.ron", policy);
+        let replayed = scratch.call("replay log.jsonl --format json").json_lines();
+        let ticket = text(&replayed.iter().find(|line| line["type"] == "ticket").unwrap()["ticket"]);
+        assert!(scratch.call(&format!("export log.jsonl --out one --ticket {ticket}")).code < 2, "seed {seed}");
+        let bundled: Vec<Value> = scratch.read("one/verdicts.jsonl").lines().map(|it| it.parse().unwrap()).collect();
+        let expected: Vec<_> = replayed.iter().filter(|line| line["ticket"] == ticket).cloned().collect();
+        assert_eq!(bundled, expected, "seed {seed}");
+        scratch.call("verify --bundle one").exits(0);
+        assert_eq!(scratch.explain(&format!("--ticket {ticket}"))["status"], expected.last().unwrap()["status"]);
+
+        let fields =
+            ["reviewer,receipt,payment,dispute", "id,ticket,attempt,order,customer,requester,agent,method,flag"];
+        let run = scratch.call(&format!("export log.jsonl --out all --redact {}", fields[seed as usize % 2]));
+        assert!(run.code < 2, "seed {seed}: {}", run.stderr);
+        scratch.call("verify --bundle all").exits(0);
+        let (counts, summary) = (&scratch.json("all/manifest.json")["counts"], replayed.last().unwrap());
+        for count in ["observations", "allowed", "blocked", "violations"] {
+            assert_eq!(counts[count], summary[count], "{count}, seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+r4ihmWLRUZSXwaKeCseReEuf9RRuDyHS/hv/x2Ru82c+uiTL/GbFTGZZYYVjOemvY7bIGS/LL+bedq13lM/hDA==

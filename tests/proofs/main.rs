@@ -1,0 +1,16 @@
+//! `explain`, `export`, `verify --bundle` and `report`. The page's behaviour is tested in `browser/`.
+
+mod bundles;
+mod evidence;
+mod explain;
+mod logs;
+#[allow(dead_code, reason = "only the types that random logs are made of")]
+#[path = "../engine/naive.rs"]
+mod naive;
+#[path = "../engine/random_logs.rs"]
+mod random_logs;
+mod redaction;
+#[path = "../support/mod.rs"]
+mod support;
+mod tampering;
+mod text;
