@@ -10,6 +10,8 @@ use crate::{Observation, Outcome, Verdict};
 
 /// Records are kept in blocks of this size, so that growing never copies them.
 const BLOCK_BYTES: usize = 4 << 20;
+/// The list of lines grows eightfold, until that would add more than this many.
+const LEAP: usize = 2 << 20;
 
 /// An observation, with where it was read.
 #[derive(Clone, Copy)]
@@ -91,6 +93,10 @@ impl Chronicle {
     pub(super) fn open(&mut self, sighting: &Sighting) {
         let (block, record) = self.keep(sighting.record);
         let origin = self.origin(sighting);
+        // Room that is never written costs nothing, while each copy of a long list costs its page faults.
+        if self.lines.len() == self.lines.capacity() {
+            self.lines.reserve((7 * self.lines.len()).min(LEAP));
+        }
         self.lines.push(Line {
             observation: sighting.observation.clone(),
             verdict: None,

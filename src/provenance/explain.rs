@@ -115,7 +115,7 @@ impl Explainer {
     }
 
     fn explain_ticket(&mut self, id: &str) -> Option<()> {
-        let Self { tracer, explanation, cited, .. } = self;
+        let Self { tracer, fresh, explanation, cited, .. } = self;
         let ticket = tracer.engine.ticket_named(id)?;
         let (evidence, sums) = tracer.trace_status(ticket, |judgement, report| {
             explanation.status = Some(report.status());
@@ -130,7 +130,7 @@ impl Explainer {
         });
         explanation.tell(tracer, &evidence);
         if !explanation.reasons.is_empty() {
-            let (engine, now) = (tracer.engine.clone(), tracer.engine.now());
+            let (now, engine) = (tracer.engine.now(), std::mem::replace(&mut tracer.engine, fresh.clone()));
             explanation.remedy = Some(Trial::new(engine, ticket, None, now, sums).run());
         }
         Some(())

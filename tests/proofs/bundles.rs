@@ -85,6 +85,7 @@ fn a_failed_export_leaves_nothing_and_overwrites_nothing() {
     scratch.call("export log.jsonl --out taken").exits(2).complains("not empty");
     scratch.call("export log.jsonl --out log.jsonl").exits(2);
     scratch.call("export bad.jsonl --out b").exits(2).complains("bad.jsonl:9");
+    scratch.call("export bad.jsonl --out b --keep-going").exits(2).complains("a proof needs them all");
     scratch.call("export log.jsonl --out b --ticket T-9").exits(2).complains("no ticket \"T-9\"");
     scratch.call("export log.jsonl --out b --sign policy.ron").exits(2).complains("not an Ed25519 private key");
     scratch.call("report log.jsonl --out log.jsonl").exits(2).complains("not an HTML page");
@@ -156,4 +157,16 @@ fn a_signature_checks_with_its_own_key_alone() {
 fn a_bundle_of_format_1_still_checks() {
     let (bundle, key) = (project("tests/proofs/frozen/format-1"), project("tests/proofs/frozen/format-1.pub"));
     Scratch::new().run(&["verify", "--bundle", &bundle, "--key", &key]).exits(0).says("every verdict follows");
+}
+
+#[test]
+fn a_mapped_log_is_bundled_with_its_mapping() {
+    let (scratch, events) = (Scratch::new(), project("examples/logs/stripe-events.json"));
+    assert!(scratch.run(&["export", &events, "--mapping", "stripe", "--out", "b"]).code < 2);
+    assert_eq!(
+        scratch.read("b/package/mappings/1-stripe.ron"),
+        fs::read_to_string(project("mappings/stripe.ron")).unwrap()
+    );
+    assert!(scratch.read("b/sources.jsonl").contains("\"mapped_by\":[\"stripe\","));
+    scratch.call("verify --bundle b").exits(0);
 }

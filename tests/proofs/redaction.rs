@@ -69,3 +69,16 @@ fn what_the_rules_need_is_refused_and_a_misspelt_field_is_told() {
     assert!(!scratch.path("b").exists());
     scratch.call("export log.jsonl --out b --redact emial").exits(0).complains("has a field \"emial\"");
 }
+
+#[test]
+fn a_record_that_is_not_native_json_is_kept_whole_or_left_out_whole() {
+    let scratch = Scratch::new();
+    let csv = "id,kind,ticket,requester,customer,order,amount,currency,attempt,email\n\
+               o1,refund.requested,T-1,bot,cus_Wx81,O-1,20.00,USD,,zq@mail.test\n\
+               o2,payout.requested,T-1,,,,,,a1,\n";
+    scratch.write("log.csv", csv).call("export log.csv --out whole").exits(0).says("1 allowed");
+    assert!(scratch.read("whole/sources.jsonl").contains("zq@mail.test"));
+    scratch.call("verify --bundle whole").exits(0);
+    scratch.call("export log.csv --out b --redact customer,email").exits(0).says("1 allowed");
+    assert_hidden(&scratch, &["wx81", "mail.test"]);
+}
