@@ -43,7 +43,6 @@ impl Command {
 /// Reads the logs to their end, and returns the reader's warnings. A proof of absence needs every record.
 fn read_all(input: &Input, mut each: impl FnMut(&Sighting) -> Result<(), Error>) -> Result<Vec<String>, Failure> {
     let read = input.read(|item| Ok(each(&Sighting::of(item, input))?))?;
-    read.warnings.iter().for_each(warn);
     match read.incomplete {
         true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
         false => Ok(read.warnings),
