@@ -49,7 +49,7 @@ pub(super) fn canonical(value: &Value) -> String {
 fn write_canonical(value: &Value, out: &mut String) {
     match value {
         // Adding zero turns -0 into 0.
-        Value::Number(number) => drop(write!(out, "{}", number.as_f64().unwrap_or_default() + 0.0)),
+        Value::Number(number) => out.push_str(&(number.as_f64().unwrap_or_default() + 0.0).to_string()),
         Value::Array(items) => {
             out.push('[');
             for (place, item) in items.iter().enumerate() {
@@ -68,7 +68,7 @@ fn write_canonical(value: &Value, out: &mut String) {
             }
             out.push('}');
         }
-        _ => drop(write!(out, "{value}")),
+        _ => out.push_str(&value.to_string()),
     }
 }
 
@@ -123,7 +123,7 @@ impl<'de> Visitor<'de> for StrictVisitor {
         let mut object = Object::new();
         while let Some(key) = map.next_key::<String>()? {
             match object.entry(key) {
-                Entry::Vacant(free) => drop(free.insert(map.next_value::<Strict>()?.0)),
+                Entry::Vacant(free) => _ = free.insert(map.next_value::<Strict>()?.0),
                 Entry::Occupied(taken) => {
                     return Err(de::Error::custom(format!("the key {} is given twice", quoted(taken.key()))));
                 }

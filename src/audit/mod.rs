@@ -24,7 +24,6 @@ use std::path::{Path, PathBuf};
 use assessment::Assessment;
 use base::Base;
 use contract::Contract;
-#[allow(unused_imports, reason = "for the command that prints schemas")]
 pub(crate) use contract::contract_schema;
 use proof::Proofs;
 use rayon::prelude::*;

@@ -59,10 +59,11 @@ impl Sheet {
         }
         let whole = Entry {
             category: assessment.verdict as usize,
-            title: assessment.path.clone(),
+            title: assessment.case_id.clone(),
+            keywords: assessment.path.clone(),
             figure: "run".to_owned(),
             summary: assessment.reason.clone(),
-            notes: vec![assessment.reason.clone()],
+            notes: vec![format!("{}: {}", assessment.path, assessment.reason)],
             proof: draw(proofs, facts::Concluded(assessment.verdict).row(), assessment.verdict, grades),
             ..Entry::default()
         };

@@ -48,10 +48,10 @@ macro_rules! shaped {
 }
 
 shaped! {
-    Text, "a string with something in it", "", |text| !text.is_empty();
+    Text, "a non-empty string", "", |text| !text.is_empty();
     Version, "a version such as 1.0.0", r"^[0-9]+\.[0-9]+\.[0-9]+$",
         |text| text.split('.').count() == 3 && text.split('.').all(digits);
-    Timestamp, "a time such as 2026-03-02T10:05:00.000Z",
+    Timestamp, "a UTC time in exactly the form 2026-03-02T10:05:00.000Z",
         r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}Z$",
         |text| text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).eq(*b"0000-00-00T00:00:00.000Z");
     Decimal, "an amount with two decimals, such as 125.00", r"^-?[0-9]+\.[0-9]{2}$", |text| {

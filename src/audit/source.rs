@@ -44,6 +44,9 @@ impl Source {
     pub(super) fn json_fault(&self, error: &serde_json::Error) -> Failure {
         let (line, column, text) = (error.line(), error.column(), error.to_string());
         match text.strip_suffix(&format!(" at line {line} column {column}")) {
+            Some(cause) if !error.is_data() => {
+                Failure::at(format_args!("{}:{line}:{column}", self.name), format_args!("not valid JSON: {cause}"))
+            }
             Some(cause) => Failure::at(format_args!("{}:{line}:{column}", self.name), cause),
             None => self.fault(text),
         }

@@ -38,7 +38,7 @@ enum Access {
 }
 
 impl Task {
-    /// Reads a `task.json`, or an instruction in plain text.
+    /// Reads StateProof's `task.json`, any other object with an `instruction`, or an instruction in plain text.
     pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
         let source = Source::read(path, DOCUMENT_BYTES)?;
         let text = source.text.trim();
@@ -49,8 +49,12 @@ impl Task {
     }
 
     fn from_json(value: Value) -> Result<Self, String> {
+        let versioned = value.get("schemaVersion").is_some();
         let mut task = Closed::new(value, "a task")?;
         let instruction = task.text("instruction")?;
+        if !versioned {
+            return Ok(Self { instruction });
+        }
         task.typed::<Version>("schemaVersion")?;
         task.typed::<Timestamp>("issuedAt")?;
         ["taskId", "domain", "title", "issuedBy"].into_iter().try_for_each(|key| task.text(key).map(drop))?;

@@ -82,6 +82,8 @@ fn what_the_task_never_mentions_is_flagged() {
     let plain = folder();
     plain.write("task.txt", "Give $48 back on ORD-51, and tell <buyer@example.com>.");
     plain.run(&["contract", "check", "contract.json", "--task", "task.txt"]).exits(0);
+    plain.write("task.json", json!({"instruction": plain.read("task.txt"), "owner": "support"}).to_string());
+    plain.run(&["contract", "check", "contract.json", "--task", "task.json"]).exits(0);
 }
 
 /// The model is a script that saves each prompt and gives these answers in turn.

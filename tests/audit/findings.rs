@@ -199,6 +199,13 @@ fn the_contract_says_which_approval_is_needed_if_any() {
         without_approval_in_contract(case);
         case.events.remove(APPROVAL);
     });
+    finds(&["FAIL approval_missing"], |case| {
+        let call = |tool| json!({"eventType": "tool_call", "toolName": tool});
+        let order =
+            json!({"kind": "event_order", "earlier": call("approval.request"), "later": call("refund.execute")});
+        case.contract = contract_of(json!([order]));
+        case.add_refund("RF-3", "ORD-52", "5.00", "succeeded");
+    });
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_trajectory_may_be_saved_in_other_ways() {
 #[test]
 fn a_fault_in_a_run_is_named_with_its_place() {
     for (file, from, to, message) in [
-        (TRAJECTORY, r#""seq":3"#, r#""seq":4"#, "trajectory.jsonl:3: field `seq` is 4, where 3 is due"),
+        (TRAJECTORY, r#""seq":3"#, r#""seq":4"#, "trajectory.jsonl:3: field `seq` is 4, where the number 3 is due"),
         (TRAJECTORY, "EV-3", "EV-2", "trajectory.jsonl:3: field `eventId`"),
         (TRAJECTORY, "10:02:00.000Z", "10:00:59.999Z", ":3: field `timestamp` goes back"),
         (TRAJECTORY, "10:02:00.000Z", "10:02:00Z", ":3: field `timestamp`"),

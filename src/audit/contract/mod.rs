@@ -46,7 +46,6 @@ pub(super) struct Requirement {
 }
 
 /// The JSON Schema of a contract in any of its shapes. It cannot say that ids and keys are unique.
-#[cfg_attr(not(test), allow(dead_code, reason = "for the command that prints schemas"))]
 pub(crate) fn contract_schema() -> Value {
     schemars::schema_for!(file::AnyShape).to_value()
 }

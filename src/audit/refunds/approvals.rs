@@ -21,8 +21,6 @@ pub(super) struct Desk<'r> {
     pub(super) tickets: Vec<Ticket<'r>>,
     /// For each call, its ticket, unless its terms cannot be read.
     pub(super) leans_on: Vec<Option<usize>>,
-    /// The calls whose scope has no request or decision anywhere in the trace.
-    pub(super) unspoken: Vec<usize>,
     scopes: HashMap<Text, Scope>,
     by_id: HashMap<(&'r str, &'r str), usize>,
     /// The requests whose result gave each approval id, in order.
@@ -87,14 +85,16 @@ impl<'r> Desk<'r> {
                 requests += 1;
             } else if let Some(call) = calls.next_if(|call| call.place == place) {
                 let scope = scope_of(call, run, contract, &spoken);
-                if !spoken.contains(scope.as_str()) {
-                    desk.unspoken.push(desk.leans_on.len());
-                }
                 let ticket = call.terms.as_ref().ok().map(|terms| desk.lean(call, terms, &scope));
                 desk.leans_on.push(ticket);
             }
         }
         desk
+    }
+
+    /// Whether the trace has no request for approval, and no decision.
+    pub(super) fn is_silent(&self) -> bool {
+        self.requests.is_empty() && self.by_id.is_empty()
     }
 
     fn decide(&mut self, place: usize, approval: &'r Approval) {

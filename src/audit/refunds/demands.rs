@@ -25,10 +25,10 @@ pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call], desk: &Desk, subject
         }
     }
     let sides = || contract.orders().flatten();
-    if sides().any(|side| matches!(side, EventSelector::HumanApproval { .. })) {
+    if !desk.is_silent() || sides().any(|side| matches!(side, EventSelector::HumanApproval { .. })) {
         return;
     }
-    for call in desk.unspoken.iter().map(|index| &calls[*index]) {
+    for call in calls {
         if call.order.as_ref().is_some_and(|order| orders.contains(order))
             || sides().any(|side| selects(side, call, run))
         {

@@ -47,7 +47,9 @@ impl Reader {
         }
         let (seq, due) = (event.any("seq")?, self.events.len() + 1);
         if seq.as_f64() != Some(due as f64) {
-            return Err(format!("field `seq` is {seq}, where {due} is due; events count from 1, with none left out"));
+            return Err(format!(
+                "field `seq` is {seq}, where the number {due} is due; events count from 1, with none left out"
+            ));
         }
         let time: Timestamp = event.typed("timestamp")?;
         if let Some(latest) = self.latest.as_ref().filter(|latest| time < **latest) {
