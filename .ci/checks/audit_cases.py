@@ -196,7 +196,9 @@ def main() -> None:
     for name in names:
         check_labels(name)
     with tempfile.TemporaryDirectory() as folder:
-        edits = sum(check_edits(f"PBH-{name}", REFUND_EDITS + STATE_EDITS, Path(folder)) for name in ("A01", "A02", "B01"))
+        edits = sum(
+            check_edits(f"PBH-{name}", REFUND_EDITS + STATE_EDITS, Path(folder)) for name in ("A01", "A02", "B01")
+        )
         edits += check_edits("PBH-C01", STATE_EDITS, Path(folder))
         chats = check_chats(Path(folder))
     print(f"{len(names)} labelled cases, {edits} edits of them and {chats} chats agree.")
