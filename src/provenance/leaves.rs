@@ -57,9 +57,12 @@ impl Prover<'_> {
         let policy = self.judgement.engine.policy();
         let or_none = |span: Option<_>| span.map_or("none".to_owned(), |span: crate::model::Span| span.to_string());
         let (field, words) = match clause {
+            Clause::Currencies if policy.currencies.is_empty() => {
+                ("currencies".to_owned(), "no currency is paid".to_owned())
+            }
             Clause::Currencies => {
                 let codes: Vec<_> = policy.currencies.iter().map(|currency| currency.code()).collect();
-                ("currencies".to_owned(), format!("payouts are made in [{}]", codes.join(", ")))
+                ("currencies".to_owned(), format!("payouts are made in {} only", codes.join(", ")))
             }
             Clause::Tier(place) => (format!("approvals[{place}]"), format!("a refund {}", policy.tiers[place])),
             Clause::Budget(place) => (format!("budgets[{place}]"), format!("budget {}", policy.budgets[place])),

@@ -9,6 +9,8 @@ const GAP_X = 12;
 const GAP_Y = 22;
 const INDENT = 28;
 const PADDING = 12;
+const NARROWEST_BOX = 120;
+const WIDEST_BOX = 260;
 /** A proof that is still too wide at this size scrolls. */
 const LEAST_ZOOM = 0.75;
 
@@ -143,18 +145,23 @@ function drawProof(pane, conclusion, show) {
   const branches = conclusion.premises.map((top) => descend(top, place));
   for (const [[head]] of branches) head.box.classList.add("head");
   pane.replaceChildren(canvas);
+  const room = pane.clientWidth - PADDING;
+  for (const row of branches.flat()) {
+    const share = Math.min(WIDEST_BOX, Math.max(NARROWEST_BOX, (room - INDENT) / row.length - GAP_X));
+    for (const { box } of row) box.style.setProperty("--share", `${Math.floor(share)}px`);
+  }
   for (const placed of all) [placed.width, placed.height] = [placed.box.offsetWidth, placed.box.offsetHeight];
 
   let bottom = root.height + GAP_Y;
   for (const rows of branches) {
-    bottom = arrange(rows, bottom, pane.clientWidth - PADDING);
+    bottom = arrange(rows, bottom, room);
     const [[head]] = rows;
     connect(`M${INDENT / 2},${root.height}V${head.y + head.height / 2}H${head.x}`, root, head);
     for (const above of rows.flat()) above.below.forEach((below) => connect(curve(above, below), above, below));
   }
   for (const { box, x, y } of all) [box.style.left, box.style.top] = [`${x}px`, `${y}px`];
   const width = all.reduce((widest, placed) => Math.max(widest, placed.x + placed.width), 0);
-  canvas.style.zoom = String(Math.max(LEAST_ZOOM, Math.min(1, (pane.clientWidth - PADDING) / width)));
+  canvas.style.zoom = String(Math.max(LEAST_ZOOM, Math.min(1, room / width)));
   canvas.style.width = `${width}px`;
   canvas.style.height = `${bottom - GAP_Y}px`;
   canvas.addEventListener("keydown", (event) => {
