@@ -27,5 +27,5 @@ if race; then
     echo "DuckDB agreed with a policy that it does not implement." >&2
     exit 1
 fi
-grep -q 'the verdicts differ' "$shop/report"
+grep -q 'the verdicts differ' "$shop/report" || { cat "$shop/report"; exit 1; }
 echo "The benchmarks run, and DuckDB gives the same verdicts."

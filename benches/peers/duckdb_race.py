@@ -26,20 +26,23 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure(command: list[str | Path], output: Path) -> Cost:
+def measure(command: list[str | Path], output: Path, exits: tuple[int, ...] = (0,)) -> Cost:
     """GNU time starts the command. A direct child would inherit this process's peak memory as its own."""
     gnu_time = shutil.which("gtime") or shutil.which("time") or sys.exit("error: GNU time is needed")
     usage = output.with_name("usage")
     with output.open("wb") as out:
         start = time.perf_counter()
-        subprocess.run([gnu_time, "--format", "%U %S %M", "--output", usage, *command], stdout=out, check=True)
+        run = subprocess.run([gnu_time, "-q", "-f", "%U %S %M", "-o", usage, *command], stdout=out, check=False)
         wall = time.perf_counter() - start
+    if run.returncode not in exits:
+        sys.exit(f"error: {' '.join(map(str, command))} ended with exit code {run.returncode}")
     user, system, kibibytes = map(float, usage.read_text(encoding="utf-8").split())
     return Cost(wall, user + system, kibibytes * 1024 / 1e6)
 
 
 def run_countersign(binary: Path, shop: Path, verdicts: Path) -> Cost:
-    return measure([binary, "replay", "--format", "json", shop / "shop.jsonl"], verdicts)
+    # 1 says that the log holds a violation.
+    return measure([binary, "replay", "--format", "json", shop / "shop.jsonl"], verdicts, exits=(0, 1))
 
 
 def run_duckdb(shop: Path, verdicts: Path) -> tuple[Cost, Cost]:
