@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Instant;
 
 use super::ledger::{Judged, Ledger, is_same_policy};
@@ -78,11 +78,16 @@ impl Writer {
         Ok(())
     }
 
-    /// The thread ends when every copy of the queue is gone.
-    pub(super) fn start(self) -> std::io::Result<(Queue, JoinHandle<()>)> {
+    /// The thread ends when every copy of the queue is gone, and then says so on the receiver.
+    pub(super) fn start(self) -> std::io::Result<(Queue, Receiver<()>)> {
         let (jobs, queued) = mpsc::sync_channel(limits::QUEUE);
         let queue = Queue { jobs, keyring: Arc::clone(&self.keyring), metrics: Arc::clone(&self.metrics) };
-        Ok((queue, thread::Builder::new().name("writer".to_owned()).spawn(move || self.run(&queued))?))
+        let (say_ended, ended) = mpsc::channel();
+        thread::Builder::new().name("writer".to_owned()).spawn(move || {
+            self.run(&queued);
+            say_ended.send(())
+        })?;
+        Ok((queue, ended))
     }
 
     fn run(mut self, queued: &Receiver<Job>) {
@@ -105,8 +110,6 @@ impl Writer {
         let (mut writes, mut looks) = (Vec::with_capacity(jobs.len()), Vec::new());
         for job in jobs {
             match job {
-                // An allow that nobody hears would hold its money until someone reconciles it.
-                Job::Write(write) if write.reply.is_closed() && is_payout_request(&write) => {}
                 Job::Write(write) => writes.push(write),
                 Job::Look(look) => looks.push(look),
             }
@@ -143,6 +146,8 @@ impl Writer {
         for write in writes {
             let judged = match write.token {
                 Some(token) if self.keyring.find(&token).is_none() => Err(Refusal::unknown_token()),
+                // An allow that nobody hears would hold its money until someone reconciles it.
+                _ if write.reply.is_closed() && is_payout_request(write) => Err(Refusal::unavailable("nobody waits")),
                 _ => self.ledger.judge(&mut write.submission),
             };
             answers.push(match judged {

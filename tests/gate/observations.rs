@@ -51,6 +51,9 @@ fn what_is_refused_is_not_stored(site: &Site) {
     gate.send("POST", "/v1/observations", b"{\"id\":\"\xff\"}").unwrap().refuses(400, "not UTF-8");
     gate.post(" ".repeat(3 << 20)).refuses(413, "limit of 1048576 bytes");
     gate.send("DELETE", "/v1/observations", b"").unwrap().refuses(405, "method");
+    // The gate may close the connection before its 431 is read.
+    let long_headers = gate.with("Padding", &"x".repeat(66 << 10)).try_post(refund("U", "O", "5"));
+    assert!(!long_headers.is_ok_and(|reply| reply.status != 431));
     gate.get("/v2").refuses(404, "no such route");
     assert_eq!(gate.log(), before);
 }

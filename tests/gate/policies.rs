@@ -44,7 +44,13 @@ fn a_replay_gives_what_was_served_across_a_change(site: &Site) {
     assert_eq!(policies_in_the_log(&gate), ["loose", "tight", "tighter"]);
     let served: Vec<_> = served.iter().flat_map(|answer| answer["records"].as_array().unwrap().clone()).collect();
     assert_eq!((site.replayed_records(&gate), served.len()), (served, 4));
-    site.scratch.pipe(&["replay", "-"], gate.get("/v1/observations").body).exits(2).complains("--policy-from-log");
+
+    site.scratch.write("log.jsonl", gate.get("/v1/observations").body);
+    for (command, code) in [("replay", 1), ("explain --observation B/a1", 0), ("export --out bundle", 1)] {
+        let words: Vec<_> = command.split(' ').chain(["log.jsonl"]).collect();
+        site.scratch.run(&words).exits(2).complains("--policy-from-log");
+        site.scratch.run(&[&words[..], &["--policy-from-log"]].concat()).exits(code);
+    }
 }
 
 fn two_gates_follow_the_later_policy(site: &Site) {

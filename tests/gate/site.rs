@@ -78,7 +78,11 @@ impl Site {
     pub fn refuses_to_serve(&self, args: &[&str], cause: &str) {
         self.scratch.write("stderr", "");
         assert!(self.launch(self.serve().args(args)).is_none(), "the gate started");
-        assert!(self.stderr().starts_with("error: ") && self.stderr().contains(cause), "{}", self.stderr());
+        assert!(
+            self.stderr().lines().any(|line| line.starts_with("error: ") && line.contains(cause)),
+            "{}",
+            self.stderr()
+        );
     }
 
     /// All that the gates have printed there.

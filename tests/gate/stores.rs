@@ -106,6 +106,8 @@ fn a_bad_url_is_refused_without_its_password() {
         site.refuses_to_serve(&["--store", &store], cause);
         assert!(!site.stderr().contains("hunter2"), "{}", site.stderr());
     }
+    site.refuses_to_serve(&["--store", &format!("postgres://u:hunter2@/db?{nowhere}")], "error connecting");
+    assert!(site.stderr().contains("give it in PGPASSWORD"));
     assert!(contents(&site).is_empty());
 }
 

@@ -50,7 +50,7 @@ impl Server {
     pub(crate) fn run(self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
         let Self { listener, access, runtime } = self;
         let location = writer.location.clone();
-        let (queue, writing) = writer.start()?;
+        let (queue, writer_ended) = writer.start()?;
         let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
         let shared = Arc::new(Shared { queue, access, secrets, location, long_reads });
         let served = runtime.block_on(async {
@@ -67,7 +67,8 @@ impl Server {
             Ok(())
         });
         runtime.shutdown_timeout(limits::STORE_WAIT);
-        writing.join().map_err(|_| io::Error::other("the writer stopped"))?;
+        // The writer closes the store tidily. Every answer is durable already, so a store that hangs is not waited for.
+        let _ = writer_ended.recv_timeout(limits::STORE_WAIT);
         served
     }
 }
@@ -105,7 +106,7 @@ impl Site {
         let _ = stream.set_nodelay(true);
         let mut stopping = self.stopping.clone();
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_WAIT).max_buf_size(limits::HEADER_BYTES);
+        http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_WAIT).max_header_size(limits::HEADER_BYTES);
         let answer = service_fn(|request| self.answer(request));
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
         tokio::select! {

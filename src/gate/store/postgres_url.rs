@@ -7,7 +7,7 @@ use std::{env, fmt};
 use postgres::Config;
 use postgres::config::{Host, SslMode};
 
-use crate::gate::limits;
+use crate::gate::{limits, warn};
 
 const THROUGH_A_PROXY: &str = "reach the database through a local proxy that adds TLS, such as stunnel";
 
@@ -30,6 +30,9 @@ impl PostgresUrl {
             return Err(format!(
                 "the connection to another host would not be encrypted; {THROUGH_A_PROXY}, or accept that with sslmode=disable"
             ));
+        }
+        if config.get_password().is_some() && env::args_os().any(|word| word.to_string_lossy().ends_with(url)) {
+            warn("other users of this machine can read a password on the command line; give it in PGPASSWORD");
         }
         if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
             config.password(password);
