@@ -59,6 +59,7 @@ struct Record<'t> {
 /// The state of one batch's parsing.
 struct Work<'p> {
     parser: &'p Parser,
+    text: &'p str,
     table: Option<&'p Table>,
     speller: Speller,
     products: Vec<Product>,
@@ -71,8 +72,14 @@ impl Parser {
         let mut chunk = Chunk { entries: Vec::with_capacity(frames.len()), is_listed, has_more, ..Chunk::default() };
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));
-        let mut work =
-            Work { parser: self, table: table.as_deref(), speller: Speller::default(), products: Vec::new(), chunk };
+        let mut work = Work {
+            parser: self,
+            text: &text,
+            table: table.as_deref(),
+            speller: Speller::default(),
+            products: Vec::new(),
+            chunk,
+        };
         for Frame { line, earlier_on_line, span } in frames {
             let read = span.and_then(|span| {
                 let record = Record { text: &text[span.clone()], span, line, earlier_on_line };
@@ -82,7 +89,8 @@ impl Parser {
                 work.fail(line, error);
             }
         }
-        Chunk { text, ..work.chunk }
+        let chunk = work.chunk;
+        Chunk { text, ..chunk }
     }
 
     /// `FILE:LINE`, or `FILE:LINE.2` for the second record on a line.
@@ -103,7 +111,9 @@ impl Work<'_> {
         }
         let parser = self.parser;
         if let Some((observation, received_at)) =
-            Observation::from_plain_line(record.text, &mut self.speller, || parser.place(record))
+            Observation::from_plain_line(&self.text[record.span.start..], record.text.len(), &mut self.speller, || {
+                parser.place(record)
+            })
             && let Ok(received_at) = received_at.map(Time::parse).transpose()
         {
             self.add(record, observation, received_at, None);

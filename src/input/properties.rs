@@ -103,7 +103,10 @@ fn the_fast_path_gives_what_the_general_one_gives() {
     let lines: Vec<_> = APP.lines().chain(outcomes).collect();
     for round in 0..40_000 {
         let line = String::from_utf8_lossy(&damaged(lines[round % lines.len()], &mut random)).into_owned();
-        let Some((fast, received_at)) = Observation::from_plain_line(&line, &mut speller, || "log:1".to_owned()) else {
+        let followed = format!("{line}\n{}", ["", "}}", "\"}}", APP][random.usize(..4)]);
+        let Some((fast, received_at)) =
+            Observation::from_plain_line(&followed, line.len(), &mut speller, || "log:1".to_owned())
+        else {
             continue;
         };
         let draft = Draft::from_json(&line).expect(&line);

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use jiff::tz::TimeZone;
 
 use super::paths::{Found, Node, Values};
-use super::template::Template;
-use super::{Action, Each, Emit, Filter, Mapping, amount};
+use super::{Action, Each, Emit, Filter, Mapping, amount, spreadsheet};
 use crate::model::text::quoted;
 use crate::model::{Clock, Currency, Draft, Field, Misspelling, Scalar, Text, Time, json};
 use crate::{Error, Observation, limits};
@@ -114,7 +113,7 @@ impl<'a> Application<'a> {
 
     fn item(&mut self) -> Result<(), Error> {
         let (mapping, kind) = (self.mapping, self.mapping.kind.fill(&self.values));
-        let kind = kind.read(mapping.kind.name())?.unwrap_or_default();
+        let kind = kind.read(&mapping.kind.name)?.unwrap_or_default();
         self.made_before_item = self.made;
         for (index, entry) in mapping.entries.iter().enumerate() {
             if !entry.kinds.as_ref().is_none_or(|kinds| kinds.matches(kind)) || !self.passes(&entry.filter)? {
@@ -144,7 +143,7 @@ impl<'a> Application<'a> {
     fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
         for (tests, wanted) in [(&filter.when, true), (&filter.unless, false)] {
             for (value, patterns) in tests {
-                if patterns.matches(value.fill(&self.values).read(value.name())?.unwrap_or_default()) != wanted {
+                if patterns.matches(value.fill(&self.values).read(&value.name)?.unwrap_or_default()) != wanted {
                     return Ok(false);
                 }
             }
@@ -168,15 +167,21 @@ impl<'a> Application<'a> {
             return Err(Error::Limit { cause });
         }
         let made = self.make(emit, entry).map_err(|error| self.traced(error, emit, entry))?;
-        let (mapping, observation) = (self.mapping, &made.observation);
+        if self.values.has_strays() {
+            self.check_spelling(emit, &made.observation);
+        }
+        self.products.push(Product::Made(made));
+        Ok(())
+    }
+
+    fn check_spelling(&mut self, emit: &'a Emit, observation: &Observation) {
+        let mapping = self.mapping;
         let fields = emit.payload.iter().filter(|source| observation.kind().slot(source.field).is_some());
         let wanted =
             fields.map(|source| &source.value).chain([emit.id.as_ref().unwrap_or(&mapping.id), &mapping.received_at]);
-        let lacking = wanted.filter(|value| self.values.has_strays() && value.fill(&self.values) == Scalar::Absent);
+        let lacking = wanted.filter(|value| value.fill(&self.values) == Scalar::Absent);
         let misspellings = lacking.filter_map(|value| value.nodes().find_map(|node| self.values.misspelling(node)));
         self.products.extend(misspellings.map(|misspelling| Product::Remark(Remark::Misspelt(misspelling))));
-        self.products.push(Product::Made(made));
-        Ok(())
     }
 
     fn make(&self, emit: &'a Emit, entry: usize) -> Result<Made, Error> {
@@ -184,12 +189,16 @@ impl<'a> Application<'a> {
         draft.kind = emit.kind.fill(values);
         draft.at = emit.at.as_ref().unwrap_or(&mapping.at).fill(values);
         draft.id = emit.id.as_ref().unwrap_or(&mapping.id).fill(values);
-        if let (None, nth @ 2.., Ok(Some(id))) = (&emit.id, self.made - self.made_before_item, draft.id.read("id")) {
+        if let (None, nth @ 2..) = (&emit.id, self.made - self.made_before_item)
+            && let Ok(Some(id)) = draft.id.read("id")
+        {
             draft.id = Scalar::text(format!("{id}#{nth}"));
         }
         for source in &emit.payload {
             let mut value = source.value.fill(values);
-            if let (false, Ok(text)) = (source.translate.is_empty(), value.read("")) {
+            if !source.translate.is_empty()
+                && let Ok(text) = value.read("")
+            {
                 let row = source.translate.iter().find(|(from, _)| from.matches(text.unwrap_or_default()));
                 value = row.map_or(value, |(_, to)| Scalar::text(to.as_str()));
             }
@@ -202,7 +211,7 @@ impl<'a> Application<'a> {
         let clock = Clock { zone: self.setting.zone, unit: mapping.time_unit };
         let observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
         if self.row.is_some() {
-            check_not_rounded(&observation)?;
+            spreadsheet::check_ids(&observation)?;
         }
         // Whoever received the record wrote this time, in a unit of their own.
         let received_at = mapping.received_at.fill(values).read_time("received_at", Clock { unit: None, ..clock });
@@ -245,29 +254,7 @@ impl<'a> Application<'a> {
     }
 }
 
-impl Template {
-    fn name(&self) -> &str {
-        self.written.trim_matches(['{', '}'])
-    }
-}
-
 /// A kind is only counted and shown, so a long one need not be kept whole.
 fn shortened(kind: &str) -> Text {
     if kind.len() <= 100 { kind.into() } else { kind.chars().take(100).collect() }
-}
-
-/// A spreadsheet turns a long number into the like of 9.91314E+15, and different ids into one.
-fn check_not_rounded(observation: &Observation) -> Result<(), Error> {
-    let is_rounded = |text: &str| {
-        let Some((figure, power)) = text.split_once("E+") else { return false };
-        let has_point = matches!(figure.as_bytes(), [_] | [_, b'.' | b',', ..]);
-        has_point && figure.bytes().chain(power.bytes()).all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
-    };
-    let fields = observation.kind().fields().iter().filter_map(|field| Some((field.name(), observation.text(*field)?)));
-    match fields.chain([("id", observation.id())]).find(|(_, text)| is_rounded(text)) {
-        Some((name, text)) => {
-            Err(Error::field(name, format!("{} was rounded by a spreadsheet; export the column as text", quoted(text))))
-        }
-        None => Ok(()),
-    }
 }

@@ -7,6 +7,7 @@ mod disputes;
 mod file;
 mod paths;
 mod pattern;
+mod spreadsheet;
 mod template;
 
 use std::sync::{Arc, OnceLock};

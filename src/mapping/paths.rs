@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::limits;
 use crate::model::json::{self, Cursor};
-use crate::model::text::quoted;
+use crate::model::text::{quoted, trimmed};
 use crate::model::{Misspelling, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,12 +93,19 @@ impl Paths {
     }
 
     fn search(&self, branch: &Branch, key: &str) -> Option<Node> {
-        branch.children.iter().find_map(|(name, child)| {
-            let next = key.as_bytes().get(name.len());
-            let start = key.as_bytes().get(..name.len()).filter(|_| matches!(next, None | Some(b'.')))?;
-            start.eq_ignore_ascii_case(name.as_bytes()).then_some(())?;
-            if next.is_none() { Some(*child) } else { self.child(*child, &key[name.len() + 1..]) }
-        })
+        let bytes = key.as_bytes();
+        for (name, child) in &branch.children {
+            let (name, next) = (name.as_bytes(), bytes.get(name.len()));
+            let Some(start) = bytes.get(..name.len()).filter(|_| matches!(next, None | Some(b'.'))) else { continue };
+            if (start[0] ^ name[0]) & 31 != 0 || !(start == name || start.eq_ignore_ascii_case(name)) {
+                continue;
+            }
+            let found = if next.is_none() { Some(*child) } else { self.child(*child, &key[name.len() + 1..]) };
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
     }
 
     /// A spreadsheet's heading may have spaces where the path has underscores.
@@ -174,19 +181,29 @@ impl<'t> Values<'t> {
         Some(())
     }
 
+    #[inline(always)]
     fn walk(&mut self, node: Node, json: &mut Cursor<'t>) -> Option<()> {
+        if !self.paths.branches[node.0].children.is_empty() || !matches!(self.get(node), Found::Absent) {
+            return self.descend(node, json);
+        }
+        json.peek()?;
+        let start = json.place();
+        json.skip().map(|()| self.found[node.0] = Found::Json(json.since(start)))
+    }
+
+    fn descend(&mut self, node: Node, json: &mut Cursor<'t>) -> Option<()> {
         if !matches!(self.get(node), Found::Absent) {
             self.set_all(node, Found::Repeated);
             return json.skip();
         }
         let (paths, first) = (self.paths, json.peek()?);
-        let (start, is_branch, mut index) = (json.place(), !paths.branches[node.0].children.is_empty(), 0_usize);
+        let (start, mut index) = (json.place(), 0_usize);
         match first {
-            b'{' if is_branch => json.decoded_object(|json, key| match paths.child(node, &key) {
+            b'{' => json.decoded_object(|json, key| match paths.child(node, &key) {
                 Some(child) => self.walk(child, json),
                 None => json.skip().map(|()| self.note_stray(node, key)),
             })?,
-            b'[' if is_branch => json.array(|json| {
+            b'[' => json.array(|json| {
                 index += 1;
                 match paths.child(node, itoa::Buffer::new().format(index - 1)) {
                     Some(child) => self.walk(child, json),
@@ -202,16 +219,16 @@ impl<'t> Values<'t> {
 
 impl<'t> Found<'t> {
     /// Blank text is absent, so that a fallback takes its place.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scalar(self) -> Scalar<'t> {
         let scalar = match self {
-            Self::Absent => Scalar::Absent,
+            Self::Absent => return Scalar::Absent,
             Self::Json(truth @ ("true" | "false")) => Scalar::text(truth),
             Self::Json(value) => Scalar::from_json_text(value),
             Self::Cell(cell) => Scalar::text(cell),
             Self::Repeated => Scalar::REPEATED,
         };
-        if matches!(&scalar, Scalar::Text(text) if text.trim().is_empty()) { Scalar::Absent } else { scalar }
+        if matches!(&scalar, Scalar::Text(text) if trimmed(text).is_empty()) { Scalar::Absent } else { scalar }
     }
 
     /// The elements of an array, or `None` if there is nothing here.

@@ -11,18 +11,33 @@ impl Patterns {
 
     #[inline]
     pub(super) fn matches(&self, value: &str) -> bool {
-        self.0.iter().any(|pieces| match &pieces[..] {
-            [whole] => whole.eq_ignore_ascii_case(value),
-            [first, middle @ .., last] => !value.is_empty() && fits(value.as_bytes(), first, middle, last).is_some(),
-            [] => false,
-        })
+        for pieces in &self.0 {
+            let is_match = match &pieces[..] {
+                [whole] => is_same(whole, value.as_bytes()),
+                [first, middle @ .., last] => {
+                    !value.is_empty() && fits(value.as_bytes(), first, middle, last).is_some()
+                }
+                [] => false,
+            };
+            if is_match {
+                return true;
+            }
+        }
+        false
     }
+}
+
+#[inline(always)]
+fn is_same(piece: &str, text: &[u8]) -> bool {
+    // Most texts differ in length or at their end, and the rest are mostly equal as they stand.
+    let ends = |bytes: &[u8]| (bytes.len(), bytes.last().map(|last| last | 0x20));
+    ends(piece.as_bytes()) == ends(text) && (piece.as_bytes() == text || piece.as_bytes().eq_ignore_ascii_case(text))
 }
 
 fn fits(value: &[u8], first: &str, middle: &[String], last: &str) -> Option<()> {
     let (start, rest) = value.split_at_checked(first.len())?;
     let (mut rest, end) = rest.split_at(rest.len().checked_sub(last.len())?);
-    if !start.eq_ignore_ascii_case(first.as_bytes()) || !end.eq_ignore_ascii_case(last.as_bytes()) {
+    if !is_same(first, start) || !is_same(last, end) {
         return None;
     }
     for piece in middle.iter().filter(|piece| !piece.is_empty()) {

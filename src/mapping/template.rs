@@ -8,6 +8,8 @@ use crate::model::text::quoted;
 #[derive(Default)]
 pub(super) struct Template {
     pub(super) written: String,
+    /// What errors call it: as written, with no braces around it.
+    pub(super) name: String,
     /// Each part is the first of its choices that is present.
     parts: Vec<Vec<Choice>>,
 }
@@ -39,7 +41,7 @@ impl Template {
             parts.push(inside.split('|').map(choice).collect::<Result<_, _>>()?);
             rest = after;
         }
-        Ok(Self { written: text.to_owned(), parts })
+        Ok(Self { written: text.to_owned(), name: text.trim_matches(['{', '}']).to_owned(), parts })
     }
 
     /// Refuses bare text, which is more often a path that lacks its braces than a constant.
@@ -70,21 +72,14 @@ impl Template {
 
     /// Absent if any part is.
     pub(super) fn fill<'t>(&'t self, values: &Values<'t>) -> Scalar<'t> {
-        let first_present = |choices: &'t [Choice]| {
-            let scalar = |choice: &'t Choice| match choice {
-                Choice::Path(node) => values.get(*node).scalar(),
-                Choice::Constant(text) => Scalar::text(text.as_str()),
-            };
-            choices.iter().map(scalar).find(|scalar| !matches!(scalar, Scalar::Absent)).unwrap_or_default()
-        };
         let parts = match &self.parts[..] {
             [] => return Scalar::Absent,
-            [only] => return first_present(only),
+            [only] => return first_present(only, values),
             parts => parts,
         };
         let mut joined = String::with_capacity(64);
         for part in parts {
-            match (first_present(part), &part[..]) {
+            match (first_present(part, values), &part[..]) {
                 (_, [Choice::Constant(text)]) => joined.push_str(text),
                 (Scalar::Text(text), _) => joined.push_str(text.trim()),
                 (Scalar::Number(digits), _) => joined.push_str(digits),
@@ -93,4 +88,18 @@ impl Template {
         }
         Scalar::text(joined)
     }
+}
+
+#[inline(always)]
+fn first_present<'t>(choices: &'t [Choice], values: &Values<'t>) -> Scalar<'t> {
+    for choice in choices {
+        match choice {
+            Choice::Constant(text) => return Scalar::text(text.as_str()),
+            Choice::Path(node) => match values.get(*node).scalar() {
+                Scalar::Absent => {}
+                present => return present,
+            },
+        }
+    }
+    Scalar::Absent
 }

@@ -41,7 +41,7 @@ impl<'t> Scalar<'t> {
     pub(crate) fn read(&self, field: &str) -> Result<Option<&str>, Error> {
         match self {
             Self::Absent => Ok(None),
-            Self::Text(text) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
+            Self::Text(text) => Ok(Some(text::trimmed(text)).filter(|text| !text.is_empty())),
             Self::Number(digits) => Ok(Some(digits)),
             Self::Unusable(cause) => Err(Error::field(field, *cause)),
         }
@@ -54,7 +54,7 @@ impl<'t> Scalar<'t> {
     #[inline]
     fn read_id(&self, field: &str) -> Result<Option<&str>, Error> {
         match (self.read(field)?, self) {
-            (Some(digits), Self::Number(_)) if digits.contains(['.', 'e', 'E']) => {
+            (Some(digits), Self::Number(_)) if digits.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => {
                 Err(Error::field(field, format!("{} must be a string or an integer", quoted(digits))))
             }
             (Some(id), _) if id.len() > limits::ID_BYTES => {

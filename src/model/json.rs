@@ -24,7 +24,7 @@ impl<'t> Cursor<'t> {
     /// The text from `start` up to the cursor.
     #[inline(always)]
     pub(crate) fn since(&self, start: usize) -> &'t str {
-        &self.text[start..self.place]
+        self.text.split_at(self.place).0.split_at(start).1
     }
 
     /// The next byte that is not white space.
@@ -47,16 +47,35 @@ impl<'t> Cursor<'t> {
     /// Passes over an object. `member` gets each key as written, with no quotes, and must pass over its value.
     #[inline(always)]
     pub(crate) fn object(&mut self, mut member: impl FnMut(&mut Self, &'t str) -> Option<()>) -> Option<()> {
-        self.enclosed(
-            b'{',
-            b'}',
+        self.members(
             #[inline(always)]
             |json| {
-                let (key, _) = json.string()?;
-                json.take(b':')?;
+                let key = json.key()?;
                 member(json, key)
             },
         )
+    }
+
+    /// Passes over an object. `member` must pass over one key and its value.
+    #[inline(always)]
+    pub(super) fn members(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.enclosed(b'{', b'}', member)
+    }
+
+    /// Passes over a key and its colon.
+    #[inline(always)]
+    pub(super) fn key(&mut self) -> Option<&'t str> {
+        let (key, _) = self.string()?;
+        self.take(b':').map(|()| key)
+    }
+
+    /// Shows `known` the next 16 bytes, and passes over as many as it recognises, which must be ASCII.
+    #[inline(always)]
+    pub(super) fn recognise<T>(&mut self, known: impl FnOnce(u128) -> Option<(usize, T)>) -> Option<T> {
+        self.peek()?;
+        let (length, found) = known(u128::from_le_bytes(*self.text.as_bytes()[self.place..].first_chunk()?))?;
+        self.place += length;
+        Some(found)
     }
 
     /// As [`Cursor::object`], with the escapes in keys decoded.
@@ -65,12 +84,15 @@ impl<'t> Cursor<'t> {
         &mut self,
         mut member: impl FnMut(&mut Self, Cow<'t, str>) -> Option<()>,
     ) -> Option<()> {
-        self.enclosed(b'{', b'}', |json| {
-            let (key, escaped) = json.string()?;
-            json.take(b':')?;
-            let decoded = if escaped { unescaped(key) } else { None };
-            member(json, decoded.unwrap_or(Cow::Borrowed(key)))
-        })
+        self.members(
+            #[inline(always)]
+            |json| {
+                let (key, escaped) = json.string()?;
+                json.take(b':')?;
+                let decoded = if escaped { unescaped(key) } else { None };
+                member(json, decoded.unwrap_or(Cow::Borrowed(key)))
+            },
+        )
     }
 
     /// Passes over an array. `element` must pass over one value.
@@ -105,7 +127,7 @@ impl<'t> Cursor<'t> {
         self.peek().filter(|byte| *byte == b'"')?;
         let start = self.place + 1;
         let escaped = self.skip_string()?;
-        Some((self.text.get(start..self.place - 1)?, escaped))
+        Some((self.text.split_at(self.place - 1).0.split_at(start).1, escaped))
     }
 
     #[inline(always)]
@@ -210,7 +232,7 @@ fn escape_length(bytes: &[u8]) -> Option<usize> {
 /// What a string with no quotes stands for. `None` if it holds half of a surrogate pair.
 #[inline]
 pub(crate) fn unescaped(written: &str) -> Option<Cow<'_, str>> {
-    match written.as_bytes().contains(&b'\\') {
+    match plain_until(written.as_bytes(), 0) < written.len() {
         true => serde_json::from_str(&format!("\"{written}\"")).ok().map(Cow::Owned),
         false => Some(Cow::Borrowed(written)),
     }
@@ -220,6 +242,9 @@ pub(crate) fn unescaped(written: &str) -> Option<Cow<'_, str>> {
 pub(crate) fn check_limits(text: &str) -> Result<(), Error> {
     if text.len() > limits::RECORD_BYTES {
         return Err(Error::too_long());
+    }
+    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).nth(limits::NESTING).is_none() {
+        return Ok(());
     }
     let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
     for byte in text.bytes() {

@@ -2,6 +2,7 @@
 
 mod draft;
 pub(crate) mod json;
+mod keys;
 mod kind;
 mod money;
 mod native;

@@ -1,10 +1,11 @@
 //! Exact amounts and their currencies.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use rust_decimal::Decimal;
 
-use super::text::quoted;
+use super::text::{quoted, trimmed};
 use crate::limits;
 
 /// The most decimals that any ISO 4217 currency has.
@@ -32,7 +33,7 @@ impl Amount {
 
     /// Reads a decimal that is zero or more, such as `49.99` or `1e3`.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
+        let text = trimmed(text);
         if let Some(amount) = Self::plain(text) {
             return Ok(amount);
         }
@@ -99,11 +100,11 @@ impl Amount {
 impl Currency {
     pub(crate) const USD: Self = Self { code: *b"USD", decimals: 2 };
 
+    #[inline]
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let known = <[u8; 3]>::try_from(text.trim().as_bytes()).ok().and_then(|mut code| {
+        let known = <[u8; 3]>::try_from(trimmed(text).as_bytes()).ok().and_then(|mut code| {
             code.make_ascii_uppercase();
-            let listed = iso_currency::Currency::from_code(str::from_utf8(&code).ok()?)?;
-            Some(Self { code, decimals: listed.exponent().map_or(SCALE as u8, |decimals| decimals as u8) })
+            Some(Self { code, decimals: listed_decimals(code)? })
         });
         known.ok_or_else(|| format!("{} is not an ISO 4217 currency code, such as USD", quoted(text)))
     }
@@ -134,6 +135,18 @@ impl Currency {
         let [first, second, third, decimals] = bits.to_be_bytes();
         Self { code: [first, second, third], decimals }
     }
+}
+
+/// The list is searched name by name, so each answer is kept.
+#[inline]
+fn listed_decimals(code: [u8; 3]) -> Option<u8> {
+    static ANSWERS: [OnceLock<Option<u8>>; 26 * 26 * 26] = [const { OnceLock::new() }; 26 * 26 * 26];
+    let digit = |letter: &u8| letter.is_ascii_uppercase().then(|| usize::from(letter - b'A'));
+    let place = code.iter().try_fold(0, |place, letter| Some(place * 26 + digit(letter)?))?;
+    *ANSWERS[place].get_or_init(|| {
+        let listed = iso_currency::Currency::from_code(str::from_utf8(&code).ok()?)?;
+        Some(listed.exponent().map_or(SCALE as u8, |decimals| decimals as u8))
+    })
 }
 
 impl Money {

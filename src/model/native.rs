@@ -6,6 +6,7 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::keys::ENVELOPE;
 use super::{Draft, Field, Scalar, json};
 use crate::{Error, limits};
 
@@ -69,8 +70,7 @@ impl<'t> Visitor<'t> for Envelope<'_, 't> {
     fn visit_map<M: MapAccess<'t>>(self, mut map: M) -> Result<(), M::Error> {
         let (mut seen, mut has_payload) = (0, false);
         while let Some(Key(key)) = map.next_key()? {
-            let known = ["id", "at", "kind", "received_at", "payload"];
-            match known.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())).unwrap_or_default() {
+            match ENVELOPE.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())).unwrap_or_default() {
                 "id" => fill(&mut self.0.id, map.next_value()?, &mut seen, 0),
                 "at" => fill(&mut self.0.at, map.next_value()?, &mut seen, 1),
                 "kind" => fill(&mut self.0.kind, map.next_value()?, &mut seen, 2),

@@ -3,71 +3,91 @@
 //! It declines whatever is unusual or wrong, and [`super::Draft`] then reads the line. A test holds the two equal.
 
 use super::json::Cursor;
+use super::keys::{self, AT, ID, KIND, PAYLOAD, RECEIVED_AT};
 use super::spelling::Speller;
+use super::text::is_bare;
 use super::{Amount, Currency, Field, Kind, Money, Observation, Time, Word};
 use crate::limits;
 
 #[derive(Default)]
 struct Line<'t> {
-    id: &'t str,
-    at: &'t str,
-    received_at: &'t str,
-    kind: &'t str,
-    /// An empty text is an absent field.
-    fields: [&'t str; Field::ALL.len()],
+    /// By the number of each key. An empty text is absent.
+    texts: [&'t str; keys::COUNT],
     has_payload: bool,
 }
 
 impl Observation {
-    /// The observation, and its `received_at` as written.
+    /// The observation on the first `length` bytes, and its `received_at` as written.
+    /// Any text after the line lets it be read many bytes at a time to its very end.
     #[inline]
     pub(crate) fn from_plain_line<'t>(
         text: &'t str,
+        length: usize,
         speller: &mut Speller,
         fallback_id: impl FnOnce() -> String,
     ) -> Option<(Self, Option<&'t str>)> {
         let (mut json, mut line) = (Cursor::new(text), Line::default());
-        json.object(
+        json.members(
             #[inline(always)]
-            |json, key| line.member(json, key, speller),
+            |json| line.envelope(json, speller),
         )?;
-        if json.peek().is_some() || text.len() > limits::RECORD_BYTES {
+        if json.place() != length || length > limits::RECORD_BYTES {
             return None;
         }
-        let observation = if line.id.is_empty() { line.finish(&fallback_id()) } else { line.finish(line.id) };
-        Some((observation?, Some(line.received_at).filter(|time| !time.is_empty())))
+        let fallback;
+        let id = match line.texts[ID] {
+            "" => {
+                fallback = fallback_id();
+                &fallback
+            }
+            id => id,
+        };
+        Some((line.finish(id)?, Some(line.texts[RECEIVED_AT]).filter(|time| !time.is_empty())))
     }
 }
 
 impl<'t> Line<'t> {
     #[inline(always)]
-    fn member(&mut self, json: &mut Cursor<'t>, key: &str, speller: &mut Speller) -> Option<()> {
-        let slot = match key {
-            "id" => &mut self.id,
-            "at" => &mut self.at,
-            "kind" => &mut self.kind,
-            "received_at" => &mut self.received_at,
-            "payload" if !std::mem::replace(&mut self.has_payload, true) => {
-                return json.object(
-                    #[inline(always)]
-                    |json, key| match Field::from_exact_name(key) {
-                        Some(field) => fill(&mut self.fields[field as usize], json, field == Field::Amount),
-                        None => skip(json, key, speller),
-                    },
-                );
-            }
-            _ => return skip(json, key, speller),
+    fn envelope(&mut self, json: &mut Cursor<'t>, speller: &mut Speller) -> Option<()> {
+        match key(json, speller)? {
+            None => json.skip(),
+            Some(PAYLOAD) if !std::mem::replace(&mut self.has_payload, true) => json.members(
+                #[inline(always)]
+                |json| self.payload(json, speller),
+            ),
+            Some(key @ ID..PAYLOAD) => self.fill(key, json),
+            Some(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn payload(&mut self, json: &mut Cursor<'t>, speller: &mut Speller) -> Option<()> {
+        match key(json, speller)? {
+            None => json.skip(),
+            Some(key @ ..ID) => self.fill(key, json),
+            Some(_) => None,
+        }
+    }
+
+    /// Takes the first value of a key, if it needs no trimming and no decoding.
+    #[inline(always)]
+    fn fill(&mut self, key: usize, json: &mut Cursor<'t>) -> Option<()> {
+        let text = match json.peek()? {
+            b'"' => json.string().filter(|(_, escaped)| !escaped)?.0,
+            b'0'..=b'9' if key == Field::Amount as usize => json.value()?,
+            b'0'..=b'9' => json.value().filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))?,
+            _ => return None,
         };
-        fill(slot, json, false)
+        (is_bare(text) && text.len() <= limits::ID_BYTES && self.texts[key].is_empty()).then(|| self.texts[key] = text)
     }
 
     #[inline(always)]
     fn finish(&self, id: &str) -> Option<Observation> {
-        let kind = Kind::from_exact_name(self.kind).filter(|kind| !kind.is_hold())?;
-        let at = if self.at.is_empty() { None } else { Some(Time::parse(self.at).ok()?) };
+        let kind = Kind::from_exact_name(self.texts[KIND]).filter(|kind| !kind.is_hold())?;
+        let at = if self.texts[AT].is_empty() { None } else { Some(Time::parse(self.texts[AT]).ok()?) };
         let mut observation = Observation::begun(kind, at, id);
         for (slot, field) in kind.fields().iter().enumerate() {
-            match (field, self.fields[*field as usize]) {
+            match (field, self.texts[*field as usize]) {
                 (_, "") if slot < kind.required().len() => return None,
                 (_, "") => {}
                 (Field::Amount, text) => observation.amount = Some(Amount::plain(text).filter(|sum| sum.0 > 0)?),
@@ -84,21 +104,14 @@ impl<'t> Line<'t> {
     }
 }
 
-/// Takes the first value of a key, if it needs no trimming and no decoding.
+/// The number of the next key, or `Some(None)` for one that is nothing like any that is read.
 #[inline(always)]
-fn fill<'t>(slot: &mut &'t str, json: &mut Cursor<'t>, may_have_point: bool) -> Option<()> {
-    let text = match json.peek()? {
-        b'"' => json.string().filter(|(_, escaped)| !escaped)?.0,
-        b'0'..=b'9' => {
-            json.value().filter(|digits| may_have_point || digits.bytes().all(|byte| byte <= b'9' && byte != b'.'))?
+fn key(json: &mut Cursor, speller: &mut Speller) -> Option<Option<usize>> {
+    match json.recognise(keys::at_front) {
+        Some(known) => Some(Some(known)),
+        None => {
+            let key = json.key()?;
+            keys::number(key).map(Some).or_else(|| speller.is_unrelated(key).then_some(None))
         }
-        _ => return None,
-    };
-    let (first, last) = (text.as_bytes().first()?, text.as_bytes().last()?);
-    let is_plain = first.is_ascii_graphic() && last.is_ascii_graphic() && text.len() <= limits::ID_BYTES;
-    (is_plain && slot.is_empty()).then(|| *slot = text)
-}
-
-fn skip(json: &mut Cursor, key: &str, speller: &mut Speller) -> Option<()> {
-    speller.is_unrelated(key).then(|| json.skip())?
+    }
 }

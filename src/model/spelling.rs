@@ -4,11 +4,10 @@ use std::fmt;
 
 use foldhash::HashMap;
 
+use super::keys::ENVELOPE;
 use super::text::quoted;
 use super::{Draft, Field, Kind, Scalar, Text};
 
-/// The envelope's keys. The first three are optional.
-const ENVELOPE: [&str; 5] = ["id", "at", "received_at", "kind", "payload"];
 /// How many keys a speller remembers.
 const REMEMBERED: usize = 4096;
 

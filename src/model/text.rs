@@ -2,6 +2,19 @@
 
 pub(crate) type Text = compact_str::CompactString;
 
+/// As [`str::trim`], but quick where there is nothing to trim.
+#[inline]
+pub(crate) fn trimmed(text: &str) -> &str {
+    if is_bare(text) { text } else { text.trim() }
+}
+
+/// Whether the text starts and ends with a visible ASCII character.
+#[inline(always)]
+pub(super) fn is_bare(text: &str) -> bool {
+    let (first, last) = (text.as_bytes().first(), text.as_bytes().last());
+    first.is_some_and(u8::is_ascii_graphic) && last.is_some_and(u8::is_ascii_graphic)
+}
+
 /// Appends `name` with its letter case folded, so that `STRASSE` and `straße` are one person.
 pub(crate) fn push_folded(out: &mut String, name: &str) {
     if name.is_ascii() {

@@ -6,7 +6,7 @@ use jiff::fmt::{rfc2822, temporal};
 use jiff::tz::TimeZone;
 
 use super::Time;
-use super::text::quoted;
+use super::text::{quoted, trimmed};
 
 const SECOND: i64 = 1_000_000_000;
 const EXAMPLE: &str = "write it like 2026-03-02T10:05:00Z";
@@ -25,19 +25,20 @@ pub(crate) enum TimeUnit {
 pub(crate) struct Clock<'z> {
     /// The zone of a time that has no offset.
     pub(crate) zone: Option<&'z TimeZone>,
-    /// The unit of a Unix time. Without it, the size of the number decides.
+    /// The unit of a Unix time. Without it, or if the number is too large for it, the size decides.
     pub(crate) unit: Option<TimeUnit>,
 }
 
 impl Clock<'_> {
     #[inline]
     pub(crate) fn read(self, text: &str) -> Result<Time, String> {
-        usual(text.as_bytes()).map_or_else(|| self.read_any(text.trim()), Ok)
+        usual(text.as_bytes()).map_or_else(|| self.read_any(trimmed(text)), Ok)
     }
 
     fn read_any(self, text: &str) -> Result<Time, String> {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let read = match !whole.is_empty() && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+        let (whole, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let fraction = rest.strip_prefix('.').unwrap_or(rest);
+        let read = match !whole.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit()) {
             true => self.unix(whole, fraction),
             false => self.calendar(text).and_then(|stamp| Time::from_timestamp(stamp).map_err(|_| out_of_range())),
         };
@@ -47,7 +48,8 @@ impl Clock<'_> {
     fn unix(self, whole: &str, fraction: &str) -> Result<Time, String> {
         let count: i64 = whole.parse().map_err(|_| out_of_range())?;
         // Other sizes may be a spreadsheet's day number, or a date with no dashes.
-        let unit = match (self.unit, count.checked_ilog10().unwrap_or(0) + 1) {
+        let stated = self.unit.filter(|unit| count.checked_mul(*unit as i64).is_some());
+        let unit = match (stated, count.checked_ilog10().unwrap_or(0) + 1) {
             (Some(unit), _) => unit,
             (None, 9 | 10) => TimeUnit::Seconds,
             (None, 13) => TimeUnit::Milliseconds,
@@ -132,7 +134,11 @@ fn usual(text: &[u8]) -> Option<Time> {
     if !(1970..2262).contains(&date.year()) || hour > 23 || minute > 59 || second > 59 {
         return None;
     }
-    let seconds = date.duration_since(Date::constant(1970, 1, 1)).as_secs() + hour * 3600 + minute * 60 + second;
+    // With years that start in March, a leap day comes last and the months follow a line.
+    let (year, month) = (i64::from(date.year()) - i64::from(date.month() < 3), (i64::from(date.month()) + 9) % 12);
+    let days =
+        year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + i64::from(date.day()) - 719_469;
+    let seconds = days * 86_400 + hour * 3600 + minute * 60 + second;
     Some(Time(seconds * SECOND + i64::from(nanoseconds)))
 }
 
@@ -161,6 +167,8 @@ mod tests {
         for text in forms {
             assert_eq!(Time::parse(text), Ok(Time(1_772_445_900 * SECOND)), "{text}");
         }
+        let seconds = Clock { zone: None, unit: Some(TimeUnit::Seconds) };
+        assert_eq!([seconds.read("7"), seconds.read("1772445900000")], [Ok(Time(7 * SECOND)), Time::parse(forms[0])]);
         assert_eq!(Time::parse("1772445900.25"), Time::parse("2026-03-02T10:05:00.25Z"));
     }
 

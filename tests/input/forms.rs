@@ -113,6 +113,7 @@ fn what_is_ambiguous_is_refused_with_its_place_and_remedy() {
         (csv.replace("2026-03-02T10:01:00Z", "03/04/2026"), "log:3: field `at`: \"03/04/2026\" is ambiguous"),
         (csv.replace("Z,", ","), "--timezone"),
         (csv.replace("ORD-1", "9.91314E+15"), "rounded by a spreadsheet"),
+        (csv.replace("manager-1", "#N/A"), "log:5: field `reviewer`: \"#n/a\" is a formula's error"),
         (csv.replace(",role", ",ticket"), "field `ticket`: is given twice"),
         (csv.replace("manager-1", "\"manager-1"), "log:5: a quote in this row is never closed"),
         (csv[..csv.len() - 12].to_owned(), "log:7: the row has 8 cells"),

@@ -1,0 +1,57 @@
+//! The keys of a native line, numbered, and a table that knows one by a single comparison.
+
+use super::Field;
+
+/// The payload's fields come first, each at its place in [`Field::ALL`].
+pub(super) const ID: usize = Field::ALL.len();
+pub(super) const AT: usize = ID + 1;
+pub(super) const RECEIVED_AT: usize = ID + 2;
+pub(super) const KIND: usize = ID + 3;
+pub(super) const PAYLOAD: usize = ID + 4;
+pub(super) const COUNT: usize = ID + ENVELOPE.len();
+/// The first three are optional.
+pub(super) const ENVELOPE: [&str; 5] = ["id", "at", "received_at", "kind", "payload"];
+
+/// `"name":` as a little-endian number, and a mask of its bytes.
+#[derive(Clone, Copy)]
+struct Key {
+    bytes: u128,
+    mask: u128,
+    length: u8,
+    number: u8,
+}
+
+/// Of two keys with one place, the earlier has it, and [`number`] finds the other.
+const TABLE: [Key; 64] = {
+    let (mut table, mut number) = ([Key { bytes: 1, mask: 0, length: 0, number: 0 }; 64], COUNT);
+    while number > 0 {
+        number -= 1;
+        let name = if number < ID { Field::ALL[number].name() } else { ENVELOPE[number - ID] }.as_bytes();
+        let (mut bytes, mut left) = (u16::from_le_bytes(*b"\":") as u128, name.len());
+        while left > 0 {
+            left -= 1;
+            bytes = bytes << 8 | name[left] as u128;
+        }
+        let (bytes, length) = (bytes << 8 | b'"' as u128, name.len() as u8 + 3);
+        table[place(bytes)] = Key { bytes, mask: (1 << (8 * length)) - 1, length, number: number as u8 };
+    }
+    table
+};
+
+/// By the four bytes after the quote. The factor gives a place of its own to all but `received_at`.
+#[inline(always)]
+const fn place(bytes: u128) -> usize {
+    (((bytes >> 8) as u32).wrapping_mul(0x64AC_5DB9) >> 26) as usize
+}
+
+/// The length and the number of the key and colon that these bytes start with.
+#[inline(always)]
+pub(super) fn at_front(bytes: u128) -> Option<(usize, usize)> {
+    let key = &TABLE[place(bytes)];
+    (bytes & key.mask == key.bytes).then_some((key.length.into(), key.number.into()))
+}
+
+pub(super) fn number(key: &str) -> Option<usize> {
+    let in_envelope = || ENVELOPE.iter().position(|name| *name == key).map(|place| ID + place);
+    Field::from_exact_name(key).map(|field| field as usize).or_else(in_envelope)
+}
