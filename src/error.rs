@@ -63,6 +63,10 @@ impl Error {
         Self::Limit { cause: format!("longer than the limit of {} bytes", limits::RECORD_BYTES) }
     }
 
+    pub(crate) fn too_many() -> Self {
+        Self::Limit { cause: format!("holds more than the limit of {} observations", limits::OBSERVATIONS_PER_RECORD) }
+    }
+
     pub(crate) fn too_deep() -> Self {
         Self::Limit { cause: format!("nested deeper than the limit of {} levels", limits::NESTING) }
     }

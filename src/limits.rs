@@ -16,7 +16,7 @@ pub(crate) const DURATION_DAYS: i64 = 36_500;
 pub(crate) const FACTS_PER_TICKET: usize = 1024;
 /// Observations in one log. Each names a few things at most, so every table's index fits 32 bits.
 pub(crate) const OBSERVATIONS: usize = 1_000_000_000;
-/// Observations that a mapping makes from one record.
+/// Observations from one record, or from one line that is not an array.
 pub(crate) const OBSERVATIONS_PER_RECORD: usize = 100_000;
 /// Bytes of a provider's log that are held in memory to turn it round, without `--sort`.
 pub(crate) const TURNED_BYTES: usize = 64 << 20;

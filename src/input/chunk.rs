@@ -9,7 +9,7 @@ use super::cut::{Batch, Frame, Table};
 use crate::mapping::{Made, Mapping, Product, Remark, Setting};
 use crate::model::json::Cursor;
 use crate::model::{Clock, Draft, Speller, Time};
-use crate::{Error, Observation};
+use crate::{Error, Observation, limits};
 
 /// What Windows-1252 has where Latin-1 has control characters.
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
@@ -161,6 +161,9 @@ impl Work<'_> {
             let Some(object) = json.value() else { return Err(error) };
             spans.push(json.place() - object.len()..json.place());
             json.take(b',');
+            if spans.len() > limits::OBSERVATIONS_PER_RECORD {
+                return Err(Error::too_many());
+            }
         }
         if spans.len() < 2 || json.peek().is_some() {
             return Err(error);

@@ -163,8 +163,7 @@ impl<'a> Application<'a> {
         }
         self.made += 1;
         if self.made > limits::OBSERVATIONS_PER_RECORD {
-            let cause = format!("gives more than the limit of {} observations", limits::OBSERVATIONS_PER_RECORD);
-            return Err(Error::Limit { cause });
+            return Err(Error::too_many());
         }
         let made = self.make(emit, entry).map_err(|error| self.traced(error, emit, entry))?;
         if self.values.has_strays() {

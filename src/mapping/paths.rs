@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use crate::limits;
-use crate::model::json::{self, Cursor};
+use crate::model::json::Cursor;
 use crate::model::text::{quoted, trimmed};
 use crate::model::{Misspelling, Scalar};
 
@@ -232,14 +232,22 @@ impl<'t> Found<'t> {
     }
 
     /// The elements of an array, or `None` if there is nothing here.
-    pub(super) fn elements(self) -> Result<Option<Vec<&'t str>>, &'static str> {
+    pub(super) fn elements(self) -> Result<Option<Vec<&'t str>>, String> {
         let text = match self {
             Self::Absent | Self::Json("null") => return Ok(None),
-            Self::Repeated => return Err("is given twice, so its value is in doubt"),
+            Self::Repeated => return Err("is given twice, so its value is in doubt".to_owned()),
             Self::Json(text) | Self::Cell(text) => text,
         };
-        let (mut json, mut elements) = (json::Cursor::new(text), Vec::new());
-        let read = json.array(|json| json.value().map(|element| elements.push(element)));
-        read.filter(|()| json.peek().is_none()).map(|()| Some(elements)).ok_or("must be a JSON array")
+        let (mut json, mut elements) = (Cursor::new(text), Vec::new());
+        let read = json.array(|json| {
+            elements.push(json.value()?);
+            (elements.len() <= limits::OBSERVATIONS_PER_RECORD).then_some(())
+        });
+        if elements.len() > limits::OBSERVATIONS_PER_RECORD {
+            return Err(format!("has more elements than the limit of {}", limits::OBSERVATIONS_PER_RECORD));
+        }
+        read.filter(|()| json.peek().is_none())
+            .map(|()| Some(elements))
+            .ok_or_else(|| "must be a JSON array".to_owned())
     }
 }

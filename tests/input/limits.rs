@@ -37,6 +37,13 @@ fn nesting_stops_at_64_levels() {
 }
 
 #[test]
+fn one_record_has_a_largest_number_of_items() {
+    let body = format!(r#"{{"notificationItems": [{}0]}}"#, "0,".repeat(100_000));
+    replay(&body, &["--mapping", "adyen"]).exits(2).complains("limit of 100000");
+    replay(&"{}".repeat(100_001), &["--mapping", "stripe"]).exits(2).complains("limit of 100000");
+}
+
+#[test]
 fn ids_and_amounts_have_a_largest_size() {
     replay(&lines(&[request(&"i".repeat(1024), "99999999999999.99")]), &[]).exits(0);
     replay(&lines(&[request(&"i".repeat(1025), "1")]), &[]).exits(2).complains("limit of 1024 bytes");
