@@ -17,7 +17,7 @@ pub(crate) use draft::{Draft, Scalar};
 pub(crate) use kind::{Field, Kind, Word};
 pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;
-pub(crate) use spelling::{Misspelling, Speller, misspelt_fields};
+pub(crate) use spelling::{Misspelling, Speller};
 pub(crate) use text::Text;
 pub(crate) use time::{Span, Time};
 pub(crate) use timestamp::{Clock, TimeUnit};

@@ -24,12 +24,6 @@ pub(crate) struct Misspelling {
     meant: Text,
 }
 
-/// A sentence for each key of a native observation that looks like a misspelt optional field.
-pub(crate) fn misspelt_fields(json: &str) -> Vec<String> {
-    let Ok(draft) = Draft::from_json(json) else { return Vec::new() };
-    Speller::default().check(&draft).iter().map(Misspelling::to_string).collect()
-}
-
 impl Speller {
     /// Whether a key, as written in JSON, is nothing like any that is read.
     pub(super) fn is_unrelated(&mut self, key: &str) -> bool {
