@@ -11,7 +11,7 @@ use super::submission::{self, Submission};
 use super::{limits, queue::Answer};
 use crate::mapping::DisputeOrders;
 use crate::model::text::quoted;
-use crate::model::{Field, Kind, Time};
+use crate::model::{Field, Kind, Speller, Time};
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 /// The actor of `policy.changed`. No token's name has a colon.
@@ -70,14 +70,15 @@ impl Ledger {
     /// unless the error is damage.
     pub(super) fn catch_up(&mut self, store: &mut dyn Store, end: Tip) -> Result<(), StoreError> {
         let is_long = end.length > self.tip.length + 4 * limits::PAGE_ROWS;
-        let mut pages = Pages::new(store, self.tip, end).map(|rows| Page::parse(&rows?));
+        let mut pages = Pages::new(store, self.tip, end);
         if !is_long {
-            return pages.try_for_each(|page| self.restore(page?));
+            return pages.try_for_each(|rows| self.restore(Page::parse(&rows?)?));
         }
+        // Reading and checking the rows is about half of the work.
         thread::scope(|scope| {
-            let (sender, parsed) = mpsc::sync_channel(4);
+            let (sender, checked) = mpsc::sync_channel(4);
             scope.spawn(move || pages.try_for_each(|page| sender.send(page).ok()));
-            parsed.into_iter().try_for_each(|page| self.restore(page?))
+            checked.into_iter().try_for_each(|rows| self.restore(Page::parse(&rows?)?))
         })
     }
 
@@ -163,17 +164,22 @@ impl Page {
     fn parse(rows: &[Row]) -> Result<Self, StoreError> {
         let last = rows.last().ok_or_else(|| StoreError::damaged("the log ends early"))?;
         let clock = submission::received_at(&last.line).ok_or_else(|| unreadable(last.position, "no `received_at`"))?;
-        Ok(Self { observations: rows.iter().map(recorded).collect::<Result<_, _>>()?, tip: last.tip(), clock })
+        let mut speller = Speller::default();
+        let observations = rows.iter().map(|row| recorded(row, &mut speller)).collect::<Result<_, _>>()?;
+        Ok(Self { observations, tip: last.tip(), clock })
     }
 }
 
 /// A row's observation, with the verdict that was served if it is a payout request.
-fn recorded(row: &Row) -> Result<(Observation, Option<Verdict>), StoreError> {
+fn recorded(row: &Row, speller: &mut Speller) -> Result<(Observation, Option<Verdict>), StoreError> {
     #[derive(serde::Deserialize)]
     struct Decision {
         verdict: Verdict,
     }
-    let observation = Observation::from_json(&row.line).map_err(|cause| unreadable(row.position, cause))?;
+    let observation = match Observation::from_plain_line(&row.line, speller, String::new) {
+        Some((observation, _)) if !observation.id().is_empty() => observation,
+        _ => Observation::from_json(&row.line).map_err(|cause| unreadable(row.position, cause))?,
+    };
     if observation.kind() != Kind::PayoutRequested {
         return Ok((observation, None));
     }
