@@ -31,7 +31,8 @@ fn is_refused_untouched(site: &Site, cause: &str) {
     let before = contents(site);
     site.refuses_to_serve(&[], cause);
     site.token("add x --read").exits(2).complains(cause);
-    assert!(contents(site) == before, "the store was changed");
+    let after = contents(site);
+    assert!(after == before, "the store was changed, from {:?} to {:?}", before.keys(), after.keys());
 }
 
 fn fill(site: &Site) -> crate::site::Gate {
@@ -79,6 +80,9 @@ fn a_file_that_is_not_a_whole_store_is_refused_untouched() {
         site.scratch.write(FILE, &whole[..length]);
         is_refused_untouched(&site, "damaged");
     }
+    // As a gate leaves it if it is killed just after opening the store.
+    site.scratch.write("gate.db-wal", "");
+    is_refused_untouched(&site, "damaged");
     site.refuses_to_serve(&["--store", "."], "a folder");
     site.refuses_to_serve(&["--store", "no/such/folder.db"], "no/such/folder.db");
 

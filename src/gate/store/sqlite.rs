@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
-use super::sqlite_file::{APPLICATION_ID, SqliteFile, has_write_ahead_log};
+use super::sqlite_file::{APPLICATION_ID, SqliteFile, write_ahead_bytes};
 use super::{FORMAT, Head, Row, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
 
@@ -54,7 +54,7 @@ impl Sqlite {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&file.path, flags)?;
         // Closing would fold the write-ahead log into the file, and a store that is refused must stay untouched.
-        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_write_ahead_log(&file.path))?;
+        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, write_ahead_bytes(&file.path).is_some())?;
         connection.busy_handler(Some(|tries| {
             thread::sleep(RETRY_PAUSE);
             RETRY_PAUSE * tries.unsigned_abs() < limits::STORE_WAIT

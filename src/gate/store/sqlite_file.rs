@@ -49,16 +49,16 @@ impl SqliteFile {
     }
 }
 
-/// Whether commits may be waiting in the write-ahead log beside the file.
-pub(super) fn has_write_ahead_log(path: &Path) -> bool {
+/// The size of the write-ahead log beside the file, if there is one.
+pub(super) fn write_ahead_bytes(path: &Path) -> Option<u64> {
     let mut name = path.as_os_str().to_owned();
     name.push("-wal");
-    fs::metadata(name).is_ok_and(|log| log.len() > 0)
+    fs::metadata(name).ok().map(|log| log.len())
 }
 
 fn start(path: &Path, missing: Missing) -> Result<(), StoreError> {
     // Another process may have made the store since the file was looked at.
-    if has_write_ahead_log(path) && !fs::metadata(path).is_ok_and(|file| file.len() > 0) {
+    if write_ahead_bytes(path).is_some_and(|bytes| bytes > 0) && !fs::metadata(path).is_ok_and(|file| file.len() > 0) {
         return Err(StoreError::damaged("the file is missing or empty, but its -wal file is not"));
     }
     if missing == Missing::Refuse {
