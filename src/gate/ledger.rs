@@ -176,7 +176,7 @@ fn recorded(row: &Row, speller: &mut Speller) -> Result<(Observation, Option<Ver
     struct Decision {
         verdict: Verdict,
     }
-    let observation = match Observation::from_plain_line(&row.line, speller, String::new) {
+    let observation = match Observation::from_plain_line(&row.line, row.line.len(), speller, String::new) {
         Some((observation, _)) if !observation.id().is_empty() => observation,
         _ => Observation::from_json(&row.line).map_err(|cause| unreadable(row.position, cause))?,
     };
