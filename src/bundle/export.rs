@@ -64,7 +64,8 @@ impl<'e> Export<'e> {
                 )
             })?,
         };
-        let warnings = redaction.learn(&self.tracer().chronicle, self.replay);
+        let warnings =
+            redaction.learn(&self.tracer().chronicle, self.replay).map_err(|cause| Failure::at("--redact", cause))?;
         let written = Staging::new(target).and_then(|mut staging| {
             let mut manifest = self.stage(&mut staging, &picked, &mut redaction)?;
             manifest.public_key = key.map(|key| hex::encode(key.verifying_key()));

@@ -4,6 +4,7 @@ use super::evidence::{Cited, Search};
 use super::remedy::Trial;
 use super::timeline::Moment;
 use super::{BREADTH, Explanation, FULL_PROOFS, Judgement, Sighting, Tracer};
+use crate::model::text::counted;
 use crate::model::{Field, Kind};
 use crate::ontology::sorts::Obs;
 use crate::{Engine, Error, Observation, Record, Verdict};
@@ -129,6 +130,7 @@ impl Explainer {
             (explanation.prove(judgement, story), judgement.sums())
         });
         explanation.tell(tracer, &evidence);
+        explanation.head_with_violations();
         if !explanation.reasons.is_empty() {
             let (now, engine) = (tracer.engine.now(), std::mem::replace(&mut tracer.engine, fresh.clone()));
             explanation.remedy = Some(Trial::new(engine, ticket, None, now, sums).run());
@@ -149,6 +151,21 @@ impl Explanation {
         self.ticket = judgement.ticket.map(|ticket| judgement.engine.name(ticket));
         self.policy = judgement.engine.policy().name().to_owned();
         evidence
+    }
+
+    /// A status such as `paid` would read as if all were well.
+    fn head_with_violations(&mut self) {
+        let broken = self.records.iter().filter_map(|record| match record {
+            Record::Violation(violation) => Some(violation.reason().name()),
+            Record::Decision(_) => None,
+        });
+        let mut names: Vec<_> = broken.collect();
+        let count = counted(names.len(), "violation");
+        names.sort_unstable();
+        names.dedup();
+        if !names.is_empty() {
+            self.graph.extend_label(self.root, &format!(", with {count}: {}", names.join(", ")));
+        }
     }
 
     fn tell(&mut self, tracer: &Tracer, evidence: &[Obs]) {

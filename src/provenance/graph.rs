@@ -102,6 +102,10 @@ impl Node {
 }
 
 impl Graph {
+    pub(super) fn extend_label(&mut self, node: NodeId, more: &str) {
+        self.graph[node].label.push_str(more);
+    }
+
     pub(super) fn find(&self, id: &str) -> Option<NodeId> {
         self.by_id.get(id).copied()
     }

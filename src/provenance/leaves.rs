@@ -48,7 +48,7 @@ impl Prover<'_> {
                 Some((end, _)) => format!("{}...", &sighting.record[..end]),
                 None => sighting.record.trim_end().to_owned(),
             };
-            let node = Node::new(id, NodeKind::Observation, name, format!("{name}: {}", narrate(sighting.observation)));
+            let node = Node::new(id, NodeKind::Observation, name, format!("{name}: {}", narrate(&sighting)));
             self.graph.add(Node { text, source: Some(source), ..node })
         })
     }

@@ -24,6 +24,7 @@ pub(crate) use chronicle::{Chronicle, Sighting};
 pub(crate) use explain::{Explainer, Topic};
 pub(crate) use explanation::Explanation;
 pub(crate) use graph::{Graph, Node, NodeId, NodeKind};
+pub(crate) use remedy::RuledOut;
 pub(crate) use tracer::{Judgement, Tracer};
 
 /// How many like facts, or attempts of a sum, a proof shows when every verdict of a log gets one.

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::proof::{Prover, rows_of};
 use super::{Judgement, NodeId, NodeKind};
 use crate::engine::tickets::{Approval, VersionId};
+use crate::model::Field;
 use crate::ontology::sorts::{Obs, Role};
 use crate::ontology::{Fact, Premise, Row, facts};
 
@@ -46,10 +47,20 @@ impl Prover<'_> {
 
     /// Why an approval does not count, with the row that says so if the rules saw it.
     fn fault_of(&self, run: usize, approval: &Approval, unmet: &[Role]) -> (String, Option<Row>) {
-        let Judgement { engine, ticket, runs, .. } = *self.judgement;
+        let Judgement { engine, chronicle, ticket, runs, .. } = *self.judgement;
         let current = ticket.and_then(|ticket| engine.tickets[ticket].current());
         let label = |version: VersionId| engine.name(engine.tickets[version].label);
+        let states_none = chronicle[approval.observation].observation.text(Field::Version).is_none();
         match (approval.version, current) {
+            (Some(bound), Some(current)) if bound != current && states_none => {
+                let since = match label(bound) == label(current) {
+                    true => "the request has changed since".to_owned(),
+                    false => format!("version {} is current", label(current)),
+                };
+                let first = format!("stated no version, so the approval went to the first, version {}", label(bound));
+                return (format!("{first}, and {since}"), None);
+            }
+            (None, _) if states_none => return ("before any refund was requested".to_owned(), None),
             (Some(bound), Some(current)) if bound != current && label(bound) == label(current) => {
                 return (format!("for version {} as it was before the request changed", label(bound)), None);
             }

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::Chronicle;
+use super::{Chronicle, Sighting};
 use crate::model::{Field, Kind};
 use crate::ontology::sorts::Obs;
-use crate::{Observation, Policy, Verdict};
+use crate::{Policy, Verdict};
 
 #[derive(Serialize)]
 pub(crate) struct Moment {
@@ -29,7 +29,7 @@ impl Moment {
             observation: line.observation.id().to_owned(),
             at: line.observation.at().map(|at| at.to_string()),
             kind: line.observation.kind().name(),
-            message: narrate(&line.observation),
+            message: narrate(&sighting),
             verdict: line.verdict,
             violation: line.violates,
             file: sighting.file.to_owned(),
@@ -52,12 +52,29 @@ impl Moment {
     }
 }
 
+/// With no currency to say how many decimals an amount has, it keeps those that its record gave it.
+fn money_of(sighting: &Sighting) -> Option<String> {
+    if let Some(money) = sighting.observation.money() {
+        return Some(money.to_string());
+    }
+    let figure = sighting.observation.value(Field::Amount)?;
+    let pads = |word: &&str| {
+        let Some(rest) = word.strip_prefix(&figure) else { return false };
+        let zeros = if figure.contains('.') { Some(rest) } else { rest.strip_prefix('.') };
+        zeros.is_some_and(|zeros| !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0'))
+    };
+    let written = sighting.record.split(['"', ',', ';', ':', '}', ' ', '\t', '\r', '\n']).find(pads);
+    Some(written.unwrap_or(&figure).to_owned())
+}
+
 /// What an observation says, in a few words.
-pub(crate) fn narrate(observation: &Observation) -> String {
+pub(crate) fn narrate(sighting: &Sighting) -> String {
+    let observation = sighting.observation;
     let the = |field| observation.value(field).unwrap_or_default();
     let any = |before: &str, field| observation.value(field).map_or(String::new(), |text| format!("{before}{text}"));
     let (ticket, order) = (the(Field::Ticket), the(Field::Order));
-    let money = the(Field::Amount) + &any(" ", Field::Currency);
+    let money = money_of(sighting).unwrap_or_default();
+    let any_money = |before: &str| if money.is_empty() { String::new() } else { format!("{before}{money}") };
     let attempt = || format!("attempt {} of {ticket}", the(Field::Attempt));
     let review = |verb: &str| {
         let version = any(", version ", Field::Version);
@@ -86,18 +103,13 @@ pub(crate) fn narrate(observation: &Observation) -> String {
         }
         Kind::FraudFlagged => format!("fraud flag{} was raised on {}", any(" ", Field::Flag), subject()),
         Kind::FraudCleared => format!("fraud flag{} on {} was cleared", any(" ", Field::Flag), subject()),
-        Kind::PayoutRequested => format!("{} asked to pay{}", attempt(), any(" ", Field::Amount)),
+        Kind::PayoutRequested => format!("{} asked to pay{}", attempt(), any_money(" ")),
         Kind::PayoutDispatched => format!("{} was sent to the provider", attempt()),
-        Kind::PayoutSucceeded => format!("{} paid {money}{}", attempt(), receipt()),
+        Kind::PayoutSucceeded => format!("{} paid{}{}", attempt(), any_money(" "), receipt()),
         Kind::PayoutFailed => format!("{} failed{}", attempt(), receipt()),
         Kind::PayoutTimedOut => format!("{} timed out", attempt()),
         Kind::PayoutReconciled => {
-            format!(
-                "{} was reconciled as {}{}",
-                attempt(),
-                the(Field::Outcome).replace('_', " "),
-                any(", ", Field::Amount)
-            )
+            format!("{} was reconciled as {}{}", attempt(), the(Field::Outcome).replace('_', " "), any_money(", "))
         }
         Kind::RefundObserved => {
             let (receipt, status) = (the(Field::Receipt), the(Field::Status));

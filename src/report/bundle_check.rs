@@ -32,7 +32,8 @@ pub(crate) fn json(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
 }
 
 pub(crate) fn junit(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
-    let passed = checked.passed.iter().map(|name| Case { name: name.clone(), result: CaseResult::Passed });
+    let notes = checked.notes.iter().map(|note| format!("note: {note}"));
+    let passed = checked.passed.iter().cloned().chain(notes).map(|name| Case { name, result: CaseResult::Passed });
     let failed = checked.faults.iter();
     let failed = failed.map(|it| Case { name: it.file.clone(), result: CaseResult::Failed(vec![it.to_string()]) });
     junit::write(out, "countersign verify --bundle", &passed.chain(failed).collect::<Vec<_>>())

@@ -6,7 +6,7 @@ use anstyle::Style;
 use foldhash::HashSet;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
-use crate::provenance::{Explanation, Graph, NodeId, NodeKind};
+use crate::provenance::{Explanation, Graph, NodeId, NodeKind, RuledOut};
 use crate::{Record, Verdict};
 
 /// Text shows this many premises of a node, and this many events. JSON has them all.
@@ -28,7 +28,7 @@ pub(crate) fn warning(explanation: &Explanation) -> Option<String> {
 pub(crate) fn write(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
     let graph = &explanation.graph;
     warning(explanation).iter().try_for_each(|warning| writeln!(out, "{BAD}{warning}{BAD:#}\n"))?;
-    headline(out, graph, explanation.root)?;
+    headline(out, explanation, explanation.root)?;
     let money = explanation.records.first().filter(|_| explanation.status.is_none()).and_then(|record| match record {
         Record::Decision(decision) => decision.money,
         Record::Violation(violation) => violation.money,
@@ -41,7 +41,7 @@ pub(crate) fn write(out: &mut impl Write, explanation: &Explanation) -> io::Resu
     let mut tree = Tree { out, graph, told: HashSet::default() };
     for judged in explanation.judged.iter().take(MOST_SHOWN) {
         writeln!(tree.out)?;
-        headline(tree.out, graph, *judged)?;
+        headline(tree.out, explanation, *judged)?;
         tree.conclusion(*judged)?;
     }
     more(tree.out, "", explanation.judged.len())?;
@@ -56,12 +56,13 @@ pub(crate) fn write(out: &mut impl Write, explanation: &Explanation) -> io::Resu
     Ok(())
 }
 
-fn headline(out: &mut impl Write, graph: &Graph, root: NodeId) -> io::Result<()> {
-    let node = &graph[root];
+fn headline(out: &mut impl Write, explanation: &Explanation, root: NodeId) -> io::Result<()> {
+    let node = &explanation.graph[root];
     let (style, word) = match (node.kind, node.name.as_str()) {
         (NodeKind::Verdict, "allow") => (GOOD, "ALLOW"),
         (NodeKind::Verdict, "block") => (CAUTION, "BLOCK"),
         (NodeKind::Violation, _) => (BAD, "VIOLATION"),
+        (NodeKind::Status, _) if explanation.has_violation() => (BAD, "TICKET"),
         (NodeKind::Status, _) => (HEADING, "TICKET"),
         _ => (GOOD, "OK"),
     };
@@ -132,7 +133,14 @@ impl<W: Write> Tree<'_, W> {
 fn remedy(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
     let Some(remedy) = &explanation.remedy else { return Ok(()) };
     if let Some(obstacle) = &remedy.obstacle {
-        return writeln!(out, "\n{HEADING}Nothing can unblock it under this policy{HEADING:#}\n  {}", Safe(obstacle));
+        let heading = match remedy.ruled_out {
+            Some(RuledOut::OnThisTicket) => "Nothing can unblock it on this ticket",
+            Some(RuledOut::UnderThisPolicy) => "Nothing can unblock it under this policy",
+            Some(RuledOut::WhilePaid) => "Nothing can unblock it while the earlier payment stands",
+            Some(RuledOut::AsRequested) => "Nothing can unblock this payout as requested",
+            None => "No remedy was found",
+        };
+        return writeln!(out, "\n{HEADING}{heading}{HEADING:#}\n  {}", Safe(obstacle));
     }
     writeln!(out, "\n{HEADING}What would unblock it{HEADING:#} {FAINT}(tried on the engine){FAINT:#}")?;
     (1..).zip(&remedy.steps).try_for_each(|(number, step)| writeln!(out, "  {number}. {}", Safe(&step.action)))

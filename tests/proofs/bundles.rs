@@ -170,3 +170,14 @@ fn a_mapped_log_is_bundled_with_its_mapping() {
     assert!(scratch.read("b/sources.jsonl").contains("\"mapped_by\":[\"stripe\","));
     scratch.call("verify --bundle b").exits(0);
 }
+
+#[test]
+fn the_page_is_made_again_under_the_bundles_policy() {
+    let scratch = with_fixture("approval/changed-amount");
+    scratch.call("export log.jsonl --out b").exits(0);
+    std::fs::remove_file(scratch.path("policy.ron")).unwrap();
+    scratch.call("report b/observations.jsonl --policy b/package/policy.ron --out again.html").exits(0);
+    for page in ["b/report.html", "again.html"] {
+        assert!(scratch.read(page).contains("a refund over 0.00 USD needs approval by manager"), "{page}");
+    }
+}

@@ -201,3 +201,65 @@ fn it_reads_standard_input_and_refuses_what_it_cannot_explain() {
     scratch.write("log.jsonl", scratch.read("log.jsonl") + "{\n");
     scratch.call("explain log.jsonl --observation o4").exits(2).complains("log.jsonl:9");
 }
+
+#[test]
+fn nothing_can_is_said_only_as_far_as_it_is_true() {
+    let scratch = with_fixture("approval/changed-currency");
+    let told = scratch.call("explain log.jsonl --observation o4");
+    told.says("Nothing can unblock this payout as requested").says("a new request in USD");
+    assert_eq!(scratch.explain("--observation o4")["remedy"]["ruled_out"], "as_requested");
+
+    let closed = ("ticket.rejected", json!({"ticket": "T-1"}));
+    let scratch = scratch_with(&[request("T-1", "O-1", "80.00"), closed, payout("T-1")]);
+    scratch.call("explain log.jsonl --observation o3").says("Nothing can unblock it on this ticket");
+
+    // A larger payment for the order would lift this, but the search does not try one.
+    let paid = ("order.paid", json!({"order": "O-1", "amount": "80.00", "currency": "EUR"}));
+    let scratch = scratch_with(&[paid, request("T-1", "O-1", "80.00"), payout("T-1")]);
+    scratch.call("explain log.jsonl --observation o3").says("No remedy was found");
+    assert_eq!(scratch.explain("--observation o3")["remedy"].get("ruled_out"), None);
+}
+
+#[test]
+fn a_remedy_asks_once_and_says_which_version_an_approval_must_state() {
+    let actions = |scratch: &Scratch, id: &str| -> Vec<String> {
+        let remedy = &scratch.explain(&format!("--observation {id}"))["remedy"];
+        items(&remedy["steps"]).map(|step| text(&step["action"]).to_owned()).collect()
+    };
+    let steps = actions(&with_fixture("approval/changed-amount"), "o5");
+    assert!(steps[0].contains("approves version 2 as manager; the record needs \"version\": 2,"), "{steps:?}");
+    assert_eq!(steps[1..], ["ask for the payout, as attempt a1, for version 2 and the terms that it has"]);
+    assert!(actions(&with_fixture("escalation-path"), "o4")[0].ends_with("approves version 1 as manager"));
+
+    let steps = actions(&scratch_with(&[request("T-1", "O-1", "80.00"), payout("T-1"), payout("T-1")]), "o3");
+    assert!(steps[0].ends_with("record a payout.reconciled with the outcome not_paid"), "{steps:?}");
+    assert_eq!(steps[1..], ["ask for the payout, as attempt retry-1 (a new attempt id)"]);
+}
+
+#[test]
+fn an_approval_with_no_version_is_said_to_have_gone_to_the_first() {
+    let approval = ("approval.granted", json!({"ticket": "T-1", "reviewer": "mia", "role": "manager"}));
+    let (first, second) = (request("T-1", "O-1", "150.00"), request("T-1", "O-1", "160.00"));
+    let scratch = scratch_with(&[approval.clone(), first, second, approval, payout("T-1")]);
+    let told = scratch.call("explain log.jsonl --observation o5").says("but before any refund was requested");
+    told.says("stated no version, so the approval went to the first, version 1, and version 2 is current");
+}
+
+#[test]
+fn a_tickets_headline_names_its_violations() {
+    let headline = |fixture: &str| {
+        with_fixture(fixture).call("explain log.jsonl --ticket T-1").stdout.lines().next().unwrap().to_owned()
+    };
+    let expected = "TICKET  the status of T-1 is paid, with 1 violation: unauthorized_payout";
+    assert_eq!(headline("guardrails/paid-around-the-gate"), expected);
+    assert!(!headline("happy-path").contains("violation"));
+}
+
+#[test]
+fn an_amount_with_no_currency_keeps_its_decimals() {
+    for amount in ["250.00", "250", "250.500"] {
+        let paid = ("payout.succeeded", json!({"ticket": "T-1", "attempt": "a1", "amount": amount}));
+        let explanation = scratch_with(&[paid]).explain("--observation o1");
+        assert_eq!(explanation["timeline"][0]["message"], format!("attempt a1 of T-1 paid {amount}"));
+    }
+}

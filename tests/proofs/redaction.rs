@@ -55,7 +55,7 @@ fn a_redacted_ticket_can_be_the_one_exported() {
 }
 
 #[test]
-fn what_the_rules_need_is_refused_and_a_misspelt_field_is_told() {
+fn what_the_rules_need_is_refused_and_an_absent_field_is_told() {
     let scratch = Scratch::new();
     scratch.write("log.jsonl", LOG);
     for field in
@@ -67,7 +67,30 @@ fn what_the_rules_need_is_refused_and_a_misspelt_field_is_told() {
             .complains("cannot be redacted");
     }
     assert!(!scratch.path("b").exists());
-    scratch.call("export log.jsonl --out b --redact emial").exits(0).complains("has a field \"emial\"");
+    scratch.call("export log.jsonl --out b --redact phone").exits(0).complains("has a field \"phone\"");
+}
+
+#[test]
+fn a_misspelt_field_is_refused_and_nothing_is_written() {
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", LOG);
+    scratch.write(
+        "log.csv",
+        "id,kind,ticket,requester,customer,order,amount,currency\no1,refund.requested,T-1,bot,C-1,O-1,2,USD\n",
+    );
+    let before = files(&scratch.path("."));
+    for (log, slip, meant) in [
+        ("log.jsonl", "customers", "customer"),
+        ("log.jsonl", "Customer_ID", "customer"),
+        ("log.jsonl", "contact.emial", "email"),
+        ("log.jsonl", "e-mail", "email"),
+        ("log.jsonl", "ids", "id"),
+        ("log.csv", "custmer", "customer"),
+    ] {
+        let run = scratch.call(&format!("export {log} --out b --redact requester,{slip}"));
+        run.exits(2).complains(&format!("did you mean \"{meant}\"?"));
+        assert!(!scratch.path("b").exists() && files(&scratch.path(".")) == before, "{slip}");
+    }
 }
 
 #[test]

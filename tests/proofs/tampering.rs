@@ -119,3 +119,14 @@ fn programs_get_the_place_too() {
     assert_eq!(found.last().unwrap()["ok"], false);
     scratch.call("verify --bundle b --format junit").exits(1).says("<failure");
 }
+
+#[test]
+fn what_a_file_browser_adds_is_named_and_passed_over() {
+    let scratch = exported();
+    scratch.write("b/.DS_Store", "x").write("b/package/Thumbs.db", "x");
+    for format in ["text", "json", "junit"] {
+        let run = scratch.call(&format!("verify --bundle b --format {format}")).exits(0);
+        run.says(".DS_Store was passed over").says("package/Thumbs.db was passed over");
+    }
+    scratch.write("b/my.DS_Store", "x").call("verify --bundle b").exits(1).says("my.DS_Store: is not listed");
+}

@@ -71,7 +71,14 @@ pub(super) fn digests(folder: &Folder, manifest: &Manifest, checked: &mut Checke
     present.dedup();
     let is_own = |name: &str| name == MANIFEST || name == SIGNATURE && manifest.public_key.is_some();
     let unlisted = present.iter().filter(|name| !manifest.files.contains_key(*name) && !is_own(name));
-    checked.faults.extend(unlisted.map(|name| Fault::new(name, format!("is not listed in {MANIFEST}"))));
+    for name in unlisted {
+        match LITTER.iter().any(|litter| name.rsplit('/').next() == Some(litter)) {
+            true => checked
+                .notes
+                .push(format!("{name} was passed over: file browsers add it, and it is no part of the bundle")),
+            false => checked.faults.push(Fault::new(name, format!("is not listed in {MANIFEST}"))),
+        }
+    }
     package(folder, manifest, checked)?;
     Ok(Some(format!("{} files have the digests in {MANIFEST}", manifest.files.len())))
 }
@@ -101,7 +108,7 @@ fn list(folder: &Folder, within: &str, names: &mut Vec<String>) -> io::Result<()
         let name = entry.file_name().to_string_lossy().into_owned();
         if entry.file_type()?.is_dir() {
             list(folder, &format!("{within}{name}/"), names)?;
-        } else if !LITTER.contains(&name.as_str()) {
+        } else {
             names.push(format!("{within}{name}"));
         }
     }

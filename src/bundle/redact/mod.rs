@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::text::{folded, quoted};
-use crate::model::{Draft, Field, Scalar};
+use crate::model::text::{folded, nearest, quoted};
+use crate::model::{Draft, Field, Misspelling, Scalar};
 use crate::provenance::{Chronicle, Sighting};
 use crate::replay::Replay;
 use crate::{Error, Observation};
@@ -24,7 +24,7 @@ const OUTSIDE: &str = "outside";
 pub(crate) struct Redaction {
     /// With letter case folded.
     fields: BTreeSet<String>,
-    /// Those of them that the log has.
+    /// Every field that the log has, likewise.
     found: HashSet<String>,
     secrets: Secrets,
     /// The names and ids that become tokens.
@@ -99,10 +99,10 @@ impl Redaction {
         self.fields.iter().cloned().collect()
     }
 
-    /// Finds every value that must be hidden, and returns warnings.
-    pub(super) fn learn(&mut self, chronicle: &Chronicle, replay: &Replay) -> Vec<String> {
+    /// Finds every value that must be hidden, and returns warnings. A misspelt field is an error, since it would leak.
+    pub(super) fn learn(&mut self, chronicle: &Chronicle, replay: &Replay) -> Result<Vec<String>, String> {
         if self.fields.is_empty() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         for (place, line) in chronicle.lines() {
             let observation = &line.observation;
@@ -115,6 +115,7 @@ impl Redaction {
             self.learn_record(chronicle.sighting(place).record);
         }
         let missing = self.fields.iter().filter(|field| !self.found.contains(*field));
+        missing.clone().try_for_each(|field| self.check_spelling(field))?;
         let missing =
             missing.map(|field| format!("--redact: no JSON record or observation has a field {}", quoted(field)));
         let mappings = replay.input.mappings().into_iter().map(|(name, text)| (format!("the mapping {name}"), text));
@@ -123,17 +124,34 @@ impl Redaction {
         let telling = mappings.chain(policies).filter(|(_, text)| self.secrets.are_within(text));
         let telling =
             telling.map(|(name, _)| format!("--redact: {name} is bundled as it is, and holds a redacted value"));
-        missing.chain(telling).collect()
+        Ok(missing.chain(telling).collect())
+    }
+
+    fn check_spelling(&self, missing: &str) -> Result<(), String> {
+        let is_slip = |slip: &str, of: &str| slip.strip_suffix('s') == Some(of) || Misspelling::of(slip, of).is_some();
+        let near = self.found.iter().map(String::as_str).filter(|it| is_slip(missing, it) || is_slip(it, missing));
+        let Some(meant) = nearest(missing, near.collect::<BTreeSet<_>>()) else { return Ok(()) };
+        Err(format!(
+            "the log has no field {}, so no bundle was written; did you mean {}?",
+            quoted(missing),
+            quoted(meant)
+        ))
     }
 
     fn learn_name(&mut self, field: &str, space: Space, value: &str) {
         if value.contains('#') {
             self.taken.insert(folded(value));
         }
+        self.note_field(field);
         if self.fields.contains(field) {
-            self.found.insert(field.to_owned());
             self.secrets.insert(value);
             self.hidden.insert((space, value.to_owned()));
+        }
+    }
+
+    fn note_field(&mut self, field: &str) {
+        if !self.found.contains(field) {
+            self.found.insert(field.to_owned());
         }
     }
 

@@ -63,8 +63,9 @@ impl Redaction {
         match (Shape::of(json, depth), under) {
             (Shape::Object(members), _) => {
                 for (key, value) in members.0 {
-                    let key = Some(folded(&key)).filter(|key| self.fields.contains(key));
-                    self.found.extend(key.clone());
+                    let key = folded(&key);
+                    self.note_field(&key);
+                    let key = Some(key).filter(|key| self.fields.contains(key));
                     self.learn_value(value.get(), key.as_deref().or(under), depth + 1);
                 }
             }

@@ -1,6 +1,7 @@
 //! What would unblock a payout. Each step is played on a copy of the engine, and a remedy is
 //! offered only if that engine then allows the payout.
 
+mod dead_end;
 mod limits;
 mod steps;
 
@@ -12,6 +13,7 @@ use crate::model::{Draft, Field, Kind, Scalar, Time};
 use crate::ontology::sorts::{Attempt, Budget, Ticket};
 use crate::ontology::{Fact, Row, facts};
 use crate::{Engine, Observation, Reason, Record};
+pub(crate) use dead_end::RuledOut;
 
 /// A search gives up after this many steps.
 const MOST_STEPS: usize = 200;
@@ -19,17 +21,20 @@ const MOST_STEPS: usize = 200;
 #[derive(Serialize)]
 pub(crate) struct Remedy {
     pub(crate) possible: bool,
-    /// In order. The last asks for the payout again. Empty if none is possible.
+    /// In order. The last asks for the payout again. Empty if none was found.
     pub(crate) steps: Vec<Step>,
-    /// Why none is possible.
+    /// Why none was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) obstacle: Option<String>,
+    /// None if there may be a remedy that the search did not try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ruled_out: Option<RuledOut>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Step {
     pub(crate) action: String,
-    /// What the engine was given to try it. Waiting, or changing the request, needs nothing.
+    /// What the engine was given to try it. Waiting needs nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     observation: Option<Observation>,
 }
@@ -46,6 +51,9 @@ pub(super) struct Trial {
     attempt: String,
     /// What the payout request states of the version.
     stated: Vec<(Field, String)>,
+    /// Whether the request must differ from the blocked one in its attempt id, and in what it states.
+    is_renamed: bool,
+    is_restated: bool,
     now: Time,
     sums: Sums,
     steps: Vec<Step>,
@@ -77,6 +85,8 @@ impl Trial {
             ticket,
             attempt: String::new(),
             stated,
+            is_renamed: false,
+            is_restated: false,
             now,
             sums,
             steps: Vec::new(),
@@ -89,10 +99,11 @@ impl Trial {
     }
 
     pub(super) fn run(mut self) -> Remedy {
-        let remedy = match self.search() {
-            Ok(()) => Remedy { possible: true, steps: std::mem::take(&mut self.steps), obstacle: None },
-            Err(obstacle) => Remedy { possible: false, steps: Vec::new(), obstacle: Some(obstacle) },
-        };
+        let reasons = self.reasons_at(self.now).unwrap_or_default();
+        let (ruled_out, obstacle) = dead_end::find(&reasons, self.engine.policy()).unzip();
+        let obstacle = obstacle.or_else(|| self.search().err());
+        let steps = if obstacle.is_none() { std::mem::take(&mut self.steps) } else { Vec::new() };
+        let remedy = Remedy { possible: obstacle.is_none(), steps, obstacle, ruled_out };
         // Freeing a large engine takes a while, and the answer need not wait for it.
         rayon::spawn(move || drop(self));
         remedy
@@ -106,13 +117,28 @@ impl Trial {
                 continue;
             }
             let request = self.request(self.now)?;
-            let action = format!("ask for the payout, as attempt {}", self.attempt);
-            return match self.play(action, request)? {
+            return match self.play(self.last_action(), request)? {
                 true => Ok(()),
                 false => Err("the payout is still blocked".to_owned()),
             };
         }
-        Err(format!("no remedy of up to {MOST_STEPS} steps was found"))
+        Err(format!("the search stops after {MOST_STEPS} steps"))
+    }
+
+    fn last_action(&self) -> String {
+        let mut action = format!("ask for the payout, as attempt {}", self.attempt);
+        if self.is_renamed {
+            action += " (a new attempt id)";
+        }
+        if let Some(version) = self.engine.tickets.current(self.ticket).filter(|_| self.is_restated) {
+            action += &format!(", for version {} and the terms that it has", self.engine.name(version.label));
+        }
+        action
+    }
+
+    fn drop_stated(&mut self) {
+        self.is_restated |= !self.stated.is_empty();
+        self.stated.clear();
     }
 
     /// Why the request would be blocked at that time.

@@ -8,7 +8,7 @@ use crate::ontology::sorts::{Attempt, Family, Label, NONE, News, Obs, Role, Subj
 use crate::ontology::{Fact, Row, facts};
 
 /// Reasons in the order in which they are treated: a new version or a wait would void an approval.
-/// Against any other reason, such as `already_paid`, nothing helps.
+/// Against any other reason, such as `already_paid`, no step is tried.
 const ORDER: &[&str] = &[
     "attempt_reused",
     "no_request",
@@ -34,6 +34,11 @@ const ORDER: &[&str] = &[
 /// More new versions than this means that each undoes another.
 const MOST_AMENDMENTS: usize = 8;
 
+/// A version's label as a record would state it.
+fn as_json(label: &str) -> serde_json::Value {
+    label.parse::<u32>().ok().filter(|number| number.to_string() == label).map_or_else(|| label.into(), Into::into)
+}
+
 impl Trial {
     pub(super) fn treat(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
         let rank = |reason: &&Reason| ORDER.iter().position(|name| *name == reason.name());
@@ -49,13 +54,12 @@ impl Trial {
         match reason.name() {
             "attempt_reused" => {
                 self.attempt = self.new_attempt();
-                self.advise("use a new attempt id".to_owned());
+                self.is_renamed = true;
                 Ok(())
             }
             "no_request" => self.request_refund(),
             "stale_version" | "payload_mismatch" => {
-                self.stated.clear();
-                self.advise("ask for the current version, with the terms that it has".to_owned());
+                self.drop_stated();
                 Ok(())
             }
             "disputed" | "fraud_flagged" => self.release(row).unwrap_or_else(|| Err(stuck())),
@@ -113,7 +117,7 @@ impl Trial {
         fields.extend([(Field::Ticket, engine.name(ticket)), (Field::Requester, engine.name(terms.requester))]);
         fields.push((Field::Version, label));
         self.amendments += 1;
-        self.stated.clear();
+        self.drop_stated();
         self.treated.clear();
         self.act(action, Kind::RefundRequested, fields)
     }
@@ -163,8 +167,10 @@ impl Trial {
             (Field::Attempt, engine.names.words.text(file.name).to_owned()),
             (Field::Outcome, Word::NotPaid.name().to_owned()),
         ];
-        let action =
-            format!("ask the provider about {}; only if it did not pay, reconcile it so", engine.name(attempt));
+        let action = format!(
+            "ask the provider about {}; only if it did not pay, record a payout.reconciled with the outcome not_paid",
+            engine.name(attempt)
+        );
         self.act(action, Kind::PayoutReconciled, fields)
     }
 
@@ -186,7 +192,10 @@ impl Trial {
             return self.amend("under a label of its own", version.terms);
         }
         let (role, label) = (role_of(first), engine.name(version.label));
-        let action = format!("someone with no other part in this refund approves version {label} as {role}");
+        let mut action = format!("someone with no other part in this refund approves version {label} as {role}");
+        if engine.tickets[self.ticket].versions.len() > 1 {
+            action += &format!("; the record needs \"version\": {}, or it goes to the first version", as_json(&label));
+        }
         let mut fields = vec![(Field::Ticket, engine.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
         fields.extend([(Field::Role, role), (Field::Version, label)]);
         self.treated.push(first.row);
