@@ -13,6 +13,7 @@ use super::submission::Submission;
 use super::tokens::{Keyring, TokenHash};
 use crate::{Decision, Outcome, Verdict};
 
+#[expect(clippy::large_enum_variant, reason = "nearly every job is a write")]
 pub(super) enum Job {
     Write(Write),
     Look(Look),
