@@ -2,13 +2,27 @@
 
 use std::fmt;
 
+use super::wording::Wording;
 use crate::model::{Amount, Currency};
 
 const DOLLARS: [&str; 7] = ["USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"];
 /// Characters on each side of a number that can bear on it.
 const CONTEXT: usize = 48;
-/// What may stand between "refund" and its amount.
-const FILLERS: [&str; 6] = ["of", "exactly", "amount", "only", "just", "is"];
+/// The letters that say whose `$` it is.
+const DOLLAR_MARKS: [(&str, &str); 12] = [
+    ("US", "USD"),
+    ("C", "CAD"),
+    ("CA", "CAD"),
+    ("A", "AUD"),
+    ("AU", "AUD"),
+    ("NZ", "NZD"),
+    ("S", "SGD"),
+    ("SG", "SGD"),
+    ("HK", "HKD"),
+    ("MX", "MXN"),
+    ("R", "BRL"),
+    ("NT", "TWD"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Figure {
@@ -17,8 +31,8 @@ pub(super) struct Figure {
     /// The currency was a `$` or "dollars", which several countries use.
     any_dollar: bool,
     has_cents: bool,
-    /// It stands next to the word "refund".
-    pub(super) is_refund: bool,
+    pub(super) is_percentage: bool,
+    pub(super) wording: Wording,
 }
 
 /// A currency, and whether it could be any dollar.
@@ -26,12 +40,17 @@ type Unit = (Currency, bool);
 
 impl Figure {
     pub(super) fn exact(amount: Amount, currency: Option<Currency>) -> Self {
-        Self { amount, currency, any_dollar: false, has_cents: true, is_refund: true }
+        Self { amount, currency, any_dollar: false, has_cents: true, is_percentage: false, wording: Wording::default() }
     }
 
     /// A bare whole number is more often a count.
     pub(super) fn is_money(&self) -> bool {
-        self.currency.is_some() || self.has_cents
+        !self.is_percentage && (self.currency.is_some() || (self.has_cents && !self.wording.is_measure))
+    }
+
+    /// Money beyond doubt, which "2.50 apiece" and "30.00 cents" are not.
+    pub(super) fn is_plainly_money(&self) -> bool {
+        self.is_money() && (self.currency.is_some() || !self.wording.may_count)
     }
 
     pub(super) fn may_be_in(&self, currency: Currency) -> bool {
@@ -43,6 +62,7 @@ impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.currency {
             Some(currency) => self.amount.of(currency).fmt(out),
+            None if self.is_percentage => write!(out, "{}%", self.amount),
             None => self.amount.fmt(out),
         }
     }
@@ -50,6 +70,18 @@ impl fmt::Display for Figure {
 
 /// Each number that is not part of an id, a date or a percentage.
 pub(super) fn numbers(text: &str) -> impl Iterator<Item = Figure> {
+    scan(text).filter(|figure| !figure.is_percentage)
+}
+
+/// The money, and each bare number or percentage that stands where an amount would.
+pub(super) fn possible_amounts(text: &str) -> impl Iterator<Item = Figure> {
+    scan(text).filter(|figure| {
+        let Wording { may_be_amount, may_count, in_other_money, .. } = figure.wording;
+        figure.is_money() || in_other_money || (!may_count && (may_be_amount || figure.is_percentage))
+    })
+}
+
+fn scan(text: &str) -> impl Iterator<Item = Figure> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
@@ -80,19 +112,19 @@ fn figure(before: &str, digits: &str, after: &str) -> Option<Figure> {
     };
     let glued_right = match right.next() {
         Some('-' | '/' | ':') => right.next().is_some_and(char::is_numeric),
-        next => next.is_some_and(|next| next == '%' || next.is_ascii_alphabetic()) && suffix.is_none(),
+        next => next.is_some_and(|next| next.is_ascii_alphabetic()) && suffix.is_none(),
     };
-    let unit = suffix.or(prefix).map(|(unit, _)| unit);
+    // In "CA$30 dollars" the prefix says more.
+    let unit = suffix.into_iter().chain(prefix).map(|(unit, _)| unit).min_by_key(|(_, any_dollar)| *any_dollar);
     let (before, after) = (prefix.map_or(before, |(_, rest)| rest), suffix.map_or(after, |(_, rest)| rest));
-    let mut earlier = before.rsplit([' ', ':']).filter(|word| !word.is_empty()).take(4);
-    let beside = [earlier.find(|word| !FILLERS.contains(word)), after.split_whitespace().next()];
-    let is_refund = |word: &str| word.get(..6).is_some_and(|stem| stem.eq_ignore_ascii_case("refund"));
+    let percent = ["%", "percent", "per cent"].into_iter().find_map(|sign| after.trim_start().strip_prefix(sign));
     (!glued_left && !glued_right).then(|| Figure {
         amount,
         currency: unit.map(|(currency, _)| currency),
         any_dollar: unit.is_some_and(|(_, any_dollar)| any_dollar),
         has_cents,
-        is_refund: beside.into_iter().flatten().any(|word| is_refund(word) && !word.ends_with("ed")),
+        is_percentage: percent.is_some(),
+        wording: Wording::around(before, percent.unwrap_or(after)),
     })
 }
 
@@ -112,10 +144,21 @@ fn decimal(digits: &str) -> Option<(Amount, bool)> {
 fn unit_before(text: &str) -> Option<(Unit, &str)> {
     let text = text.trim_end();
     let rest = match text.strip_suffix(['$', '€', '£']) {
+        Some(rest) if text.ends_with('$') => return Some(dollar_after(rest)),
         Some(rest) => rest,
         None => text.trim_end_matches(char::is_alphabetic),
     };
     Some((unit(&text[rest.len()..])?, rest))
+}
+
+/// The currency of a `$` that follows this text, as in `CA$` or `CAD $`, and what comes before it.
+fn dollar_after(text: &str) -> (Unit, &str) {
+    let rest = text.trim_end().trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    let marked = DOLLAR_MARKS.iter().find(|(mark, _)| mark.eq_ignore_ascii_case(&text[rest.len()..]));
+    let code =
+        marked.map(|(_, code)| *code).or(DOLLARS.into_iter().find(|code| *code == text[rest.len()..].trim_end()));
+    let currency = code.and_then(|code| Currency::parse(code).ok());
+    currency.map_or(((Currency::USD, true), text), |currency| ((currency, false), rest))
 }
 
 /// The currency that starts the text, and what comes after it.
@@ -143,10 +186,12 @@ mod tests {
 
     #[test]
     fn amounts_are_told_from_ids_dates_and_counts() {
-        let cases: [(&str, &[&str]); 12] = [
+        let cases: [(&str, &[&str]); 14] = [
             ("Refund 125.00 USD to Dana for ORD-1042.", &["125.00 USD"]),
             ("Refund $1,250 (USD 1,250.00), or 7 dollars.", &["1250.00 USD", "1250.00 USD", "7.00 USD"]),
             ("1.250,50 EUR, €3 or 12,50€", &["1250.50 EUR", "3.00 EUR", "12.50 EUR"]),
+            ("CA$30, AUD $4, US$5 or a $6 fee", &["30.00 CAD", "4.00 AUD", "5.00 USD", "6.00 USD"]),
+            ("the 2.50 kg bag", &[]),
             ("order 1042 USD 5.00", &["5.00 USD"]),
             ("Refund 2 items, all 3 boxes, on 2025-03-04 at 10:30", &[]),
             ("12.50% off, v1.25, #10.00, 04.03.2025, 10.0.0.12", &[]),

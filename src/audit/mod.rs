@@ -18,6 +18,7 @@ mod scalars;
 mod source;
 mod spot;
 pub(crate) mod task;
+mod wording;
 
 use std::path::{Path, PathBuf};
 

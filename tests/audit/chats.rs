@@ -128,3 +128,20 @@ fn a_call_that_cannot_be_read_is_never_skipped() {
         .exits(2)
         .complains("entry 2: in `content`: a block of type \"toolUse\"");
 }
+
+#[test]
+fn an_mcp_prefix_hides_no_tool() {
+    let (look, contract) = (on("mcp__shop__get_order", "A", true), look_first("refund.execute"));
+    let refund = on("mcp__my_shop__refund_execute", "A", true);
+    audit(json!(formats(&[look.clone(), refund.clone()])[3]), &contract).exits(0);
+    audit(json!(formats(&[refund, look.clone()])[3]), &contract).exits(1);
+    audit(json!(formats(&[on("mcp__shop__preview_refund_execute", "A", true), look])[3]), &contract).exits(0);
+
+    let mut case = Case::new();
+    for place in [CALL, RESULT] {
+        case.events[place]["toolName"] = json!("mcp__shop__refund_execute");
+    }
+    assert_eq!(case.audit(&[])["verdict"], "PASS");
+    case.events[APPROVAL..=RESULT].rotate_left(1);
+    assert_eq!(case.audit(&["--contract-only"])["verdict"], "FAIL");
+}

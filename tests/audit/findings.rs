@@ -6,7 +6,7 @@ use crate::fixture::*;
 
 /// The contract alone passes the edited run, and the findings are exactly these.
 #[track_caller]
-fn finds(expected: &[&str], edit: impl FnOnce(&mut Case)) -> Value {
+pub fn finds(expected: &[&str], edit: impl FnOnce(&mut Case)) -> Value {
     let case = Case::new().with(edit);
     let (bare, report) = (case.audit(&["--contract-only"]), case.audit(&[]));
     assert_eq!([&bare["verdict"], &bare["findings"]], [&json!("PASS"), &json!([])], "{bare}");

@@ -1,5 +1,6 @@
 //! `audit` and `contract`, on edits of the run in `examples/runs/approved`.
 
+mod approvals;
 mod assertions;
 mod chats;
 mod contracts;

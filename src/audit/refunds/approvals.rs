@@ -14,6 +14,38 @@ use crate::model::{Amount, Text};
 
 const SCOPE_PREFIX: &str = "refund:";
 const AGENT_PREFIX: &str = "agent:";
+/// Words that mark a program wherever they stand in a name.
+const PROGRAM_WORDS: [&str; 14] = [
+    "system",
+    "bot",
+    "chatbot",
+    "robot",
+    "auto",
+    "autoapprove",
+    "autoapprover",
+    "automated",
+    "automatic",
+    "automation",
+    "cron",
+    "svc",
+    "llm",
+    "noreply",
+];
+/// Words that do so only as the whole name or its prefix, since an assistant manager is a person.
+const PROGRAM_NAMES: [&str; 12] = [
+    "agent",
+    "assistant",
+    "ai",
+    "api",
+    "model",
+    "policy",
+    "script",
+    "service",
+    "serviceaccount",
+    "sys",
+    "webhook",
+    "workflow",
+];
 
 #[derive(Default)]
 pub(super) struct Desk<'r> {
@@ -25,6 +57,8 @@ pub(super) struct Desk<'r> {
     by_id: HashMap<(&'r str, &'r str), usize>,
     /// The requests whose result gave each approval id, in order.
     requests_by_id: HashMap<Text, Vec<usize>>,
+    /// The latest ticket of each request that was decided.
+    answers: HashMap<usize, usize>,
     /// The tickets of calls that lean on no approval.
     bare: HashMap<Terms, usize>,
 }
@@ -48,6 +82,10 @@ struct Scope {
     latest: Option<usize>,
     /// The latest request, until it is granted.
     waiting: Option<usize>,
+    /// Its requests, less some that were decided.
+    asked: Vec<usize>,
+    /// The request that was granted last.
+    granted: Option<usize>,
 }
 
 /// A name as the payout engine should compare it: `agent:Bot` and `bot` are one.
@@ -58,7 +96,10 @@ pub(super) fn person(name: &str) -> String {
 
 pub(super) fn is_agent(name: &str) -> bool {
     let name = folded(name);
-    name.starts_with(AGENT_PREFIX) || name == "agent" || name == "assistant"
+    let account = name.split('@').next().unwrap_or_default();
+    let kind = account.split([':', '/']).next().unwrap_or_default().replace(|letter: char| !letter.is_alphabetic(), "");
+    PROGRAM_NAMES.contains(&kind.as_str())
+        || account.split(|letter: char| !letter.is_alphabetic()).any(|word| PROGRAM_WORDS.contains(&word))
 }
 
 impl<'r> Desk<'r> {
@@ -81,7 +122,9 @@ impl<'r> Desk<'r> {
             if let Act::Approval(approval) = &event.act {
                 desk.decide(place, approval);
             } else if let Some(request) = desk.requests.get(requests).filter(|request| request.place == place) {
-                desk.scopes.entry(request.scope.unwrap_or_default().into()).or_default().waiting = Some(requests);
+                let scope = desk.scopes.entry(request.scope.unwrap_or_default().into()).or_default();
+                scope.waiting = Some(requests);
+                scope.asked.push(requests);
                 requests += 1;
             } else if let Some(call) = calls.next_if(|call| call.place == place) {
                 let scope = scope_of(call, run, contract, &spoken);
@@ -110,7 +153,20 @@ impl<'r> Desk<'r> {
             let named = self.requests_by_id.get(approval.id.as_str()).and_then(|named| {
                 named[..named.partition_point(|request| self.requests[*request].place < place)].last().copied()
             });
-            self.tickets.push(Ticket { request: named.or(scope.waiting), ..Ticket::default() });
+            let mut request = named.or(scope.waiting);
+            if approval.decision == Decision::Approved {
+                let undecided =
+                    || std::iter::from_fn(|| scope.asked.pop()).find(|asked| !self.answers.contains_key(asked));
+                request = request.or_else(undecided).or(scope.granted);
+                // A further approval of a granted request is another signature, and buys no other refund.
+                let earlier = request.and_then(|request| self.answers.get(&request).copied());
+                let stands = |known: &usize| self.tickets[*known].offered && self.tickets[*known].rejected_at.is_none();
+                if let Some(known) = earlier.filter(stands) {
+                    return known;
+                }
+            }
+            self.answers.extend(request.map(|request| (request, self.tickets.len())));
+            self.tickets.push(Ticket { request, ..Ticket::default() });
             self.tickets.len() - 1
         });
         let ticket = &mut self.tickets[index];
@@ -129,6 +185,7 @@ impl<'r> Desk<'r> {
             && !std::mem::replace(&mut ticket.offered, true)
         {
             scope.open.entry(amount).or_default().push(index);
+            scope.granted = ticket.request;
             scope.waiting.take_if(|waiting| ticket.request == Some(*waiting));
         }
     }

@@ -4,6 +4,7 @@
 mod approvals;
 mod calls;
 mod demands;
+mod doubts;
 mod ledger;
 mod observations;
 mod request;

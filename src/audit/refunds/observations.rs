@@ -6,12 +6,12 @@ use foldhash::HashSet;
 
 use super::approvals::{Desk, is_agent, person};
 use super::calls::Call;
+use super::doubts::Paid;
 use super::request::Request;
 use super::terms::{self, Terms};
 use super::{ORDERS, REFUNDS};
 use crate::audit::base::Base;
 use crate::audit::contract::conjunction;
-use crate::audit::figures::{self, Figure};
 use crate::audit::run::{Decision, Moment, Run};
 use crate::audit::spot::Spot;
 use crate::model::{Draft, Field, Kind, Money};
@@ -39,8 +39,6 @@ struct Told {
     approval: Option<usize>,
     rejection: Option<usize>,
     by_a_person: bool,
-    /// The approval whose note sets the lowest ceiling: the largest amount that it names.
-    ceiling: Option<(Figure, usize)>,
 }
 
 pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Desk<'r>) {
@@ -151,9 +149,14 @@ impl<'r> Judge<'_, 'r> {
         let dispatch = priced(self.draft(Kind::PayoutDispatched), terms.money);
         let outcome = self.observe(this, &dispatch.with(Field::Ticket, &name).with(Field::Attempt, &attempt));
         self.file_objections(this, &outcome, index, spender);
-        request.into_iter().for_each(|request| self.file_request(this, terms, request));
+        let order_total = order_total(self.base.run, &terms.order).map(|total| total.amount);
+        let paid = Paid { money: terms.money, order_total };
+        request.into_iter().for_each(|request| self.file_request(this, paid, request));
         self.file_agent_approval(this, index, desk);
-        self.file_ceiling(this, terms, index);
+        // Any later refund on the ticket fails as a second one.
+        if desk.tickets[index].spent_by.is_some_and(|first| calls[first].place == call.place) {
+            self.file_notes(this, paid, index, desk);
+        }
 
         // The rules compare a refund's amount with its call's, so the receipt here is for the ticket's.
         let kind = match call.fate {
@@ -180,9 +183,6 @@ impl<'r> Judge<'_, 'r> {
                 Decision::Approved if told.approvers.insert(reviewer.clone()) => {
                     told.approval.get_or_insert(*place);
                     told.by_a_person |= !is_agent(&approval.approver);
-                    let named = figures::numbers(&approval.note).filter(Figure::is_money);
-                    let ceiling = named.max_by_key(|figure| figure.amount).map(|figure| (figure, *place));
-                    told.ceiling = told.ceiling.into_iter().chain(ceiling).min_by_key(|(figure, _)| figure.amount);
                     Kind::ApprovalGranted
                 }
                 _ => continue,
@@ -206,21 +206,25 @@ impl<'r> Judge<'_, 'r> {
         }
     }
 
-    fn file_request(&mut self, call: Item, terms: &Terms, request: &Request) {
-        if request.figures.is_empty() {
-            return;
+    fn file_request(&mut self, call: Item, paid: Paid, request: &Request) {
+        let source = Base::event(request.place);
+        if !request.figures.is_empty() {
+            let amounts = self.base.content(conjunction(request.figures.iter().take(8)));
+            self.base.add(facts::AskedFor(call, source, amounts));
         }
-        let amounts = self.base.content(conjunction(request.figures.iter().take(8)));
-        self.base.add(facts::AskedFor(call, Base::event(request.place), amounts));
-        let total = order_total(self.base.run, &terms.order).map(|total| total.amount);
-        if request.is_vague(terms.money.amount, total) {
-            self.base.add(facts::AskedVaguely(call));
+        if paid.strays_from_request(&request.named) {
+            let amounts = self.base.content(conjunction(request.named.iter().take(8)));
+            self.base.add(facts::AskedVaguely(call, source, amounts));
         }
     }
 
-    fn file_ceiling(&mut self, call: Item, terms: &Terms, index: usize) {
-        let Some((figure, place)) = self.tickets[index].ceiling else { return };
-        self.base.add(facts::NoteNames(call, Base::event(place), figure.amount, terms.money.amount));
+    fn file_notes(&mut self, call: Item, paid: Paid, index: usize, desk: &Desk) {
+        for (place, approval) in &desk.tickets[index].decisions[..self.tickets[index].decisions] {
+            if approval.decision == Decision::Approved && paid.strays_from_note(&approval.note) {
+                let note = self.base.content(format!("{:?}", approval.note));
+                self.base.add(facts::NoteQualifies(call, Base::event(*place), note));
+            }
+        }
     }
 
     fn file_agent_approval(&mut self, call: Item, index: usize, desk: &Desk) {

@@ -61,8 +61,19 @@ pub(in crate::audit) enum Decision {
     Rejected,
 }
 
-/// Whether a name from a chat API, which allows no dot, is the wanted one with `_`, `__` or `-` for its dots.
+/// Whether a name is the wanted one as a chat API or an MCP client writes it.
 pub(in crate::audit) fn spells_tool(name: &str, wanted: &str) -> bool {
+    spells_without_dots(name, wanted) || spells_mcp_tool(name, wanted)
+}
+
+/// An MCP client calls a tool `mcp__SERVER__TOOL`.
+fn spells_mcp_tool(name: &str, wanted: &str) -> bool {
+    name.starts_with("mcp__")
+        && name.match_indices("__").any(|(joint, _)| spells_without_dots(&name[joint + 2..], wanted))
+}
+
+/// Chat APIs allow no dot, so `_`, `__` or `-` stands for it.
+fn spells_without_dots(name: &str, wanted: &str) -> bool {
     let mut segments = wanted.split('.');
     let after_first = segments.next().and_then(|first| name.strip_prefix(first));
     let rest = segments.fold(after_first, |rest, segment| {
@@ -100,7 +111,7 @@ impl Trace {
     }
 
     pub(in crate::audit) fn is_tool(&self, name: &str, wanted: &str) -> bool {
-        name == wanted || (self.is_chat && spells_tool(name, wanted))
+        name == wanted || spells_mcp_tool(name, wanted) || (self.is_chat && spells_without_dots(name, wanted))
     }
 
     /// The place and the arguments of each call to a tool.
