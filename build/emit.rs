@@ -39,7 +39,7 @@ fn id_of(ontology: &Ontology, atom: &Atom) -> u16 {
 
 fn relation_entry(relation: &Relation, stratum: usize) -> TokenStream {
     let name = relation.name.to_string();
-    let (sentence, file, line) = (&relation.sentence, &relation.place.file, relation.place.line);
+    let (sentence, file) = (&relation.sentence, &relation.place.file);
     let columns = relation.columns.iter().map(|column| &column.name);
     let sorts = relation.columns.iter().map(|column| &column.sort);
     let purpose = match &relation.purpose {
@@ -60,7 +60,7 @@ fn relation_entry(relation: &Relation, stratum: usize) -> TokenStream {
         Relation {
             name: #name, purpose: #purpose, columns: &[#(#columns),*],
             sorts: &[#(<sorts::#sorts as Column>::SORT),*],
-            sentence: #sentence, stratum: #stratum, file: #file, line: #line,
+            sentence: #sentence, stratum: #stratum, file: #file,
         }
     }
 }

@@ -117,7 +117,9 @@ impl Engine {
             customers.remove(&version.terms.customer);
         }
         if !customers.is_empty() {
-            self.orders.payers().for_each(|payer| drop(customers.remove(&payer)));
+            for payer in self.orders.payers() {
+                customers.remove(&payer);
+            }
         }
         holds.retain(|hold| match hold.id.subject {
             Subject::Order(order) => orders.contains(&self.orders.root(order)),

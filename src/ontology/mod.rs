@@ -28,7 +28,6 @@ pub(crate) struct Relation {
     pub(crate) sentence: &'static str,
     pub(crate) stratum: usize,
     pub(crate) file: &'static str,
-    pub(crate) line: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,11 +37,6 @@ impl Switches {
         self.0[usize::from(rule.0 / 64)] & (1 << (rule.0 % 64)) != 0
     }
 
-    #[inline]
-    pub(crate) fn any_off(&self) -> bool {
-        *self != Self::default()
-    }
-
     pub(crate) fn rules_off(&self) -> impl Iterator<Item = RuleId> {
         RuleId::all().filter(|rule| self.is_off(*rule))
     }
