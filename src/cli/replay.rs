@@ -49,7 +49,7 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
     let (mut out, mut violated) = (terminal::plain_output(), false);
     let judged = replay.run(|_, outcome| {
         violated |= outcome.violations().next().is_some();
-        Ok(outcome.records().iter().try_for_each(|record| replay_json::line(&mut out, record))?)
+        Ok(outcome.records().iter().try_for_each(|record| replay_json::record(&mut out, record))?)
     });
     let (engine, read) = match judged {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),

@@ -15,7 +15,7 @@ impl Engine {
     /// `verdict` is that of a payout request.
     pub(super) fn apply(&mut self, observation: &Observation, entry: Entry, verdict: Option<Verdict>) {
         let (this, at) = (self.next_observation(), entry.at);
-        self.names.observations.intern(observation.id());
+        self.names.observations.add(observation.id());
         self.fingerprints.push(observation.fingerprint());
         self.last_at = at;
         self.latest_at = self.latest_at.max(Some(at));

@@ -170,6 +170,13 @@ struct Figure {
 
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        // Nearly every figure is this simple, and `Decimal` takes several times as long to print.
+        let step = 10_u64.pow(SCALE.saturating_sub(self.decimals));
+        if let Some(sum) = u64::try_from(self.sum).ok().filter(|sum| sum % step == 0 && self.decimals > 0) {
+            out.write_str(itoa::Buffer::new().format(sum / UNIT as u64))?;
+            out.write_str(".")?;
+            return out.write_str(&itoa::Buffer::new().format((sum % UNIT as u64 + UNIT as u64) / step)[1..]);
+        }
         let Ok(exact) = Decimal::try_from_i128_with_scale(self.sum, SCALE) else {
             return write!(out, "{}e-{SCALE}", self.sum);
         };

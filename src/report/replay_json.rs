@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::input::ReadReport;
 use crate::replay::Replay;
-use crate::{Engine, Summary};
+use crate::{Engine, Record, Summary, TicketReport, Verdict};
 
 /// Tickets whose lines one thread writes at a time.
 const BATCH: usize = 1024;
@@ -29,12 +29,45 @@ pub(crate) fn line(out: &mut impl Write, record: &impl Serialize) -> io::Result<
     out.write_all(b"\n")
 }
 
+/// As [`line`]. An allow, which most records are, is put together directly: serde would check each key for escapes.
+pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
+    let Record::Decision(decision) = record else { return line(out, record) };
+    let ids = [decision.observation(), decision.ticket(), decision.attempt()];
+    let (Verdict::Allow, Some(money), true) = (decision.verdict(), decision.money, ids.into_iter().all(is_plain)) else {
+        return line(out, record);
+    };
+    write_all(out, [r#"{"type":"decision","observation":""#, ids[0], r#"","ticket":""#, ids[1], r#"","attempt":""#, ids[2]])?;
+    write!(out, r#"","verdict":"allow","reasons":[],"amount":"{}"#, money.figure())?;
+    write_all(out, [r#"","currency":""#, money.currency.code(), "\"}\n"])
+}
+
+/// As [`record`], for a ticket with no reason and one intent at most.
+fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
+    let (id, status) = (report.ticket(), report.status());
+    if !(report.reasons().is_empty() && report.intents().len() <= 1 && is_plain(id)) {
+        return line(out, report);
+    }
+    write_all(out, [r#"{"type":"ticket","ticket":""#, id, r#"","status":""#, status, r#"","intents":["#])?;
+    report.intents().iter().try_for_each(|intent| write_all(out, ["\"", intent, "\""]))?;
+    out.write_all(b"]}\n")
+}
+
+/// Whether JSON writes the text as it is.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+}
+
+#[inline]
+fn write_all<const N: usize>(out: &mut impl Write, parts: [&str; N]) -> io::Result<()> {
+    parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
+}
+
 pub(crate) fn ending(out: &mut impl Write, replay: &Replay, engine: &Engine, read: &ReadReport) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     let lines = |batch: &[_]| {
         let mut bytes = Vec::with_capacity(batch.len() * 96);
-        batch.iter().try_for_each(|ticket| line(&mut bytes, &engine.ticket_report(*ticket, engine.now())))?;
+        batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.now())))?;
         Ok(bytes)
     };
     for round in engine.tickets_by_id().chunks(16 * threads * BATCH) {
@@ -45,4 +78,28 @@ pub(crate) fn ending(out: &mut impl Write, replay: &Replay, engine: &Engine, rea
     summary.warnings.extend_from_slice(&read.warnings);
     let without = replay.off.rules_off().map(|rule| rule.get().name).collect();
     line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Observation, Policy};
+
+    #[test]
+    fn the_direct_forms_are_what_serde_writes() {
+        let (mut engine, mut direct, mut by_serde) = (Engine::new(Policy::default()), Vec::new(), Vec::new());
+        for (name, amount) in [("T", "5"), ("é\u{7f}", "0.1"), ("a\"b", "5"), ("a\\b", "5"), ("a\tb", "5"), ("big", "500")] {
+            let payload = json!({"ticket": name, "attempt": name, "requester": "r", "order": name, "amount": amount, "currency": "usd"});
+            for kind in &["refund.requested", "payout.requested", "payout.succeeded"][..2 + usize::from(name == "T")] {
+                let observation = json!({"id": format!("{kind}{name}"), "kind": kind, "payload": payload});
+                for made in engine.observe(&Observation::from_json(&observation.to_string()).unwrap()).unwrap().records() {
+                    record(&mut direct, made).and(line(&mut by_serde, made)).unwrap();
+                }
+            }
+        }
+        engine.tickets().try_for_each(|report| ticket(&mut direct, &report).and(line(&mut by_serde, &report))).unwrap();
+        assert_eq!(String::from_utf8(direct), String::from_utf8(by_serde));
+    }
 }
