@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::logs::WithoutFlag;
 use super::{Exit, Format};
+use crate::Policy;
 use crate::failure::Failure;
 use crate::ontology::Switches;
 use crate::replay::{self, PolicyOrigin};
@@ -66,8 +67,11 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let (off, bounds) = (args.without.switches()?, args.bounds.bounds());
     let search =
         search::counterexample(&policy, off, bounds).map_err(|error| Failure::at("the search stopped", error))?;
+    if let (Some(finding), Some(path)) = (&search.finding, &args.out) {
+        save(finding, path)?;
+    }
     let printed = match args.format {
-        Format::Text => text(args, policy.name(), &origin, &off, &search),
+        Format::Text => text(args, &policy, &origin, &off, &search),
         Format::Json => {
             let without: Vec<_> = off.rules_off().map(|rule| rule.get().name).collect();
             let finding = search.finding.as_ref().map(Finding::to_json);
@@ -77,15 +81,12 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
             replay_json::line(&mut out, &report).and_then(|()| out.flush())
         }
     };
-    if let (Some(finding), Some(path)) = (&search.finding, &args.out) {
-        save(finding, path)?;
-    }
     Exit::found_if(search.finding.is_some()).after(printed)
 }
 
-fn text(args: &Args, policy: &str, origin: &PolicyOrigin, off: &Switches, search: &Search) -> io::Result<()> {
+fn text(args: &Args, policy: &Policy, origin: &PolicyOrigin, off: &Switches, search: &Search) -> io::Result<()> {
     let out = &mut terminal::styled_output();
-    writeln!(out, "Policy {} ({})", Safe(policy), Safe(origin))?;
+    replay_text::name_policy(out, policy, origin)?;
     replay_text::warn_of_switches(out, off)?;
     let Some(finding) = &search.finding else {
         writeln!(out, "\n{GOOD}No counterexample was found{GOOD:#} within these bounds:")?;
@@ -99,7 +100,7 @@ fn text(args: &Args, policy: &str, origin: &PolicyOrigin, off: &Switches, search
     finding.write_story(out)?;
     writeln!(out, "The harm: {}.\n", Safe(&finding.breach.harm))?;
     match &args.out {
-        Some(path) => writeln!(out, "The log goes to {}.", Safe(path.display()))?,
+        Some(path) => writeln!(out, "The log is in {}.", Safe(path.display()))?,
         None => finding.show_log(out)?,
     }
     out.flush()

@@ -1,6 +1,6 @@
 //! Which rules are switched off, for mutation testing and `--without`.
 
-use super::{RULES, RuleId};
+use super::{Purpose, RULES, RuleId};
 use crate::model::text::{nearest, quoted};
 
 const WORDS: usize = RULES.len().div_ceil(64);
@@ -10,12 +10,19 @@ const WORDS: usize = RULES.len().div_ceil(64);
 pub(crate) struct Switches([u64; WORDS]);
 
 impl Switches {
-    /// Switches off each named reason or rule. A reason stands for every rule that gives it.
+    /// Switches off each named rule, or every rule of a named reason or invariant.
+    /// The name of a status or an intent counts only if nothing else has it.
     pub(crate) fn without(names: &[String]) -> Result<Self, String> {
         let mut off = Self::default();
         for name in names {
-            let named = RuleId::all().filter(|rule| rule.get().name == name);
-            let rules: Vec<_> = RuleId::giving(name).chain(named).collect();
+            let is_named = |rule: &RuleId| match rule.get().head.get().purpose {
+                Purpose::Reason { invariant, name: reason, .. } if [invariant, reason].contains(&name.as_str()) => true,
+                _ => rule.get().name == name,
+            };
+            let mut rules: Vec<_> = RuleId::all().filter(is_named).collect();
+            if rules.is_empty() {
+                rules.extend(RuleId::giving(name));
+            }
             if rules.is_empty() {
                 let known = RULES.iter().flat_map(|rule| [Some(rule.name), rule.head.get().purpose.name()]);
                 let nearest = nearest(name, known.flatten()).unwrap_or_default();

@@ -80,9 +80,12 @@ pub(super) fn read(text: &str) -> Result<Policy, Error> {
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
-    let file: PolicyFile = options
-        .from_str(text)
-        .map_err(|error| Error::Policy { line: Some(error.span.end.line), cause: error.code.to_string() })?;
+    let file: PolicyFile = options.from_str(text).map_err(|error| {
+        let ron::error::Position { line, col } = error.span.end;
+        let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let near: String = written.chars().skip(col.saturating_sub(30)).take(55).collect();
+        Error::Policy { line: Some(line), cause: format!("{}, at column {col}, near `{}`", error.code, near.trim()) }
+    })?;
     let budget = |BudgetFile { name, per, window, limit, counts }| Budget {
         cap: Cap { name: name.0, per, window, limit },
         counts,

@@ -8,8 +8,8 @@ use crate::input::ReadReport;
 use crate::model::text::counted;
 use crate::model::{Currency, Money, Time};
 use crate::ontology::{Purpose, RELATIONS, Switches};
-use crate::replay::Replay;
-use crate::{Decision, Engine, Reason, Record, TicketReport, Verdict};
+use crate::replay::{PolicyOrigin, Replay};
+use crate::{Decision, Engine, Policy, Reason, Record, TicketReport, Verdict};
 
 /// A log with more records or tickets than this is long.
 const SHORT: usize = 100;
@@ -63,7 +63,7 @@ impl TextReport {
         engine: &Engine,
         read: &ReadReport,
     ) -> io::Result<()> {
-        writeln!(out, "Policy {} ({})", Safe(engine.policy().name()), Safe(&replay.origin))?;
+        name_policy(out, engine.policy(), &replay.origin)?;
         warn_of_switches(out, &replay.off)?;
         if self.show_all || self.count <= SHORT {
             section(out, "Payouts", self.kept.iter(), self.count, record)?;
@@ -90,20 +90,24 @@ impl TextReport {
             let all: Vec<_> = engine.tickets().collect();
             return section(out, "Tickets", all.iter(), all.len(), ticket);
         }
-        let (mut statuses, mut intents, mut urgent, mut due) = (BTreeMap::new(), BTreeMap::new(), vec![], vec![]);
-        let mut needing = 0;
+        let (mut statuses, mut intents, mut needing) = (BTreeMap::new(), BTreeMap::new(), 0);
+        let mut by_urgency: [Vec<TicketReport>; 3] = Default::default();
         for report in engine.tickets() {
             *statuses.entry(report.status()).or_default() += 1;
             report.intents().iter().for_each(|intent| *intents.entry(*intent).or_default() += 1);
-            let is_urgent = report.status() == "conflicted"
-                || report.intents().iter().any(|intent| matches!(*intent, "reconcile" | "follow_up"));
-            if is_urgent || !report.intents().is_empty() {
-                needing += 1;
-                let list = if is_urgent { &mut urgent } else { &mut due };
-                list.extend((list.len() < SHOWN).then_some(report));
+            let list = match report.intents() {
+                _ if report.status() == "conflicted" => 0,
+                due if due.contains(&"reconcile") || due.contains(&"follow_up") => 0,
+                [] => continue,
+                ["notify_customer"] => 2,
+                _ => 1,
+            };
+            needing += 1;
+            if by_urgency[list].len() < SHOWN {
+                by_urgency[list].push(report);
             }
         }
-        section(out, "Tickets that need attention", urgent.iter().chain(&due).take(SHOWN), needing, ticket)?;
+        section(out, "Tickets that need attention", by_urgency.iter().flatten().take(SHOWN), needing, ticket)?;
         tally(out, "Tickets by status", &statuses)?;
         tally(out, "Due next", &intents)
     }
@@ -150,6 +154,13 @@ impl Totals {
         reasons.iter().for_each(|reason| *self.by_reason.entry(reason).or_default() += 1);
         self.records += 1;
         self.records
+    }
+}
+
+pub(crate) fn name_policy(out: &mut impl Write, policy: &Policy, origin: &PolicyOrigin) -> io::Result<()> {
+    match origin {
+        PolicyOrigin::BuiltIn => writeln!(out, "Policy built-in (no policy.ron was found; --policy names another)"),
+        origin => writeln!(out, "Policy {} ({})", Safe(policy.name()), Safe(origin)),
     }
 }
 

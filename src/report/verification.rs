@@ -20,7 +20,8 @@ fn case(fixture: &Fixture, finding: &Finding) -> Case {
         Finding::Unpaired(cause) => CaseResult::Failed(vec![cause.clone()]),
         Finding::Unreadable(failure) => CaseResult::Error(vec![failure.to_string()]),
     };
-    Case { name: fixture.log.display().to_string(), result }
+    let file = if matches!(finding, Finding::Blessed) { &fixture.expected } else { &fixture.log };
+    Case { name: file.display().to_string(), result }
 }
 
 fn search_case(policy: &str, Search { finding, covered }: &Search) -> Case {
@@ -59,7 +60,9 @@ impl Verification {
         }
         self.coverage.iter().try_for_each(|coverage| coverage.text(out))?;
         let (total, failed) = (self.findings.len(), self.failed());
-        write!(out, "\n{}: {} passed, {failed} failed", counted(total, "fixture"), total - failed)?;
+        let policies: Vec<_> = self.policies.iter().map(String::as_str).collect();
+        writeln!(out, "\nPolicies: {}", Safe(policies.join(", ")))?;
+        write!(out, "{}: {} passed, {failed} failed", counted(total, "fixture"), total - failed)?;
         match self.counterexamples() {
             0 => writeln!(out),
             found => writeln!(out, "; {}", counted(found, "counterexample")),
@@ -88,7 +91,8 @@ impl Verification {
         }
         self.coverage.iter().try_for_each(|coverage| replay_json::line(out, &coverage.to_json()))?;
         let (total, failed) = (self.findings.len(), self.failed());
-        let summary = json!({"type": "summary", "ok": self.passed(), "fixtures": total, "passed": total - failed, "failed": failed, "counterexamples": self.counterexamples()});
+        let summary = json!({"type": "summary", "ok": self.passed(), "fixtures": total, "passed": total - failed, "failed": failed, "counterexamples": self.counterexamples(),
+            "policies": self.policies});
         replay_json::line(out, &summary)
     }
 

@@ -30,6 +30,8 @@ struct Walk {
     novelty: [u8; 3],
     /// The chance that a payout is reported paid at once.
     settles: u8,
+    /// Whether payouts stay in flight even through a wait.
+    hoards: bool,
 }
 
 pub(super) fn search(start: &Game, bounds: Bounds, covered: &mut Covered) -> Result<Option<Vec<Move>>, Error> {
@@ -59,7 +61,7 @@ impl Walk {
         let (slips, settles) = (one_of(&[5, 15, 30, 50]), one_of(&[0, 50, 100, 100]));
         let novelty = [(); 3].map(|()| one_of(&[0, 30, 100]));
         let policy = random.usize(..start.engines.len());
-        Self { game: start.clone(), random, moves: Vec::new(), found: false, policy, slips, novelty, settles }
+        Self { game: start.clone(), random, moves: Vec::new(), found: false, policy, slips, novelty, settles, hoards: false }
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -102,23 +104,34 @@ impl Walk {
         };
         let choices: Vec<_> =
             self.game.menu.amounts.iter().filter_map(|money| Some((*money, needed(money)?))).collect();
-        let Some((money, refunds)) = self.random.choice(choices) else { return Ok(()) };
+        let Some(&(mut money, refunds)) = self.random.choice(&choices) else { return Ok(()) };
         self.slips = if self.chance(80) { 0 } else { 5 };
         self.novelty = [Per::Order, Per::Customer, Per::Requester].map(|per| match per == cap.per {
             false if self.chance(70) => 100,
             _ => 0,
         });
-        // An order has one customer.
-        self.novelty[1] = self.novelty[1].min(self.novelty[0]);
-        let (tops_up, mut blocks, mut allowed) = (self.chance(50), 0, 0);
-        while allowed < 2 * refunds + 4 && blocks < 8 && !self.found {
+        if self.game.engines[self.policy].policy().require_order {
+            // An order that was paid has one customer.
+            self.novelty[1] = self.novelty[1].min(self.novelty[0]);
+        }
+        // Payouts that are left in flight can all land in one window later.
+        self.hoards = self.chance(35);
+        self.settles = if self.hoards { 0 } else { self.settles };
+        let (tops_up, shops_around) = (self.chance(50), self.chance(40));
+        let (mut blocks, mut allowed) = (0, 0);
+        while allowed < 2 * refunds + 4 && blocks < 12 && !self.found {
             let (ticket, mut terms) = (self.game.world.tickets.len(), self.next_terms(money));
-            if tops_up {
+            if tops_up && !shops_around {
                 terms.money.amount = self.headroom(ticket, &terms)?;
             }
-            match self.refund(ticket, terms)? {
-                true => (blocks, allowed) = (0, allowed + 1),
-                false => blocks += 1 + u8::from(!self.outwait()?),
+            if self.refund(ticket, terms)? {
+                (blocks, allowed) = (0, allowed + 1);
+            } else if shops_around && blocks < 8 {
+                // A smaller amount, or another currency, may still have room.
+                money = self.random.choice(&choices).map_or(money, |(other, _)| *other);
+                blocks += 1;
+            } else {
+                blocks += 2 + 2 * u8::from(!self.outwait()?);
             }
         }
         Ok(())
@@ -144,9 +157,9 @@ impl Walk {
         Ok(terms.money.amount)
     }
 
-    /// Lets every payout settle, then waits until just past the next edge of a budget.
+    /// Lets every payout settle, unless it hoards them, then waits until just past the next edge of a budget.
     fn outwait(&mut self) -> Result<bool, Error> {
-        let undecided = self.game.world.sends.iter().filter(|send| matches!(send.fate, Fate::Undecided { .. }));
+        let undecided = self.game.world.sends.iter().filter(|send| !self.hoards && matches!(send.fate, Fate::Undecided { .. }));
         for (ticket, attempt) in undecided.map(|send| (send.ticket, send.attempt)).collect::<Vec<_>>() {
             self.play(Move::On(ticket, Deed::Report { attempt, news: News::Succeeded }))?;
         }

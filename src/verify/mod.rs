@@ -4,6 +4,7 @@ mod compare;
 mod coverage;
 mod expected;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -50,16 +51,19 @@ pub(crate) struct Verification {
     /// A quick search of each distinct policy, with where the policy is.
     pub(crate) searches: Vec<(String, Search)>,
     pub(crate) coverage: Option<Coverage>,
+    /// Where each policy that was used came from.
+    pub(crate) policies: BTreeSet<String>,
 }
 
 impl Verification {
     pub(crate) fn of(paths: &[PathBuf], plan: &Plan) -> Result<Self, Failure> {
-        let mut all = Self { findings: Vec::new(), searches: Vec::new(), coverage: plan.coverage.then(Coverage::new) };
+        let mut all = Self { findings: Vec::new(), searches: Vec::new(), coverage: plan.coverage.then(Coverage::new), policies: BTreeSet::new() };
         let mut searched = Vec::new();
         for fixture in discover(paths)? {
             let finding = fixture.check(plan);
             if matches!(finding, Finding::Passed | Finding::Blessed | Finding::Differs(_)) {
                 let replay = fixture.replay(plan)?;
+                all.policies.insert(replay.origin.to_string());
                 if plan.search && !searched.contains(&replay.policy.text) {
                     let search = search::counterexample(&replay.policy, Switches::default(), Bounds::QUICK);
                     all.searches
@@ -116,6 +120,9 @@ fn walk(folder: &Path, visited: &mut Vec<PathBuf>, fixtures: &mut Vec<Fixture>) 
         return Ok(());
     }
     visited.push(real);
+    if ["manifest.json", "observations.jsonl", "package"].iter().all(|name| folder.join(name).exists()) {
+        return Err(Failure::in_file(folder, "is an audit bundle, not fixtures; check it with --bundle"));
+    }
     for entry in fs::read_dir(folder).map_err(fault)? {
         let path = entry.map_err(fault)?.path();
         match path.is_dir() {

@@ -97,7 +97,7 @@ fn text_from_a_log_cannot_steer_the_terminal() {
 fn the_summary_warns_of_a_hold_that_matches_nothing() {
     let hold =
         |order: &str| request("T", "5") + &line("d", "10:00:00", "dispute.opened", &format!(r#""order":"{order}""#));
-    Scratch::new().pipe(&["replay", "-"], hold("0")).exits(0).says("dispute on order 0 (d)");
+    Scratch::new().pipe(&["replay", "-"], hold("0")).exits(0).says("dispute on order 0 (d)").complains("dispute on order 0 (d)");
     assert!(!Scratch::new().pipe(&["replay", "-"], hold("O")).stdout.contains("warning"));
 }
 
@@ -173,7 +173,7 @@ fn check_words_the_policy_and_warns_of_likely_mistakes() {
     let settled = scratch.run(&["check", &project("fixtures/budget-settled/policy.ron")]).exits(0);
     settled.says("at most 100.00 USD per requester in any 24 h").says("Settled").says("`require_order` is off");
     scratch.write("bad.ron", "Policy(\n  name: \"p\",\n  currencies: [\"USD\"],\n  budget: [],\n)");
-    scratch.run(&["check", "bad.ron"]).exits(2).complains("bad.ron:4").complains("budget");
+    scratch.run(&["check", "bad.ron"]).exits(2).complains("bad.ron:4").complains("budget: [],");
 }
 
 #[test]
@@ -213,4 +213,29 @@ fn the_record_schema_describes_every_field_that_replay_prints() {
             assert!(own[field].is_object() || schema["$defs"]["reason"]["properties"][field].is_object(), "{field}");
         }
     }
+}
+
+#[test]
+fn an_invariant_stands_for_its_reasons_and_a_reason_spares_the_status_of_that_name() {
+    let off = |name| {
+        let run = Scratch::new().pipe(&["replay", "-", "--format", "json", "--without", name], request("T", "5"));
+        run.json_lines().pop().unwrap()["without"].clone()
+    };
+    assert_eq!(off("no_payout_after_dispute"), json!(["disputed", "fraud_flagged"]));
+    assert_eq!(off("in_flight"), json!(["in_flight"]));
+}
+
+#[test]
+fn verify_names_its_policies_and_the_file_that_it_blesses() {
+    let scratch = Scratch::new();
+    scratch.write("a.jsonl", request("T", "5"));
+    scratch.run(&["verify", "a.jsonl", "--bless"]).exits(0).says("wrote a.expected.json").says("built-in");
+}
+
+#[test]
+fn verify_does_not_take_a_bundle_for_fixtures() {
+    let scratch = Scratch::new();
+    scratch.write("a.jsonl", request("T", "5")).run(&["export", "a.jsonl", "--out", "bundle"]).exits(0);
+    scratch.run(&["verify", "bundle", "--bless"]).exits(2).complains("--bundle");
+    scratch.run(&["verify", "--bundle", "bundle"]).exits(0);
 }

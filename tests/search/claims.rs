@@ -81,3 +81,27 @@ fn one_seed_gives_one_result() {
     };
     assert_eq!(search().exits(1).stdout, search().stdout);
 }
+
+fn capped(budgets: &str, claim: &str) -> String {
+    let cap = |body: &str| format!(r#"(name: {body:?}, window: "24h", {body})"#);
+    let budgets: Vec<_> = budgets.split(';').map(cap).collect();
+    format!(r#"Policy(name: "p", currencies: ["USD", "JPY"], budgets: [{}], claims: [{}])"#, budgets.join(","), cap(claim))
+}
+
+#[test]
+fn requests_made_days_apart_settle_together() {
+    let policy = capped(r#"per: Customer, limit: Amount("100", "USD"), counts: Requested"#, r#"per: Customer, limit: Amount("1000", "USD")"#);
+    assert_eq!(payments(&falls(&policy)), 11);
+}
+
+#[test]
+fn an_order_that_nobody_paid_is_refunded_to_many_customers() {
+    let policy = capped(r#"per: Customer, limit: Amount("100", "USD")"#, r#"per: Order, limit: Amount("1000", "USD")"#);
+    assert_eq!(payments(&falls(&policy)), 11);
+}
+
+#[test]
+fn budgets_in_two_currencies_add_up_to_a_count() {
+    let budgets = r#"per: Customer, limit: Amount("0.05", "USD"); per: Customer, limit: Amount("5", "JPY")"#;
+    assert_eq!(payments(&falls(&capped(budgets, "per: Customer, limit: Count(9)"))), 10);
+}
