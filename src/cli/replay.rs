@@ -5,10 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use super::logs::{LogArgs, WithoutFlag};
 use super::{Exit, Format};
 use crate::failure::Failure;
-use crate::input::ReadReport;
+use crate::input::{Notice, ReadReport};
 use crate::replay::Replay;
 use crate::report::replay_text::TextReport;
 use crate::report::{replay_json, terminal};
+use crate::{Engine, Summary};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -39,8 +40,8 @@ fn text(replay: &Replay, show_all: bool) -> Result<Exit, Failure> {
         violated |= outcome.violations().next().is_some();
         Ok(())
     })?;
-    let mut out = terminal::styled_output();
-    exit(violated, &read).after(report.write(&mut out, replay, &engine, &read).and_then(|()| out.flush()))
+    let (summary, mut out) = (summary(replay, &engine), terminal::styled_output());
+    exit(violated, &read).after(report.write(&mut out, replay, &engine, &summary, &read).and_then(|()| out.flush()))
 }
 
 fn json(mut replay: Replay) -> Result<Exit, Failure> {
@@ -55,10 +56,18 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,
     };
-    let printed = replay_json::ending(&mut out, &replay, &engine, &read).and_then(|()| out.flush());
+    let printed =
+        replay_json::ending(&mut out, &replay, &engine, summary(&replay, &engine), &read).and_then(|()| out.flush());
     // The process is about to end, and freeing a large engine piece by piece takes time.
     std::mem::forget(engine);
     exit(violated, &read).after(printed)
+}
+
+/// Its warnings go to standard error too, as the reader's do.
+fn summary(replay: &Replay, engine: &Engine) -> Summary {
+    let summary = engine.summary();
+    summary.warnings.iter().for_each(|warning| (replay.input.options.tell)(Notice::Warning(warning)));
+    summary
 }
 
 fn exit(violated: bool, read: &ReadReport) -> Exit {

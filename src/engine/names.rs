@@ -197,8 +197,11 @@ mod tests {
 
     #[test]
     fn texts_of_every_length_are_numbered_like_a_map() {
-        for (prefix, suffix) in [("", ""), ("é-", ""), ("ticket-0000-", ""), ("a-long-head-", "-and-a-long-tail"), ("\0", "\0\0\0")] {
-            let (mut random, mut interner, mut map) = (fastrand::Rng::with_seed(3), Interner::default(), HashMap::new());
+        for (prefix, suffix) in
+            [("", ""), ("é-", ""), ("ticket-0000-", ""), ("a-long-head-", "-and-a-long-tail"), ("\0", "\0\0\0")]
+        {
+            let (mut random, mut interner, mut map) =
+                (fastrand::Rng::with_seed(3), Interner::default(), HashMap::new());
             for step in 0..15_000_u32 {
                 let back = [0, 0, 0, random.u32(..9), random.u32(..=step)][random.usize(..5)];
                 let text = format!("{prefix}{}{suffix}", step.saturating_sub(back));

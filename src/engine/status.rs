@@ -32,7 +32,8 @@ impl Engine {
     pub(crate) fn tickets_by_id(&self) -> Vec<Ticket> {
         let name = |ticket: Ticket| self.names.tickets.text(ticket.0);
         // The first bytes settle most comparisons without reading the names again.
-        let start = |ticket| name(ticket).bytes().chain([0; 8]).take(8).fold(0, |start, byte| (start << 8) | u64::from(byte));
+        let start =
+            |ticket| name(ticket).bytes().chain([0; 8]).take(8).fold(0, |start, byte| (start << 8) | u64::from(byte));
         let mut keyed: Vec<_> = self.tickets.existing().map(|ticket| (start(ticket), ticket)).collect();
         keyed.sort_by(|one, other| one.0.cmp(&other.0).then_with(|| name(one.1).cmp(name(other.1))));
         keyed.into_iter().map(|(_, ticket)| ticket).collect()

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use indicatif::ProgressBar;
 
+use super::joins::Joins;
 use super::log::Log;
 use super::{Input, Item, Notice, ReadReport, Stop};
 use crate::failure::Failure;
@@ -20,6 +21,14 @@ pub(super) fn read(
     let mut logs = logs.collect::<Result<Vec<_>, _>>()?;
     let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_turn()?, index))));
     let (mut waiting, mut disputes, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), DisputeOrders::default(), 0);
+    let providers = input.sources.iter().filter(|source| source.is_from_provider()).count();
+    let mut joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
+    let mut each = |item: &Item| {
+        if let Some(joins) = &mut joins {
+            joins.note(item.observation, input.sources[item.source].is_from_provider());
+        }
+        each(item)
+    };
     while let Some(Reverse((_, index))) = waiting.pop() {
         let (log, rival) = (&mut logs[index], waiting.peek().map(|Reverse(head)| *head));
         while let Some(turn) = log.next_turn() {
@@ -43,7 +52,9 @@ pub(super) fn read(
             log.advance();
         }
     }
-    ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)
+    let mut report = ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)?;
+    report.warnings.extend(joins.and_then(|joins| joins.warning()));
+    Ok(report)
 }
 
 /// Gives `each` the log's current entry. A fault comes with its line.

@@ -6,6 +6,7 @@
 mod chunk;
 mod cut;
 mod decode;
+mod joins;
 mod log;
 mod merge;
 #[cfg(test)]

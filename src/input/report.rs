@@ -136,6 +136,12 @@ impl Tally {
         self.remarks.keys().any(|remark| matches!(remark, Remark::Unmatched { .. }))
     }
 
+    /// Whether the mapping found no kind in any record, as when the log needs another mapping.
+    fn is_foreign(&self) -> bool {
+        let has_no_kind = |remark: &Remark| matches!(remark, Remark::Unmatched { kind } if kind.is_empty());
+        self.observations == 0 && self.has_unmatched() && self.remarks.keys().all(has_no_kind)
+    }
+
     fn order_warning(&self, input: &Input) -> Option<String> {
         let (trend, is_asked) = (&self.trend, input.options.sort);
         Some(match (trend.is_newest_first(), self.is_sorted) {
@@ -186,7 +192,7 @@ impl ReadReport {
         for (source, (tally, mapping)) in logs.iter().filter(|(source, _)| source.mapping.is_some()) {
             let maps_any =
                 || logs.iter().any(|(_, (tally, other))| tally.observations > 0 && other.name == mapping.name);
-            if bad_records == 0 && (!has_any || (tally.has_unmatched() && !maps_any())) {
+            if bad_records == 0 && (!has_any || (tally.has_unmatched() && !maps_any()) || tally.is_foreign()) {
                 return Err(Failure::at(source.place(), report.nothing_maps(mapping)));
             }
         }

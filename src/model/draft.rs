@@ -110,7 +110,10 @@ impl<'t> Draft<'t> {
             observation.ends[slot + 1] = observation.texts.len() as u32;
         }
         if kind.is_hold() && !has_subject {
-            return Err(Error::field("order", format!("{} needs an order, a ticket or a customer", kind.name())));
+            return Err(Error::field(
+                "order",
+                format!("{} needs an order, a ticket or a customer in its payload", kind.name()),
+            ));
         }
         if let Some(money) = observation.money() {
             Money::new(money.amount, money.currency).map_err(|cause| Error::field("amount", cause))?;

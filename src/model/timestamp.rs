@@ -50,6 +50,9 @@ impl Clock<'_> {
         // Other sizes may be a spreadsheet's day number, or a date with no dashes.
         let stated = self.unit.filter(|unit| count.checked_mul(*unit as i64).is_some());
         let unit = match (stated, count.checked_ilog10().unwrap_or(0) + 1) {
+            (Some(unit), 10) if unit as i64 != TimeUnit::Seconds as i64 => {
+                return Err("looks like seconds, and in the mapping's time_unit it is in January 1970".to_owned());
+            }
             (Some(unit), _) => unit,
             (None, 9 | 10) => TimeUnit::Seconds,
             (None, 13) => TimeUnit::Milliseconds,
@@ -75,6 +78,9 @@ impl Clock<'_> {
         let Some(pieces) = pieces.filter(|pieces| pieces.offset().is_none()) else {
             let lead = text.bytes().take_while(u8::is_ascii_digit).count();
             return Err(match (lead, text.as_bytes().get(lead)) {
+                (1, Some(b'.')) if text.contains(['e', 'E']) && text.contains('+') => {
+                    format!("looks like a number that a spreadsheet rounded; {EXAMPLE}")
+                }
                 (1 | 2, Some(b'/' | b'.' | b'-')) => {
                     format!("is ambiguous, since such dates put either the day or the month first; {EXAMPLE}")
                 }
@@ -180,7 +186,7 @@ mod tests {
             ("2026-03-02", "no time of day"),
             ("20260302", "not clearly"),
             ("46083.42", "not clearly"),
-            ("1.77245E+09", "write it like"),
+            ("1.77245E+09", "spreadsheet rounded"),
             ("2026-03-02 10:05:00 PM", "write it like"),
             ("2026-03-02 10:05:00 CST", "write it like"),
             ("2026-02-30T10:05:00Z", "write it like"),

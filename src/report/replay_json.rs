@@ -33,10 +33,14 @@ pub(crate) fn line(out: &mut impl Write, record: &impl Serialize) -> io::Result<
 pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     let Record::Decision(decision) = record else { return line(out, record) };
     let ids = [decision.observation(), decision.ticket(), decision.attempt()];
-    let (Verdict::Allow, Some(money), true) = (decision.verdict(), decision.money, ids.into_iter().all(is_plain)) else {
+    let (Verdict::Allow, Some(money), true) = (decision.verdict(), decision.money, ids.into_iter().all(is_plain))
+    else {
         return line(out, record);
     };
-    write_all(out, [r#"{"type":"decision","observation":""#, ids[0], r#"","ticket":""#, ids[1], r#"","attempt":""#, ids[2]])?;
+    write_all(
+        out,
+        [r#"{"type":"decision","observation":""#, ids[0], r#"","ticket":""#, ids[1], r#"","attempt":""#, ids[2]],
+    )?;
     write!(out, r#"","verdict":"allow","reasons":[],"amount":"{}"#, money.figure())?;
     write_all(out, [r#"","currency":""#, money.currency.code(), "\"}\n"])
 }
@@ -62,7 +66,13 @@ fn write_all<const N: usize>(out: &mut impl Write, parts: [&str; N]) -> io::Resu
     parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
 }
 
-pub(crate) fn ending(out: &mut impl Write, replay: &Replay, engine: &Engine, read: &ReadReport) -> io::Result<()> {
+pub(crate) fn ending(
+    out: &mut impl Write,
+    replay: &Replay,
+    engine: &Engine,
+    mut summary: Summary,
+    read: &ReadReport,
+) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     let lines = |batch: &[_]| {
@@ -74,7 +84,6 @@ pub(crate) fn ending(out: &mut impl Write, replay: &Replay, engine: &Engine, rea
         let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
-    let mut summary = engine.summary();
     summary.warnings.extend_from_slice(&read.warnings);
     let without = replay.off.rules_off().map(|rule| rule.get().name).collect();
     line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
@@ -90,11 +99,15 @@ mod tests {
     #[test]
     fn the_direct_forms_are_what_serde_writes() {
         let (mut engine, mut direct, mut by_serde) = (Engine::new(Policy::default()), Vec::new(), Vec::new());
-        for (name, amount) in [("T", "5"), ("é\u{7f}", "0.1"), ("a\"b", "5"), ("a\\b", "5"), ("a\tb", "5"), ("big", "500")] {
+        for (name, amount) in
+            [("T", "5"), ("é\u{7f}", "0.1"), ("a\"b", "5"), ("a\\b", "5"), ("a\tb", "5"), ("big", "500")]
+        {
             let payload = json!({"ticket": name, "attempt": name, "requester": "r", "order": name, "amount": amount, "currency": "usd"});
             for kind in &["refund.requested", "payout.requested", "payout.succeeded"][..2 + usize::from(name == "T")] {
                 let observation = json!({"id": format!("{kind}{name}"), "kind": kind, "payload": payload});
-                for made in engine.observe(&Observation::from_json(&observation.to_string()).unwrap()).unwrap().records() {
+                for made in
+                    engine.observe(&Observation::from_json(&observation.to_string()).unwrap()).unwrap().records()
+                {
                     record(&mut direct, made).and(line(&mut by_serde, made)).unwrap();
                 }
             }

@@ -9,7 +9,7 @@ use crate::model::text::counted;
 use crate::model::{Currency, Money, Time};
 use crate::ontology::{Purpose, RELATIONS, Switches};
 use crate::replay::{PolicyOrigin, Replay};
-use crate::{Decision, Engine, Policy, Reason, Record, TicketReport, Verdict};
+use crate::{Decision, Engine, Policy, Reason, Record, Summary, TicketReport, Verdict};
 
 /// A log with more records or tickets than this is long.
 const SHORT: usize = 100;
@@ -61,6 +61,7 @@ impl TextReport {
         out: &mut impl Write,
         replay: &Replay,
         engine: &Engine,
+        summary: &Summary,
         read: &ReadReport,
     ) -> io::Result<()> {
         name_policy(out, engine.policy(), &replay.origin)?;
@@ -82,7 +83,7 @@ impl TextReport {
             tally(out, "Blocks by reason", &self.blocks.by_reason)?;
         }
         self.tickets(out, engine)?;
-        self.summary(out, engine, read)
+        self.summary(out, summary, read)
     }
 
     fn tickets(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
@@ -112,8 +113,7 @@ impl TextReport {
         tally(out, "Due next", &intents)
     }
 
-    fn summary(&self, out: &mut impl Write, engine: &Engine, read: &ReadReport) -> io::Result<()> {
-        let summary = engine.summary();
+    fn summary(&self, out: &mut impl Write, summary: &Summary, read: &ReadReport) -> io::Result<()> {
         let (observations, violations) =
             (counted(summary.observations, "observation"), counted(summary.violations, "violation"));
         let style = if summary.violations > 0 { BAD } else { GOOD };

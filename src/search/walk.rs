@@ -61,7 +61,17 @@ impl Walk {
         let (slips, settles) = (one_of(&[5, 15, 30, 50]), one_of(&[0, 50, 100, 100]));
         let novelty = [(); 3].map(|()| one_of(&[0, 30, 100]));
         let policy = random.usize(..start.engines.len());
-        Self { game: start.clone(), random, moves: Vec::new(), found: false, policy, slips, novelty, settles, hoards: false }
+        Self {
+            game: start.clone(),
+            random,
+            moves: Vec::new(),
+            found: false,
+            policy,
+            slips,
+            novelty,
+            settles,
+            hoards: false,
+        }
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -159,7 +169,8 @@ impl Walk {
 
     /// Lets every payout settle, unless it hoards them, then waits until just past the next edge of a budget.
     fn outwait(&mut self) -> Result<bool, Error> {
-        let undecided = self.game.world.sends.iter().filter(|send| !self.hoards && matches!(send.fate, Fate::Undecided { .. }));
+        let undecided =
+            self.game.world.sends.iter().filter(|send| !self.hoards && matches!(send.fate, Fate::Undecided { .. }));
         for (ticket, attempt) in undecided.map(|send| (send.ticket, send.attempt)).collect::<Vec<_>>() {
             self.play(Move::On(ticket, Deed::Report { attempt, news: News::Succeeded }))?;
         }

@@ -57,7 +57,12 @@ pub(crate) struct Verification {
 
 impl Verification {
     pub(crate) fn of(paths: &[PathBuf], plan: &Plan) -> Result<Self, Failure> {
-        let mut all = Self { findings: Vec::new(), searches: Vec::new(), coverage: plan.coverage.then(Coverage::new), policies: BTreeSet::new() };
+        let mut all = Self {
+            findings: Vec::new(),
+            searches: Vec::new(),
+            coverage: plan.coverage.then(Coverage::new),
+            policies: BTreeSet::new(),
+        };
         let mut searched = Vec::new();
         for fixture in discover(paths)? {
             let finding = fixture.check(plan);

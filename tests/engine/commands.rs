@@ -97,7 +97,11 @@ fn text_from_a_log_cannot_steer_the_terminal() {
 fn the_summary_warns_of_a_hold_that_matches_nothing() {
     let hold =
         |order: &str| request("T", "5") + &line("d", "10:00:00", "dispute.opened", &format!(r#""order":"{order}""#));
-    Scratch::new().pipe(&["replay", "-"], hold("0")).exits(0).says("dispute on order 0 (d)").complains("dispute on order 0 (d)");
+    Scratch::new()
+        .pipe(&["replay", "-"], hold("0"))
+        .exits(0)
+        .says("dispute on order 0 (d)")
+        .complains("dispute on order 0 (d)");
     assert!(!Scratch::new().pipe(&["replay", "-"], hold("O")).stdout.contains("warning"));
 }
 

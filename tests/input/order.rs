@@ -122,3 +122,21 @@ fn each_line_from_a_slow_pipe_is_answered_before_the_next_comes() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn logs_that_share_no_order_get_a_warning() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("stripe.json", crate::example("stripe-events.json"));
+    let replay =
+        |app: String| scratch.write("app.jsonl", app).run(&["replay", "app.jsonl", "stripe=stripe.json"]).stderr;
+    let app = crate::example("app.jsonl");
+    assert!(!replay(app.clone()).contains("block nothing"));
+    assert!(replay(app.replace(r#""payment""#, r#""psp""#)).contains("block nothing"));
+}
+
+#[test]
+fn a_log_in_which_the_mapping_finds_no_kind_is_an_error_beside_others_too() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("stripe.json", crate::example("stripe-events.json")).write("app.jsonl", crate::example("app.jsonl"));
+    scratch.run(&["replay", "stripe.json", "app.jsonl", "--mapping", "stripe"]).exits(2).complains("app.jsonl");
+}

@@ -85,12 +85,19 @@ fn one_seed_gives_one_result() {
 fn capped(budgets: &str, claim: &str) -> String {
     let cap = |body: &str| format!(r#"(name: {body:?}, window: "24h", {body})"#);
     let budgets: Vec<_> = budgets.split(';').map(cap).collect();
-    format!(r#"Policy(name: "p", currencies: ["USD", "JPY"], budgets: [{}], claims: [{}])"#, budgets.join(","), cap(claim))
+    format!(
+        r#"Policy(name: "p", currencies: ["USD", "JPY"], budgets: [{}], claims: [{}])"#,
+        budgets.join(","),
+        cap(claim)
+    )
 }
 
 #[test]
 fn requests_made_days_apart_settle_together() {
-    let policy = capped(r#"per: Customer, limit: Amount("100", "USD"), counts: Requested"#, r#"per: Customer, limit: Amount("1000", "USD")"#);
+    let policy = capped(
+        r#"per: Customer, limit: Amount("100", "USD"), counts: Requested"#,
+        r#"per: Customer, limit: Amount("1000", "USD")"#,
+    );
     assert_eq!(payments(&falls(&policy)), 11);
 }
 
