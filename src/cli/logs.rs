@@ -90,6 +90,12 @@ fn tell(notice: Notice) {
     let _ = anstream::stderr().write_all(line.as_bytes());
 }
 
+pub(super) fn tell_of_bad_records(notice: Notice) {
+    if matches!(notice, Notice::BadRecord(_)) {
+        tell(notice);
+    }
+}
+
 impl LogArgs {
     pub(super) fn replay(&self) -> Result<Replay, Failure> {
         let input = self.read.input(&self.logs)?;

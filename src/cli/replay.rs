@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::logs::{LogArgs, WithoutFlag};
+use super::logs::{LogArgs, WithoutFlag, tell_of_bad_records};
 use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::input::{Notice, ReadReport};
@@ -28,12 +28,17 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let replay = Replay { off: args.without.switches()?, ..args.logs.replay()? };
     match args.format {
-        Format::Text => text(&replay, args.all),
+        Format::Text => text(replay, args.all),
         Format::Json => json(replay),
     }
 }
 
-fn text(replay: &Replay, show_all: bool) -> Result<Exit, Failure> {
+fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
+    if io::stdout().is_terminal() {
+        // The summary shows the warnings on the same screen.
+        replay.input.options.tell = tell_of_bad_records;
+    }
+    let replay = &replay;
     let (mut report, mut violated) = (TextReport::new(show_all), false);
     let (engine, read) = replay.run(|_, outcome| {
         outcome.records().iter().for_each(|record| report.add(record));
@@ -48,9 +53,10 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
     // A bar would be drawn across the records.
     replay.input.options.progress &= !io::stdout().is_terminal();
     let (mut out, mut violated) = (terminal::plain_output(), false);
-    let judged = replay.run(|_, outcome| {
+    let judged = replay.run(|item, outcome| {
         violated |= outcome.violations().next().is_some();
-        Ok(outcome.records().iter().try_for_each(|record| replay_json::record(&mut out, record))?)
+        outcome.records().iter().try_for_each(|record| replay_json::record(&mut out, record))?;
+        Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     });
     let (engine, read) = match judged {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),

@@ -11,9 +11,12 @@ use crate::ontology::sorts::{Customer, Family, News, Obs, Subject, Ticket};
 #[derive(Clone, Default)]
 pub(crate) struct Holds {
     latest: HashMap<HoldId, Hold>,
-    /// By subject and family. The key sorts active holds last, so one look finds if there is any.
-    shelves: HashMap<Shelf, [BTreeMap<(bool, Obs), HoldId>; 2]>,
+    /// By subject, then by family.
+    shelves: HashMap<Shelf, [Ranked; 2]>,
 }
+
+/// The key sorts active holds last, so one look finds if there is any.
+type Ranked = BTreeMap<(bool, Obs), HoldId>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct HoldId {

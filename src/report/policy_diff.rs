@@ -52,10 +52,6 @@ pub(crate) fn past_text(out: &mut impl Write, diff: &ReplayDiff) -> io::Result<(
         "\n{changed} of {requests} would change. Violations: {} before, {} now.",
         old.violations, new.violations
     )?;
-    diff.read
-        .warnings
-        .iter()
-        .try_for_each(|warning| writeln!(out, "{CAUTION}warning{CAUTION:#}: {}", Safe(warning)))?;
     if diff.read.incomplete {
         writeln!(out, "{BAD}INCOMPLETE{BAD:#}: bad records were passed over")?;
     }
