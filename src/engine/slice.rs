@@ -1,11 +1,13 @@
 //! The base facts of one run and, when a proof is wanted, where each came from.
 
+use smallvec::SmallVec;
+
 use crate::limits;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
 use crate::ontology::{Fact, Firing, Row};
 
 pub(super) struct Slice {
-    pub(super) facts: Vec<Row>,
+    pub(super) facts: SmallVec<[Row; 24]>,
     /// One for each fact, if tracing.
     pub(super) bases: Option<Vec<Basis>>,
     /// How many like facts, or attempts of a sum, a proof shows.
@@ -51,8 +53,9 @@ pub(crate) struct Derivation {
 }
 
 impl Slice {
+    #[inline]
     pub(super) fn new(tracing: bool, breadth: usize) -> Self {
-        Self { facts: Vec::with_capacity(21), bases: tracing.then(Vec::new), breadth }
+        Self { facts: SmallVec::new(), bases: tracing.then(Vec::new), breadth }
     }
 
     #[inline]

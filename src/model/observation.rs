@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Amount, Currency, Draft, Field, Kind, Money, Time, Word};
+use super::{Amount, Currency, Draft, Field, Kind, Money, Text, Time, Word};
 use crate::Error;
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
@@ -18,8 +18,8 @@ pub struct Observation {
     pub(super) amount: Option<Amount>,
     pub(super) currency: Option<Currency>,
     pub(super) word: Option<Word>,
-    /// The id, then the text of each of the kind's fields: one allocation for all of them.
-    pub(super) texts: String,
+    /// The id, then the text of each of the kind's fields: inline if short, else one allocation.
+    pub(super) texts: Text,
     /// Where the id and each field end in `texts`. An empty text is an absent field.
     pub(super) ends: [u32; Kind::MOST_FIELDS + 1],
 }
@@ -47,7 +47,8 @@ impl Observation {
     /// With no field yet. The caller sets each one's end.
     #[inline]
     pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str) -> Self {
-        let mut texts = String::with_capacity(64);
+        // These kinds name too much to fit inline, and would otherwise grow twice.
+        let mut texts = Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
         texts.push_str(id);
         let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
         Self { kind, at, amount: None, currency: None, word: None, texts, ends }

@@ -16,7 +16,7 @@ pub(super) fn is_bare(text: &str) -> bool {
 }
 
 /// Appends `name` with its letter case folded, so that `STRASSE` and `straße` are one person.
-pub(crate) fn push_folded(out: &mut String, name: &str) {
+pub(crate) fn push_folded(out: &mut Text, name: &str) {
     if name.is_ascii() {
         let start = out.len();
         out.push_str(name);
@@ -29,9 +29,9 @@ pub(crate) fn push_folded(out: &mut String, name: &str) {
 
 /// A name as it is compared: trimmed, with its letter case folded.
 pub(crate) fn folded(name: &str) -> String {
-    let mut out = String::new();
+    let mut out = Text::default();
     push_folded(&mut out, name.trim());
-    out
+    out.into_string()
 }
 
 /// Users' text for an error message: quoted, escaped and cut short.
