@@ -4,6 +4,7 @@
 //! only under a new [`manifest::VERSION`], and keep reading the old ones.
 
 mod check;
+pub(crate) mod check_report;
 mod contents;
 mod excerpt;
 mod export;

@@ -48,7 +48,8 @@ impl Observation {
     #[inline]
     pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str) -> Self {
         // These kinds name too much to fit inline, and would otherwise grow twice.
-        let mut texts = Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
+        let mut texts =
+            Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
         texts.push_str(id);
         let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
         Self { kind, at, amount: None, currency: None, word: None, texts, ends }

@@ -1,5 +1,7 @@
 //! How ids and names are compared and quoted.
 
+use std::fmt::{self, Write as _};
+
 pub(crate) type Text = compact_str::CompactString;
 
 /// As [`str::trim`], but quick where there is nothing to trim.
@@ -52,4 +54,25 @@ pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) 
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Prints with control and direction characters spelt out, so that text from a log cannot move the
+/// cursor, forge a line or reorder one.
+pub(crate) struct Safe<T>(pub(crate) T);
+
+impl<T: fmt::Display> fmt::Display for Safe<T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut safe = String::new();
+        for character in self.0.to_string().chars() {
+            let steers = matches!(
+                character,
+                '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+            );
+            match character.is_control() || steers {
+                true => write!(safe, "{}", character.escape_default())?,
+                false => safe.push(character),
+            }
+        }
+        out.pad(&safe)
+    }
 }

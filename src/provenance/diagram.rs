@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::{Graph, Node, NodeKind};
-use crate::report::terminal::Safe;
+use crate::model::text::Safe;
 
 /// Labels are broken into lines of about this many characters.
 const LINE_CHARS: usize = 44;

@@ -1,6 +1,5 @@
 //! Prints results for people and for programs.
 
-pub(crate) mod bundle_check;
 mod coverage;
 pub(crate) mod explanation;
 pub(crate) mod finding;

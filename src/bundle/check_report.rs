@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::junit::{self, Case, CaseResult};
-use super::replay_json;
-use super::terminal::{BAD, CAUTION, GOOD, Safe};
-use crate::bundle::Checked;
+use super::Checked;
 use crate::model::text::counted;
+use crate::report::junit::{self, Case, CaseResult};
+use crate::report::replay_json;
+use crate::report::terminal::{BAD, CAUTION, GOOD, Safe};
 
 pub(crate) fn text(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     checked.passed.iter().try_for_each(|passed| writeln!(out, "{GOOD}ok{GOOD:#}    {}", Safe(passed)))?;
