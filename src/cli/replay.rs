@@ -9,7 +9,7 @@ use crate::input::{Notice, ReadReport};
 use crate::replay::Replay;
 use crate::report::replay_text::TextReport;
 use crate::report::{replay_json, terminal};
-use crate::{Engine, Summary};
+use crate::{Engine, Policy, Summary};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -71,7 +71,12 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
 
 /// Its warnings go to standard error too, as the reader's do.
 fn summary(replay: &Replay, engine: &Engine) -> Summary {
-    let summary = engine.summary();
+    let mut summary = engine.summary();
+    if engine.policy().text == Policy::closed().text {
+        summary
+            .warnings
+            .push("the log has no policy.changed, so nothing could be allowed; is it only a part?".to_owned());
+    }
     summary.warnings.iter().for_each(|warning| (replay.input.options.tell)(Notice::Warning(warning)));
     summary
 }

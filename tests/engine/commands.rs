@@ -243,3 +243,9 @@ fn verify_does_not_take_a_bundle_for_fixtures() {
     scratch.run(&["verify", "bundle", "--bless"]).exits(2).complains("--bundle");
     scratch.run(&["verify", "--bundle", "bundle"]).exits(0);
 }
+
+#[test]
+fn a_log_that_should_state_its_policy_and_does_not_allows_nothing_and_says_so() {
+    let log = request("T", "5") + &payout("T", "10:00:00");
+    Scratch::new().pipe(&["replay", "-", "--policy-from-log"], log).says("0 allowed").complains("no policy.changed");
+}
