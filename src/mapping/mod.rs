@@ -104,6 +104,7 @@ struct Source {
 
 /// What a mapping makes of one record.
 #[derive(Debug, Default)]
+#[cfg_attr(not(feature = "gate"), allow(dead_code, reason = "only the gate maps single records"))]
 pub(crate) struct Mapped {
     pub(crate) observations: Vec<Observation>,
     /// The kind of each part that was ignored, with the reason.
@@ -128,6 +129,7 @@ impl Mapping {
     }
 
     /// Maps one JSON record, such as a webhook's body. It must give each observation an id.
+    #[cfg_attr(not(feature = "gate"), allow(dead_code, reason = "only the gate maps single records"))]
     pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
         let (mut products, mut mapped) = (Vec::new(), Mapped::default());
         self.map_json(record, Setting { zone: None, place: &|| None, needs_order: false }, &mut products)?;
