@@ -26,7 +26,7 @@ use crate::report::terminal::{BAD, Safe};
 
 const EXIT_CODES: &str = "Exit codes:
   0  nothing wrong; a blocked payout is not an error
-  1  a violation, a failed expectation, a counterexample, a difference, a FAIL or a bundle that does not check
+  1  a violation, a failed fixture, a counterexample, a difference, a FAIL or a bad bundle
   2  bad input or usage
   3  NEEDS_REVIEW";
 

@@ -34,7 +34,11 @@ impl Runner {
     ) -> Vec<Row> {
         let mut slice = Slice::new(self.0.is_some(), engine.proof_breadth);
         gather(&mut slice);
-        let Some(derivations) = &mut self.0 else { return program.run(&slice.facts, &engine.off) };
+        let Some(derivations) = &mut self.0 else {
+            let outputs = program.run(&slice.facts, &engine.off);
+            slice.recycle();
+            return outputs;
+        };
         let (outputs, firings) = program.trace(&slice.facts, &engine.off);
         let facts = slice.facts.into_iter().zip(slice.bases.unwrap_or_default()).collect();
         derivations.push(Derivation { program: program.name, facts, firings, outputs: outputs.clone() });

@@ -1,13 +1,18 @@
 //! The base facts of one run and, when a proof is wanted, where each came from.
 
-use smallvec::SmallVec;
+use std::cell::Cell;
 
 use crate::limits;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
 use crate::ontology::{Fact, Firing, Row};
 
+thread_local! {
+    /// The room that the last slice used, for the next one.
+    static SPARE: Cell<Vec<Row>> = const { Cell::new(Vec::new()) };
+}
+
 pub(super) struct Slice {
-    pub(super) facts: SmallVec<[Row; 24]>,
+    pub(super) facts: Vec<Row>,
     /// One for each fact, if tracing.
     pub(super) bases: Option<Vec<Basis>>,
     /// How many like facts, or attempts of a sum, a proof shows.
@@ -55,7 +60,13 @@ pub(crate) struct Derivation {
 impl Slice {
     #[inline]
     pub(super) fn new(tracing: bool, breadth: usize) -> Self {
-        Self { facts: SmallVec::new(), bases: tracing.then(Vec::new), breadth }
+        Self { facts: SPARE.take(), bases: tracing.then(Vec::new), breadth }
+    }
+
+    #[inline]
+    pub(super) fn recycle(mut self) {
+        self.facts.clear();
+        SPARE.set(self.facts);
     }
 
     #[inline]

@@ -172,7 +172,9 @@ impl Mapping {
 
     /// Where a record's kind is, as the mapping writes it.
     pub(crate) fn kind_path(&self) -> &str {
-        &self.kind.written
+        let written = &self.kind.written;
+        let path = written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        path.filter(|path| !path.contains('{')).unwrap_or(written)
     }
 }
 

@@ -118,7 +118,7 @@ fn what_is_ambiguous_is_refused_with_its_place_and_remedy() {
         (csv.replace("manager-1", "\"manager-1"), "log:5: a quote in this row is never closed"),
         (csv[..csv.len() - 12].to_owned(), "log:7: the row has 8 cells"),
         (format!("{}\n{csv}", csv.lines().nth(1).unwrap()), "log:1: this row is above the header"),
-        (csv.replace("kind", "what"), "header has a column for {kind}"),
+        (csv.replace("kind", "what"), "header has a column for kind;"),
     ];
     for (content, complaint) in cases {
         map(content, &[]).exits(2).complains(complaint);
