@@ -10,7 +10,7 @@ use crate::ontology::facts;
 use crate::ontology::sorts::{
     Attempt, Budget, Count, Family, Field, NONE, Seal, Setting, State, Step, Subject, Ticket, Tier, Value,
 };
-use crate::policy::Limit;
+use crate::policy::{self, Limit};
 
 pub(super) struct Question<'q> {
     pub(super) step: Step,
@@ -115,7 +115,10 @@ impl Engine {
 
     fn slice_tiers(&self, terms: &Terms, slice: &mut Slice) {
         let tiers = self.policy.tiers.iter().zip(&*self.tier_roles).enumerate();
-        for (place, (tier, roles)) in tiers.filter(|(_, (tier, _))| tier.currency == terms.money.currency) {
+        // A tier above the amount cannot concern it, but a proof shows that it does not.
+        let highest = if slice.bases.is_some() { Amount(i64::MAX) } else { terms.money.amount };
+        let concerns = |tier: &policy::Tier| tier.currency == terms.money.currency && tier.over <= highest;
+        for (place, (tier, roles)) in tiers.filter(|(_, (tier, _))| concerns(tier)) {
             let (id, basis) = (Tier(place as u32), || Basis::Policy(Clause::Tier(place)));
             slice.add(facts::TierOver(id, tier.over), basis());
             roles.iter().for_each(|role| slice.add(facts::TierRole(id, *role), basis()));
