@@ -210,7 +210,12 @@ fn the_record_schema_describes_every_field_that_replay_prints() {
     let scratch = Scratch::new();
     let schema: serde_json::Value = scratch.run(&["schema", "record"]).exits(0).stdout.parse().unwrap();
     let log = project("fixtures/guardrails/dispute-before-dispatch.jsonl");
-    for record in scratch.run(&["replay", &log, "--format", "json", "--without", "in_flight"]).json_lines() {
+    scratch.write("odd.jsonl", "{\"id\":\"e1\",\"type\":\"new.kind\"}\n{oops}\n");
+    let provider = format!("stripe={}", project("examples/logs/stripe-events.json"));
+    let flags = ["--format", "json", "--without", "in_flight", "--keep-going"];
+    let records = scratch.run(&[&["replay", &log, &provider, "stripe=odd.jsonl"], &flags[..]].concat()).json_lines();
+    assert!(["without", "bad_records", "unmatched"].iter().all(|field| records.last().unwrap().get(field).is_some()));
+    for record in records {
         let mut forms = schema["oneOf"].as_array().unwrap().iter().map(|form| &form["properties"]);
         let own = forms.find(|properties| properties["type"]["const"] == record["type"]).unwrap();
         for field in record.as_object().unwrap().keys() {

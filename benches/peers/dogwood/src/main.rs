@@ -36,7 +36,7 @@ fn agreement(ours: &[Decided], theirs: &[Decided]) -> Result<String> {
     let ([allowed, unapproved, over_budget], all) = (counts.map(grouped), grouped(ours.len()));
     Ok(format!(
         "The two agree on all {all} requests: {allowed} allowed, {unapproved} without a current approval, and \
-         {over_budget} over the budget."
+         {over_budget} over the budget. A request can have both reasons."
     ))
 }
 
