@@ -212,7 +212,8 @@ fn the_record_schema_describes_every_field_that_replay_prints() {
     let log = project("fixtures/guardrails/dispute-before-dispatch.jsonl");
     scratch.write("odd.jsonl", "{\"id\":\"e1\",\"type\":\"new.kind\"}\n{oops}\n");
     let provider = format!("stripe={}", project("examples/logs/stripe-events.json"));
-    let flags = ["--format", "json", "--without", "in_flight", "--keep-going"];
+    let policy = project("fixtures/policy.ron");
+    let flags = ["--format", "json", "--without", "in_flight", "--keep-going", "--policy", &policy];
     let records = scratch.run(&[&["replay", &log, &provider, "stripe=odd.jsonl"], &flags[..]].concat()).json_lines();
     assert!(["without", "bad_records", "unmatched"].iter().all(|field| records.last().unwrap().get(field).is_some()));
     for record in records {
