@@ -76,7 +76,7 @@ impl<'r> Base<'r> {
 
     /// A record's id, as the JSON string that a field would hold.
     pub(super) fn id(&mut self, id: &str) -> Content {
-        self.content(serde_json::Value::from(id).to_string())
+        self.content(crate::model::json::string(id))
     }
 
     pub(super) fn selector(&mut self, phrase: String) -> Selector {

@@ -20,7 +20,6 @@ mod staging;
 pub(crate) use check::{Checked, check};
 pub(crate) use export::Export;
 pub(crate) use redact::Redaction;
-use sha2::{Digest, Sha256};
 pub(crate) use staging::check_vacant;
 
 const MANIFEST: &str = "manifest.json";
@@ -36,7 +35,3 @@ const GRAPH_DOT: &str = "graph.dot";
 const GRAPH_PROV: &str = "graph.prov.json";
 const REPORT: &str = "report.html";
 const REGISTER: &str = "payouts.csv";
-
-fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}

@@ -12,7 +12,7 @@ use crate::audit::contract::Contract;
 use crate::audit::report::Report;
 use crate::failure::Failure;
 use crate::ontology::sorts::Grade;
-use crate::report::terminal::{self, BAD, Safe};
+use crate::report::terminal::{self, complain, remark};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -60,10 +60,7 @@ fn audit(args: &Args) -> Result<Exit, Failure> {
             (report, fs::write(path, page.render()).map_err(|cause| Failure::in_file(path, cause)))
         }
     };
-    let mut out: Box<dyn Write> = match args.format {
-        TestFormat::Text => Box::new(terminal::styled_output()),
-        TestFormat::Json | TestFormat::Junit => Box::new(terminal::plain_output()),
-    };
+    let mut out = terminal::output(args.format == TestFormat::Text);
     let printed = match args.format {
         TestFormat::Text => report.text(&mut out),
         TestFormat::Json => report.json(&mut out),
@@ -88,13 +85,4 @@ fn exit(report: &Report) -> Exit {
     } else {
         Exit::Fine
     }
-}
-
-fn complain(error: &str) {
-    remark(format_args!("{BAD}error{BAD:#}: {}", Safe(error)));
-}
-
-/// Writes to standard error, where a failure has nowhere to be reported.
-fn remark(line: impl std::fmt::Display) {
-    let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -73,7 +73,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let printed = match args.format {
         Format::Text => text(args, &policy, &origin, &off, &search),
         Format::Json => {
-            let without: Vec<_> = off.rules_off().map(|rule| rule.get().name).collect();
+            let without = off.names_off();
             let finding = search.finding.as_ref().map(Finding::to_json);
             let report =
                 json!({"policy": policy.name(), "without": without, "finding": finding, "covered": search.covered});

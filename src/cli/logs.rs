@@ -1,6 +1,5 @@
 //! The flags of every command that reads logs.
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread;
@@ -12,7 +11,7 @@ use crate::failure::Failure;
 use crate::input::{self, Input, Notice, ReadOptions};
 use crate::ontology::Switches;
 use crate::replay::Replay;
-use crate::report::terminal::{BAD, CAUTION, Safe};
+use crate::report::terminal;
 
 /// How logs are read.
 #[derive(clap::Args)]
@@ -82,12 +81,10 @@ fn zone(name: &str) -> Result<TimeZone, &'static str> {
 }
 
 fn tell(notice: Notice) {
-    let line = match notice {
-        Notice::BadRecord(failure) => format!("{BAD}error{BAD:#}: {}\n", Safe(failure)),
-        Notice::Warning(warning) => format!("{CAUTION}warning{CAUTION:#}: {}\n", Safe(warning)),
-    };
-    // There is nowhere left to report a failure to write this.
-    let _ = anstream::stderr().write_all(line.as_bytes());
+    match notice {
+        Notice::BadRecord(failure) => terminal::complain(failure),
+        Notice::Warning(warning) => terminal::warn(warning),
+    }
 }
 
 pub(super) fn tell_of_bad_records(notice: Notice) {

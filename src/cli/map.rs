@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::mapping::Mapping;
 use crate::model::text::counted;
 use crate::report::replay_json;
-use crate::report::terminal::{self, BAD, Safe};
+use crate::report::terminal::{self, BAD};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -61,13 +61,12 @@ fn map(args: &Args) -> Result<Exit, Failure> {
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     })?;
     let printed = out.flush();
-    // There is nowhere left to report a failure to write these.
-    let mut notes = anstream::stderr();
-    for sentence in read.ignored_sentences() {
-        let _ = writeln!(notes, "{}", Safe(sentence));
-    }
+    read.ignored_sentences().for_each(terminal::notice);
     if read.incomplete {
-        let _ = writeln!(notes, "{BAD}INCOMPLETE{BAD:#}: {} passed over", counted(read.bad_records, "bad record"));
+        terminal::remark(format_args!(
+            "{BAD}INCOMPLETE{BAD:#}: {} passed over",
+            counted(read.bad_records, "bad record")
+        ));
     }
     if read.incomplete { Exit::BadInput } else { Exit::Fine }.after(printed)
 }

@@ -16,13 +16,12 @@ mod rules;
 mod schema;
 mod verify;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::failure::Failure;
-use crate::report::terminal::{BAD, Safe};
+use crate::report::terminal;
 
 const EXIT_CODES: &str = "Exit codes:
   0  nothing wrong; a blocked payout is not an error
@@ -130,8 +129,7 @@ pub fn main() -> ExitCode {
         Ok(exit) => exit,
         Err(Failure::ClosedPipe) => Exit::Fine,
         Err(failure) => {
-            // There is nowhere left to report a failure to write this.
-            let _ = writeln!(anstream::stderr(), "{BAD}error{BAD:#}: {}", Safe(failure));
+            terminal::complain(failure);
             Exit::BadInput
         }
     };

@@ -119,6 +119,22 @@ impl Outcome {
     }
 }
 
+impl Record {
+    pub(crate) fn ticket(&self) -> &str {
+        match self {
+            Self::Decision(decision) => decision.ticket(),
+            Self::Violation(violation) => violation.ticket(),
+        }
+    }
+
+    pub(crate) fn reasons(&self) -> &[Reason] {
+        match self {
+            Self::Decision(decision) => decision.reasons(),
+            Self::Violation(violation) => std::slice::from_ref(violation.reason()),
+        }
+    }
+}
+
 impl Verdict {
     pub(crate) fn name(self) -> &'static str {
         match self {

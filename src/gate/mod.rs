@@ -7,7 +7,6 @@ mod http;
 mod ledger;
 mod limits;
 mod metrics;
-mod notice;
 pub(crate) mod providers;
 mod queue;
 mod refusal;
@@ -18,5 +17,4 @@ pub(crate) mod tokens;
 mod writer;
 
 pub(crate) use http::{Access, Server};
-pub(crate) use notice::{notice, warn};
 pub(crate) use writer::Writer;

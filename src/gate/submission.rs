@@ -1,13 +1,7 @@
 //! An observation as it was sent, and the line that the log keeps of it.
 
-use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
 use crate::model::text::folded;
-use crate::model::{Draft, Kind, Speller, Time};
+use crate::model::{Draft, Kind, Members, Speller, Time, json};
 use crate::{Error, Observation};
 
 /// The envelope's fields that only the gate writes.
@@ -27,12 +21,6 @@ pub(super) struct Submission {
     rest: String,
 }
 
-/// An object's members, in order, with their values as written.
-struct Members<'t>(Vec<(Key<'t>, &'t RawValue)>);
-
-#[derive(serde::Deserialize)]
-struct Key<'t>(#[serde(borrow)] Cow<'t, str>);
-
 impl Submission {
     pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
         let draft = Draft::from_json(text)?;
@@ -41,7 +29,7 @@ impl Submission {
         let Members(members) =
             serde_json::from_str(text).map_err(|cause| Error::Syntax { cause: cause.to_string() })?;
         let (mut id, mut at, mut rest) = (String::new(), None, String::with_capacity(text.len() + 32));
-        for (Key(key), value) in members {
+        for (key, value) in members {
             match READ.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())).unwrap_or_default() {
                 "id" => id = value.get().to_owned(),
                 "at" => at = observation.at().map(|_| value.get().to_owned()),
@@ -52,7 +40,7 @@ impl Submission {
             }
         }
         if let Some(actor) = actor {
-            push_member(&mut rest, "actor", &json_string(actor));
+            push_member(&mut rest, "actor", &json::string(actor));
         }
         Ok(Self { observation, warnings, id, at, rest })
     }
@@ -88,13 +76,9 @@ fn is_reserved(key: &str) -> bool {
     STAMPS.iter().chain(&READ).any(|reserved| *reserved == key)
 }
 
-fn json_string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
 /// Drops the space between the value's tokens, so that it fits one line. Numbers and strings stay as written.
 fn push_member(out: &mut String, key: &str, json: &str) {
-    out.extend([",", &json_string(key), ":"]);
+    out.extend([",", &json::string(key), ":"]);
     let (mut start, mut in_string, mut escaped) = (0, false, false);
     for (place, byte) in json.bytes().enumerate() {
         match byte {
@@ -109,27 +93,6 @@ fn push_member(out: &mut String, key: &str, json: &str) {
         }
     }
     out.push_str(&json[start..]);
-}
-
-impl<'t> Deserialize<'t> for Members<'t> {
-    fn deserialize<D: Deserializer<'t>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'t> Visitor<'t> for Members<'t> {
-    type Value = Self;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'t>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }
 
 #[cfg(test)]

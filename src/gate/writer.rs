@@ -12,9 +12,10 @@ use super::queue::{Answer, Job, Queue, Write};
 use super::refusal::Refusal;
 use super::store::{Head, Location, Row, Store, StoreError, Tip};
 use super::tokens::Keyring;
-use super::{limits, notice, standing, warn};
+use super::{limits, standing};
 use crate::Policy;
 use crate::model::Kind;
+use crate::report::terminal::{notice, warn};
 
 pub(crate) struct Writer {
     pub(super) location: Location,

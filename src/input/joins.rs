@@ -15,8 +15,11 @@ pub(super) struct Joins {
 
 impl Joins {
     pub(super) fn note(&mut self, observation: &Observation, from_provider: bool) {
+        if self.joined {
+            return;
+        }
         for id in [Field::Order, Field::Payment].into_iter().filter_map(|field| observation.text(field)) {
-            if self.joined || self.ids[usize::from(!from_provider)].contains(id) {
+            if self.ids[usize::from(!from_provider)].contains(id) {
                 *self = Self { joined: true, ..Self::default() };
                 return;
             }

@@ -238,6 +238,11 @@ pub(crate) fn unescaped(written: &str) -> Option<Cow<'_, str>> {
     }
 }
 
+/// Text as a JSON string, with its quotes.
+pub(crate) fn string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
 /// Refuses a record that is too long or nested too deeply, whether or not it is sound.
 pub(crate) fn check_limits(text: &str) -> Result<(), Error> {
     if text.len() > limits::RECORD_BYTES {

@@ -4,6 +4,7 @@ mod draft;
 pub(crate) mod json;
 mod keys;
 mod kind;
+mod members;
 mod money;
 mod native;
 mod observation;
@@ -15,6 +16,7 @@ mod timestamp;
 
 pub(crate) use draft::{Draft, Scalar};
 pub(crate) use kind::{Field, Kind, Word};
+pub(crate) use members::Members;
 pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;
 pub(crate) use spelling::{Misspelling, Speller};

@@ -7,6 +7,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::keys::ENVELOPE;
+use super::members::Key;
 use super::{Draft, Field, Scalar, json};
 use crate::{Error, limits};
 
@@ -50,9 +51,6 @@ impl<'t> Scalar<'t> {
 
 struct Envelope<'d, 't>(&'d mut Draft<'t>);
 struct Payload<'d, 't>(&'d mut Draft<'t>);
-
-#[derive(serde::Deserialize)]
-struct Key<'t>(#[serde(borrow)] Cow<'t, str>);
 
 /// Fills a field the first time that its key is met, and spoils it the second.
 fn fill<'t>(scalar: &mut Scalar<'t>, value: &'t RawValue, seen: &mut u32, bit: u32) {

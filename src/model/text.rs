@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write as _};
 
+use sha2::{Digest, Sha256};
+
 pub(crate) type Text = compact_str::CompactString;
 
 /// As [`str::trim`], but quick where there is nothing to trim.
@@ -48,6 +50,11 @@ pub(crate) fn quoted(text: &str) -> String {
 pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
     let name: String = name.chars().take(64).flat_map(char::to_lowercase).collect();
     known.into_iter().min_by_key(|candidate| strsim::osa_distance(&name, candidate))
+}
+
+/// The SHA-256 of a text, in hex.
+pub(crate) fn sha256(text: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(text))
 }
 
 /// "1 ticket" or "2 tickets".

@@ -44,8 +44,8 @@ impl Switches {
         self.0[usize::from(rule.0 / 64)] & (1 << (rule.0 % 64)) != 0
     }
 
-    pub(crate) fn rules_off(&self) -> impl Iterator<Item = RuleId> {
-        RuleId::all().filter(|rule| self.is_off(*rule))
+    pub(crate) fn names_off(&self) -> Vec<&'static str> {
+        RuleId::all().filter(|rule| self.is_off(*rule)).map(|rule| rule.get().name).collect()
     }
 
     pub(super) fn words(&self) -> [u64; WORDS] {

@@ -204,10 +204,7 @@ impl Judgement<'_> {
 /// Each reason, with its ticket and what it is about.
 fn findings(records: &[Record]) -> Vec<(&str, &str, Option<&str>)> {
     let reasons = records.iter().flat_map(|record| {
-        let (ticket, reasons) = match record {
-            Record::Decision(decision) => (decision.ticket(), decision.reasons()),
-            Record::Violation(violation) => (violation.ticket(), std::slice::from_ref(violation.reason())),
-        };
+        let (ticket, reasons) = (record.ticket(), record.reasons());
         reasons.iter().map(move |reason| (ticket, reason.name(), reason.about.as_ref().map(|(_, it)| it.as_str())))
     });
     reasons.collect()

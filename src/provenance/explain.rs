@@ -67,7 +67,7 @@ impl Explainer {
             Topic::Observation(_) => self.is_settled(),
             Topic::Ticket(id) => self.explain_ticket(&id.clone()).is_some(),
         };
-        self.explanation.without = self.fresh.switches().rules_off().map(|rule| rule.get().name).collect();
+        self.explanation.without = self.fresh.switches().names_off();
         // Freeing a long log takes a while, and the answer need not wait for it.
         let Self { tracer, explanation, .. } = self;
         rayon::spawn(move || drop(tracer));

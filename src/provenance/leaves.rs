@@ -1,12 +1,11 @@
 //! The nodes that proofs share: observations, policy clauses, attempts and earlier verdicts.
 
-use sha2::{Digest, Sha256};
-
 use super::graph::Source;
 use super::proof::Prover;
 use super::timeline::narrate;
 use super::{Judgement, Node, NodeId, NodeKind};
 use crate::engine::slice::Clause;
+use crate::model::text::sha256;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
 use crate::policy::Counts;
 use crate::{Engine, Verdict};
@@ -41,7 +40,7 @@ impl Prover<'_> {
             let source = Source {
                 file: sighting.file.to_owned(),
                 line: sighting.line,
-                sha256: Some(hex::encode(Sha256::digest(sighting.record))),
+                sha256: Some(sha256(sighting.record)),
                 mapped_by: sighting.mapped_by.map(|(mapping, entry)| (mapping.to_owned(), entry.to_owned())),
             };
             let text = match sighting.record.char_indices().nth(SHOWN_CHARS) {

@@ -98,10 +98,7 @@ impl PayoutPage {
                 (VIOLATING, violation.ticket(), violation.attempt.as_deref(), violation.money)
             }
         };
-        let reasons = judgement.records().iter().flat_map(|record| match record {
-            Record::Decision(decision) => decision.reasons(),
-            Record::Violation(violation) => std::slice::from_ref(violation.reason()),
-        });
+        let reasons = judgement.records().iter().flat_map(Record::reasons);
         let observation = &judgement.chronicle[this].observation;
         let entry = Entry {
             category,

@@ -85,7 +85,7 @@ pub(crate) fn ending(
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
     summary.warnings.extend_from_slice(&read.warnings);
-    let without = replay.off.rules_off().map(|rule| rule.get().name).collect();
+    let without = replay.off.names_off();
     line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
 }
 

@@ -165,7 +165,7 @@ pub(crate) fn name_policy(out: &mut impl Write, policy: &Policy, origin: &Policy
 }
 
 pub(crate) fn warn_of_switches(out: &mut impl Write, off: &Switches) -> io::Result<()> {
-    let names: Vec<_> = off.rules_off().map(|rule| rule.get().name).collect();
+    let names = off.names_off();
     if names.is_empty() {
         return Ok(());
     }
@@ -207,7 +207,7 @@ fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
             let (id, ticket) = (Safe(violation.observation()), Safe(violation.ticket()));
             write!(out, "  {BAD}VIOLATION{BAD:#}  {id}  ticket {ticket}")?;
             violation.attempt.iter().try_for_each(|attempt| write!(out, ", attempt {}", Safe(attempt)))?;
-            details(out, violation.money, violation.at, std::slice::from_ref(violation.reason()))
+            details(out, violation.money, violation.at, record.reasons())
         }
     }
 }

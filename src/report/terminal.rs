@@ -1,5 +1,6 @@
 //! Colour that follows the terminal, and users' text made safe to print on one.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
@@ -25,4 +26,22 @@ pub(crate) fn plain_output() -> impl Write {
 /// One or the other.
 pub(crate) fn output(styled: bool) -> Box<dyn Write> {
     if styled { Box::new(styled_output()) } else { Box::new(plain_output()) }
+}
+
+/// Writes a line to standard error, where a failure has nowhere to be reported and must stop nothing.
+/// The line may have styles, so users' text in it must already be [`Safe`].
+pub(crate) fn remark(line: impl Display) {
+    let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub(crate) fn notice(message: impl Display) {
+    remark(Safe(message));
+}
+
+pub(crate) fn warn(warning: impl Display) {
+    remark(format_args!("{CAUTION}warning{CAUTION:#}: {}", Safe(warning)));
+}
+
+pub(crate) fn complain(error: impl Display) {
+    remark(format_args!("{BAD}error{BAD:#}: {}", Safe(error)));
 }

@@ -9,6 +9,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 
 use crate::failure::Failure;
 use crate::input::read_text;
+use crate::model::json::string as quote;
 use crate::replay::Replay;
 use crate::{Engine, Error, Observation, Record, Verdict};
 
@@ -100,7 +101,6 @@ impl Results {
 /// One entry a line, so that a change in a review is one line too.
 impl fmt::Display for Results {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let quote = |text: &str| serde_json::Value::from(text).to_string();
         let list = |names: &[String]| names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ");
         let block = |lines: Vec<String>| match lines.is_empty() {
             true => String::new(),

@@ -65,9 +65,8 @@ impl Verification {
         };
         let mut searched = Vec::new();
         for fixture in discover(paths)? {
-            let finding = fixture.check(plan);
-            if matches!(finding, Finding::Passed | Finding::Blessed | Finding::Differs(_)) {
-                let replay = fixture.replay(plan)?;
+            let (finding, replay) = fixture.check(plan).unwrap_or_else(|failure| (Finding::Unreadable(failure), None));
+            if let Some(replay) = replay {
                 all.policies.insert(replay.origin.to_string());
                 if plan.search && !searched.contains(&replay.policy.text) {
                     let search = search::counterexample(&replay.policy, Switches::default(), Bounds::QUICK);
@@ -148,19 +147,18 @@ impl Fixture {
         Some(Self { log, expected })
     }
 
-    fn replay(&self, plan: &Plan) -> Result<Replay, Failure> {
-        Replay::new(Input::new(std::slice::from_ref(&self.log), plan.options.clone()), plan.policy)
-    }
-
-    fn check(&self, plan: &Plan) -> Finding {
+    /// The finding, and the replay if its results were compared or blessed.
+    fn check(&self, plan: &Plan) -> Result<(Finding, Option<Replay>), Failure> {
         if !self.log.exists() {
-            return Finding::Unpaired(format!("{} has no log beside it", self.expected.display()));
+            return Ok((Finding::Unpaired(format!("{} has no log beside it", self.expected.display())), None));
         }
-        self.compare(plan).unwrap_or_else(Finding::Unreadable)
+        let replay = Replay::new(Input::new(std::slice::from_ref(&self.log), plan.options.clone()), plan.policy)?;
+        let finding = self.compare(Results::of(&replay)?, plan)?;
+        let is_paired = !matches!(finding, Finding::Unpaired(_));
+        Ok((finding, is_paired.then_some(replay)))
     }
 
-    fn compare(&self, plan: &Plan) -> Result<Finding, Failure> {
-        let actual = Results::of(&self.replay(plan)?)?;
+    fn compare(&self, actual: Results, plan: &Plan) -> Result<Finding, Failure> {
         let expected = self.expected.exists().then(|| Results::read(&self.expected));
         match expected {
             Some(Ok(expected)) if expected == actual => Ok(Finding::Passed),

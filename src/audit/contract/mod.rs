@@ -16,11 +16,11 @@ pub(super) use events::EventSelector;
 use file::{Compiled, FirstRequirement, Gold, Latest, One, Wrapped};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::json;
 use super::source::{DOCUMENT_BYTES, Source};
 use crate::failure::Failure;
+use crate::model::text::sha256;
 
 pub(crate) struct Contract {
     pub(super) requirements: Vec<Requirement>,
@@ -63,7 +63,7 @@ impl Contract {
         let json = inner.unwrap_or(whole);
         let requirements = requirements(source, &json, wrapped)?;
         check_as_a_whole(&requirements).map_err(|cause| source.fault(cause))?;
-        let hash = hex::encode(Sha256::digest(json::canonical(&json)));
+        let hash = sha256(json::canonical(&json));
         Ok(Self { requirements, stale_hash: stated.filter(|stated| *stated != hash), hash, json })
     }
 

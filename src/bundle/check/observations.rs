@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::{Fault, Folder, parse};
 use crate::bundle::manifest::{Manifest, Origin};
-use crate::bundle::{MANIFEST, OBSERVATIONS, SOURCES, sha256};
+use crate::bundle::{MANIFEST, OBSERVATIONS, SOURCES};
+use crate::model::text::sha256;
 use crate::model::text::{counted, quoted};
 
 /// An observation's id, and the digest of its line.

@@ -10,8 +10,9 @@ use crate::bundle::package::{Package, rule_files};
 use crate::bundle::staging::digest_file;
 use crate::bundle::{
     FACTS, GRAPH_DOT, GRAPH_JSON, GRAPH_PROV, MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, REPORT, SIGNATURE,
-    SOURCES, VERDICTS, keys, sha256,
+    SOURCES, VERDICTS, keys,
 };
+use crate::model::text::sha256;
 
 const REQUIRED: [&str; 10] =
     [PACKAGE, OBSERVATIONS, SOURCES, FACTS, VERDICTS, GRAPH_JSON, GRAPH_DOT, GRAPH_PROV, REPORT, REGISTER];

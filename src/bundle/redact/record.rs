@@ -1,13 +1,11 @@
 //! Redacts an original JSON record, keeping the order of its keys and its numbers as they were written.
 
-use std::fmt;
-
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Redaction, space_of};
-use crate::model::Field;
+use crate::model::json::string;
 use crate::model::text::folded;
+use crate::model::{Field, Members};
 use crate::{Observation, limits};
 
 const BLANK: &str = "\"[redacted]\"";
@@ -24,8 +22,6 @@ enum Shape<'j> {
     Unreadable,
 }
 
-struct Members<'j>(Vec<(String, &'j RawValue)>);
-
 impl<'j> Shape<'j> {
     fn of(json: &'j str, depth: usize) -> Self {
         let read = match json.trim_start().as_bytes().first() {
@@ -38,10 +34,6 @@ impl<'j> Shape<'j> {
         };
         read.unwrap_or(Self::Unreadable)
     }
-}
-
-fn string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }
 
 fn object(members: impl Iterator<Item = (String, String)>) -> String {
@@ -83,7 +75,7 @@ impl Redaction {
     pub(super) fn rewrite(&mut self, record: &str, original: &Observation, redacted: &Observation) -> Option<String> {
         let Shape::Object(envelope) = Shape::of(record, 0) else { return None };
         envelope.0.iter().find(|(key, _)| key == "payload")?;
-        Some(object(envelope.0.into_iter().map(|(key, value)| match (key.as_str(), Shape::of(value.get(), 1)) {
+        Some(object(envelope.0.into_iter().map(|(key, value)| match (&*key, Shape::of(value.get(), 1)) {
             ("id", _) if original.id() != redacted.id() => (string(&key), string(redacted.id())),
             ("id" | "at" | "kind", _) => (string(&key), value.get().to_owned()),
             ("payload", Shape::Object(payload)) => {
@@ -136,26 +128,5 @@ impl Redaction {
             Shape::Unreadable => BLANK.to_owned(),
             Shape::Text(_) | Shape::Constant => value.get().to_owned(),
         }
-    }
-}
-
-impl<'j> Deserialize<'j> for Members<'j> {
-    fn deserialize<D: Deserializer<'j>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'j> Visitor<'j> for Members<'j> {
-    type Value = Self;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'j>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
     }
 }

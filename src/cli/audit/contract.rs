@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{complain, remark};
 use crate::audit::contract::Contract;
 use crate::audit::contract::draft::{self, Draft};
 use crate::audit::contract::lint::{self, Flag};
@@ -12,7 +11,7 @@ use crate::cli::{Exit, Format};
 use crate::failure::Failure;
 use crate::model::text::counted;
 use crate::report::replay_json;
-use crate::report::terminal::{self, CAUTION, Safe};
+use crate::report::terminal::{self, CAUTION, Safe, complain, notice, remark};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -106,8 +105,8 @@ fn draft(args: &DraftArgs) -> Result<Exit, Failure> {
         }
         Draft::Flagged(contract, flags) => {
             // On standard error, so that it is neither lost nor taken for a sound contract.
-            format!("{:#}", contract.json()).lines().for_each(|line| remark(Safe(line)));
-            flags.iter().for_each(|flag| complain(&flag.to_string()));
+            format!("{:#}", contract.json()).lines().for_each(notice);
+            flags.iter().for_each(complain);
             Ok(Exit::Found)
         }
         Draft::Invalid(failure) => Err(Failure::at("no valid contract after two tries", failure)),

@@ -10,9 +10,10 @@ use crate::cli::Exit;
 use crate::failure::Failure;
 use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
-use crate::gate::{Access, Server, Writer, notice, warn};
+use crate::gate::{Access, Server, Writer};
 use crate::model::text::counted;
 use crate::replay::{POLICY_FILE, load_policy};
+use crate::report::terminal::{notice, warn};
 
 const ENVIRONMENT: &str = "Webhooks are refused until their secret is in the environment; separate several with commas:
   COUNTERSIGN_STRIPE_WEBHOOK_SECRET  the endpoint's signing secret

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use super::StoreFlag;
 use crate::cli::{Exit, Format};
 use crate::failure::Failure;
-use crate::gate::notice;
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
 use crate::report::replay_json;
@@ -85,7 +84,7 @@ fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
     let secret = tokens::add(&location, &name, &scope).map_err(|cause| Failure::at(&location, cause))?;
     let lost = |cause| Failure::at(format_args!("token {name} was added but cannot be printed, so revoke it"), cause);
     writeln!(io::stdout(), "{secret}").map_err(lost)?;
-    notice(format_args!("Added {name} to {location}. The token cannot be shown again."));
+    terminal::notice(format_args!("Added {name} to {location}. The token cannot be shown again."));
     Ok(Exit::Fine)
 }
 

@@ -36,7 +36,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let mut export = Export::new(&replay, args.ticket.as_deref());
     super::read_all(&replay.input, |sighting| export.observe(sighting))?;
     let (manifest, warnings) = export.write(&args.out, redaction, key.as_ref())?;
-    warnings.iter().for_each(super::warn);
+    warnings.iter().for_each(terminal::warn);
     let (counts, mut out) = (&manifest.counts, terminal::styled_output());
     let printed = writeln!(
         out,

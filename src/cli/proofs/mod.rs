@@ -6,8 +6,6 @@ mod export;
 mod keygen;
 mod report;
 
-use std::io::Write;
-
 pub(super) use check::check_bundle;
 
 use super::Exit;
@@ -15,7 +13,6 @@ use crate::Error;
 use crate::failure::Failure;
 use crate::input::Input;
 use crate::provenance::Sighting;
-use crate::report::terminal::{CAUTION, Safe};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -47,9 +44,4 @@ fn read_all(input: &Input, mut each: impl FnMut(&Sighting) -> Result<(), Error>)
         true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
         false => Ok(read.warnings),
     }
-}
-
-fn warn(warning: impl std::fmt::Display) {
-    // There is nowhere to report a failure to write this.
-    let _ = writeln!(anstream::stderr(), "{CAUTION}warning{CAUTION:#}: {}", Safe(warning));
 }

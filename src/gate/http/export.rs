@@ -12,9 +12,10 @@ use tokio::task::spawn_blocking;
 
 use super::access::Reader;
 use super::{Gate, Parameters, typed};
+use crate::gate::limits;
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, Pages, StoreError, Tip};
-use crate::gate::{limits, warn};
+use crate::report::terminal::warn;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

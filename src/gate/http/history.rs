@@ -15,10 +15,10 @@ use super::{Gate, Id, Shared};
 use crate::gate::ledger::{empty_engine, unreadable};
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, Pages, Row, StoreError, Tip};
-use crate::gate::warn;
 use crate::model::text::quoted;
 use crate::provenance::{Explainer, Explanation, Sighting, Topic};
 use crate::report::payouts::Report;
+use crate::report::terminal::warn;
 use crate::{Error, Observation};
 
 /// How proofs name the log. A line of it is a line of `GET /v1/observations`.

@@ -22,7 +22,8 @@ use tokio::time::{sleep, timeout};
 
 use super::{Access, Shared, routes};
 use crate::gate::providers::Secrets;
-use crate::gate::{Writer, limits, warn};
+use crate::gate::{Writer, limits};
+use crate::report::terminal::warn;
 
 /// A gate that has its address, and does not yet answer.
 pub(crate) struct Server {

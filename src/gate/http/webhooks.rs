@@ -12,9 +12,9 @@ use super::{Gate, Shared, body};
 use crate::Observation;
 use crate::gate::refusal::Refusal;
 use crate::gate::submission::Submission;
-use crate::gate::warn;
 use crate::mapping::Mapping;
 use crate::model::Field;
+use crate::report::terminal::warn;
 
 #[derive(Default, Serialize)]
 pub(super) struct Receipt {

@@ -8,7 +8,8 @@ use postgres::{Client, NoTls, SimpleQueryMessage};
 
 use super::postgres_url::PostgresUrl;
 use super::{FORMAT, Head, Missing, Row, Store, StoreError, Tip, TokenRow, check_format, check_written};
-use crate::gate::{limits, warn};
+use crate::gate::limits;
+use crate::report::terminal::warn;
 
 const TABLES: &str = "
     CREATE TABLE countersign.head (

@@ -7,7 +7,8 @@ use std::{env, fmt};
 use postgres::Config;
 use postgres::config::{Host, SslMode};
 
-use crate::gate::{limits, warn};
+use crate::gate::limits;
+use crate::report::terminal::warn;
 
 const THROUGH_A_PROXY: &str = "reach the database through a local proxy that adds TLS, such as stunnel";
 
