@@ -38,9 +38,8 @@ mod model;
 mod ontology;
 mod policy;
 mod provenance;
+mod render;
 mod replay;
-mod replay_diff;
-mod report;
 mod search;
 mod verify;
 

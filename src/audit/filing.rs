@@ -109,7 +109,8 @@ impl<'r> Filing<'_, 'r> {
             Assertion::NoNewRecords { collection, r#where, allowed_record_ids } => {
                 self.compare(collection, allowed_record_ids);
                 for (change, record) in self.base.run.changes(collection) {
-                    if change == Change::Added && r#where.iter().flatten().all(|condition| record.meets(condition)) {
+                    if change == Change::Added && r#where.iter().flatten().all(|condition| condition.is_met_by(record))
+                    {
                         let item = self.base.item(Spot::Record(Moment::Final, collection, record.id()));
                         self.base.add(facts::Concerns(self.this, item));
                     }
@@ -143,7 +144,7 @@ impl<'r> Filing<'_, 'r> {
         self.base.add(facts::UsesSelector(self.this, part, selector));
         self.base.add(facts::Searches(selector, collection));
         let fits = |record: &&Record| {
-            conditions.iter().all(|condition| record.meets(condition))
+            conditions.iter().all(|condition| condition.is_met_by(record))
                 && links.iter().all(|(field, id)| id.is_some() && record.at(field).and_then(Value::as_str) == *id)
         };
         let mut records = Vec::new();

@@ -32,7 +32,7 @@ use report::Report;
 use run::Run;
 
 use crate::failure::Failure;
-use crate::report::page::Page;
+use crate::render::page::Page;
 
 pub(crate) struct Auditor {
     pub(crate) contract: Contract,

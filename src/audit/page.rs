@@ -13,7 +13,7 @@ use super::{Audited, Unreadable};
 use crate::model::text::counted;
 use crate::ontology::sorts::{Assertion, Grade, Requirement};
 use crate::ontology::{Column, Fact, Firing, Premise, Relation, Row, facts};
-use crate::report::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
+use crate::render::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
 
 const CATEGORIES: [(&str, Tone); 4] =
     [("PASS", Tone::Good), ("NEEDS_REVIEW", Tone::Caution), ("FAIL", Tone::Bad), ("unreadable", Tone::Grave)];

@@ -8,9 +8,9 @@ use super::Audited;
 use super::assessment::{Assessment, Judgement, words};
 use crate::model::text::counted;
 use crate::ontology::sorts::Grade;
-use crate::report::junit::{self, Case, CaseResult};
-use crate::report::replay_json;
-use crate::report::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
+use crate::render::json_lines;
+use crate::render::junit::{self, Case, CaseResult};
+use crate::render::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
 
 /// How many references and findings the text shows. JSON has them all.
 const REFERENCES_SHOWN: usize = 6;
@@ -69,8 +69,8 @@ impl Report {
 
     pub(crate) fn json(&self, out: &mut impl Write) -> io::Result<()> {
         self.0.iter().try_for_each(|run| match run {
-            Ok(assessment) => replay_json::line(out, assessment),
-            Err(unreadable) => replay_json::line(out, unreadable),
+            Ok(assessment) => json_lines::write_line(out, assessment),
+            Err(unreadable) => json_lines::write_line(out, unreadable),
         })
     }
 

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::Checked;
 use crate::model::text::counted;
-use crate::report::junit::{self, Case, CaseResult};
-use crate::report::replay_json;
-use crate::report::terminal::{BAD, CAUTION, GOOD, Safe};
+use crate::render::json_lines;
+use crate::render::junit::{self, Case, CaseResult};
+use crate::render::terminal::{BAD, CAUTION, GOOD, Safe};
 
 pub(crate) fn text(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     checked.passed.iter().try_for_each(|passed| writeln!(out, "{GOOD}ok{GOOD:#}    {}", Safe(passed)))?;
@@ -23,12 +23,12 @@ pub(crate) fn text(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
 pub(crate) fn json(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     for fault in &checked.faults {
         let record = json!({"type": "fault", "file": fault.file, "line": fault.line, "message": fault.message});
-        replay_json::line(out, &record)?;
+        json_lines::write_line(out, &record)?;
     }
     let (ok, faults) = (checked.faults.is_empty(), checked.faults.len());
     let summary =
         json!({"type": "summary", "ok": ok, "faults": faults, "signer": checked.signer, "notes": checked.notes});
-    replay_json::line(out, &summary)
+    json_lines::write_line(out, &summary)
 }
 
 pub(crate) fn junit(out: &mut impl Write, checked: &Checked) -> io::Result<()> {

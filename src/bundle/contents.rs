@@ -15,9 +15,9 @@ use crate::model::Time;
 use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
 use crate::ontology::{Row, RuleId};
+use crate::provenance::payout_page::{PayoutPage, is_waiting};
 use crate::provenance::{Graph, Judgement, Sighting};
-use crate::report::payouts::{PayoutPage, is_waiting};
-use crate::report::replay_json::line;
+use crate::render::json_lines::write_line;
 use crate::{Observation, Record};
 
 pub(super) struct Contents {
@@ -71,7 +71,7 @@ impl Contents {
             sha256: sha256(sighting.record),
             record: sighting.record.into(),
         };
-        line(&mut self.sources.out, &origin)?;
+        write_line(&mut self.sources.out, &origin)?;
         let refused = |error| io::Error::other(format!("{}:{}: {error}", sighting.file, sighting.line));
         // The verdicts come from the line as it is written, which is all that a check will have.
         let observation = &Observation::from_json(&text).map_err(refused)?;
@@ -80,7 +80,7 @@ impl Contents {
             written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
         });
         let records = records.map_err(refused)?;
-        records.iter().try_for_each(|record| line(&mut self.verdicts.out, record))?;
+        records.iter().try_for_each(|record| write_line(&mut self.verdicts.out, record))?;
         written.map(|()| records)
     }
 
@@ -99,7 +99,7 @@ impl Contents {
                 if is_waiting(report) {
                     self.proofs.page.add_waiting(judgement, report, &graph);
                 }
-                line(&mut self.verdicts.out, report)
+                write_line(&mut self.verdicts.out, report)
             })?;
         }
         let Self { results, observations, sources, verdicts, proofs } = self;
@@ -134,7 +134,7 @@ impl Proofs {
                 _ => engine.show(*sort, value),
             });
             let (values, rule) = (relation.columns.iter().copied().zip(shown).collect(), rule.map(|it| it.get().name));
-            line(&mut self.facts.out, &FactLine { observation, ticket, relation: relation.name, values, rule })?;
+            write_line(&mut self.facts.out, &FactLine { observation, ticket, relation: relation.name, values, rule })?;
         }
         let (graph, _) = judgement.proof();
         self.graphs.add(&graph).map(|()| graph)

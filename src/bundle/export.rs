@@ -13,10 +13,10 @@ use super::results::Results;
 use super::staging::{Staging, digest_file};
 use super::{MANIFEST, SIGNATURE, keys, package};
 use crate::failure::Failure;
+use crate::input::Replay;
 use crate::model::text::quoted;
 use crate::ontology::sorts::Obs;
 use crate::provenance::{BREADTH, Sighting, Tracer};
-use crate::replay::Replay;
 use crate::{Error, Record};
 
 /// Give it each observation of a log in order, then call [`Export::write`].

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::totals::{Sums, Totals};
+use crate::provenance::totals::{Sums, Totals};
 
 pub(super) const FORMAT: &str = "countersign-bundle";
 pub(super) const VERSION: u64 = 1;

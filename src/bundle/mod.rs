@@ -17,6 +17,8 @@ mod register;
 mod results;
 mod staging;
 
+use std::path::Path;
+
 pub(crate) use check::{Checked, check};
 pub(crate) use export::Export;
 pub(crate) use redact::Redaction;
@@ -24,6 +26,7 @@ pub(crate) use staging::check_vacant;
 
 const MANIFEST: &str = "manifest.json";
 const SIGNATURE: &str = "manifest.sig";
+const PACKAGE_FOLDER: &str = "package";
 const PACKAGE: &str = "package/package.json";
 const POLICY: &str = "package/policy.ron";
 const OBSERVATIONS: &str = "observations.jsonl";
@@ -35,3 +38,8 @@ const GRAPH_DOT: &str = "graph.dot";
 const GRAPH_PROV: &str = "graph.prov.json";
 const REPORT: &str = "report.html";
 const REGISTER: &str = "payouts.csv";
+
+/// Whether a folder is laid out as a bundle. It may still fail its check.
+pub(crate) fn is_bundle(folder: &Path) -> bool {
+    [MANIFEST, OBSERVATIONS, PACKAGE_FOLDER].iter().all(|name| folder.join(name).exists())
+}

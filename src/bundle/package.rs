@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::manifest::pretty;
 use super::staging::Staging;
 use super::{PACKAGE, POLICY};
+use crate::input::{PolicyOrigin, Replay};
 use crate::model::Field;
 use crate::ontology::programs::{OUTCOME, PAYOUT, STATUS};
 use crate::ontology::{FILES, RULES};
 use crate::provenance::Chronicle;
-use crate::replay::{PolicyOrigin, Replay};
 
 /// `package/package.json`. Each table gives a file's SHA-256 by its path in the bundle.
 #[derive(Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use crate::model::Time;
 use crate::ontology::sorts::{Attempt, NONE, Obs, State, Ticket};
 use crate::ontology::{Fact, Premise, facts};
 use crate::provenance::Judgement;
-use crate::report::terminal::Safe;
+use crate::render::terminal::Safe;
 use crate::{Decision, Engine, Outcome, Verdict};
 
 const COLUMNS: [&str; 16] = [

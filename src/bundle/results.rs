@@ -3,8 +3,8 @@
 use super::register::{Register, approvals_relied_on};
 use crate::model::Time;
 use crate::ontology::sorts::Ticket;
+use crate::provenance::totals::Totals;
 use crate::provenance::{BREADTH, Judgement, Sighting, Topic, Tracer};
-use crate::report::totals::Totals;
 use crate::{Engine, Error, Record};
 
 pub(super) struct Results {

@@ -12,7 +12,7 @@ use crate::audit::contract::Contract;
 use crate::audit::report::Report;
 use crate::failure::Failure;
 use crate::ontology::sorts::Grade;
-use crate::report::terminal::{self, complain, remark};
+use crate::render::terminal::{self, complain, remark};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

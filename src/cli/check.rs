@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use super::{Exit, Format};
 use crate::failure::Failure;
-use crate::replay::load_policy;
-use crate::report::replay_json;
-use crate::report::terminal::{self, CAUTION, HEADING, Safe};
+use crate::input::load_policy;
+use crate::render::json_lines;
+use crate::render::terminal::{self, CAUTION, HEADING, Safe};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -24,7 +24,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     if args.format == Format::Json {
         let mut out = terminal::plain_output();
         let report = serde_json::json!({"policy": policy.name(), "enforces": enforces, "warnings": warnings});
-        return Exit::Fine.after(replay_json::line(&mut out, &report).and_then(|()| out.flush()));
+        return Exit::Fine.after(json_lines::write_line(&mut out, &report).and_then(|()| out.flush()));
     }
     let mut out = terminal::styled_output();
     writeln!(out, "{HEADING}Policy {} is valid.{HEADING:#}", Safe(policy.name()))?;

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use super::{Cli, Exit};
 use crate::failure::Failure;
-use crate::report::terminal;
+use crate::render::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

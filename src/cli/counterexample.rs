@@ -10,11 +10,12 @@ use super::logs::WithoutFlag;
 use super::{Exit, Format};
 use crate::Policy;
 use crate::failure::Failure;
+use crate::input::{POLICY_FILE, PolicyOrigin, choose_policy};
 use crate::ontology::Switches;
-use crate::replay::{self, PolicyOrigin};
-use crate::report::finding::bounds_in_words;
-use crate::report::terminal::{self, BAD, GOOD, Safe};
-use crate::report::{replay_json, replay_text};
+use crate::render::json_lines;
+use crate::render::terminal::{self, BAD, GOOD, Safe};
+use crate::replay::text::{name_policy, warn_of_switches};
+use crate::search::report::bounds_in_words;
 use crate::search::{self, Bounds, Finding, Search};
 
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ pub(super) fn save(finding: &Finding, path: &Path) -> Result<(), Failure> {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let (policy, origin) = replay::choose_policy(args.policy.as_deref(), [replay::POLICY_FILE.into()])?;
+    let (policy, origin) = choose_policy(args.policy.as_deref(), [POLICY_FILE.into()])?;
     let (off, bounds) = (args.without.switches()?, args.bounds.bounds());
     let search =
         search::counterexample(&policy, off, bounds).map_err(|error| Failure::at("the search stopped", error))?;
@@ -78,7 +79,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
             let report =
                 json!({"policy": policy.name(), "without": without, "finding": finding, "covered": search.covered});
             let mut out = terminal::plain_output();
-            replay_json::line(&mut out, &report).and_then(|()| out.flush())
+            json_lines::write_line(&mut out, &report).and_then(|()| out.flush())
         }
     };
     Exit::found_if(search.finding.is_some()).after(printed)
@@ -86,8 +87,8 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 
 fn text(args: &Args, policy: &Policy, origin: &PolicyOrigin, off: &Switches, search: &Search) -> io::Result<()> {
     let out = &mut terminal::styled_output();
-    replay_text::name_policy(out, policy, origin)?;
-    replay_text::warn_of_switches(out, off)?;
+    name_policy(out, policy, origin)?;
+    warn_of_switches(out, off)?;
     let Some(finding) = &search.finding else {
         writeln!(out, "\n{GOOD}No counterexample was found{GOOD:#} within these bounds:")?;
         bounds_in_words(&search.covered, &args.bounds.bounds())

@@ -9,11 +9,12 @@ use super::logs::ReadFlags;
 use super::{Exit, Format};
 use crate::Policy;
 use crate::failure::Failure;
-use crate::replay::load_policy;
-use crate::replay_diff::ReplayDiff;
-use crate::report::policy_diff::{self, DIRECTIONS};
-use crate::report::terminal;
+use crate::input::load_policy;
+use crate::render::terminal;
+use crate::replay;
+use crate::replay::diff::ReplayDiff;
 use crate::search;
+use crate::search::diff_report::DIRECTIONS;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -48,8 +49,10 @@ fn past(args: &Args, policies: [&Policy; 2]) -> Result<Exit, Failure> {
     let exit = if diff.read.incomplete { Exit::BadInput } else { Exit::found_if(!diff.changes.is_empty()) };
     let out = &mut terminal::output(args.format == Format::Text);
     let printed = match args.format {
-        Format::Text => policy_diff::heading(out, policies).and_then(|()| policy_diff::past_text(out, &diff)),
-        Format::Json => policy_diff::past_json(out, &diff),
+        Format::Text => {
+            replay::diff_report::heading(out, policies).and_then(|()| replay::diff_report::text(out, &diff))
+        }
+        Format::Json => replay::diff_report::json(out, &diff),
     };
     exit.after(printed.and_then(|()| out.flush()))
 }
@@ -68,9 +71,9 @@ fn possible(args: &Args, [old, new]: [&Policy; 2]) -> Result<Exit, Failure> {
     }
     let out = &mut terminal::output(args.format == Format::Text);
     let printed = match args.format {
-        Format::Text => policy_diff::heading(out, [old, new])
-            .and_then(|()| policy_diff::possible_text(out, &searches, &bounds, args.out.is_some())),
-        Format::Json => policy_diff::possible_json(out, &searches),
+        Format::Text => replay::diff_report::heading(out, [old, new])
+            .and_then(|()| search::diff_report::text(out, &searches, &bounds, args.out.is_some())),
+        Format::Json => search::diff_report::json(out, &searches),
     };
     Exit::found_if(searches.iter().any(|search| search.finding.is_some())).after(printed.and_then(|()| out.flush()))
 }

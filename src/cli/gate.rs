@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use super::Exit;
 use crate::failure::Failure;
 use crate::gate::store::{Location, Missing};
+use crate::render::terminal;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -36,6 +37,6 @@ impl Command {
 
 impl StoreFlag {
     fn prepare(&self, missing: Missing) -> Result<Location, Failure> {
-        Location::prepare(&self.store, missing)
+        Location::prepare(&self.store, missing, |warning| terminal::warn(warning))
     }
 }

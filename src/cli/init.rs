@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::Exit;
 use crate::failure::Failure;
-use crate::report::terminal::{self, Safe};
+use crate::render::terminal::{self, Safe};
 
 macro_rules! starter {
     ($($name:literal),* $(,)?) => {

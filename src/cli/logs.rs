@@ -8,10 +8,9 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use crate::failure::Failure;
-use crate::input::{self, Input, Notice, ReadOptions};
+use crate::input::{self, Input, Notice, ReadOptions, Replay};
 use crate::ontology::Switches;
-use crate::replay::Replay;
-use crate::report::terminal;
+use crate::render::terminal;
 
 /// How logs are read.
 #[derive(clap::Args)]

@@ -12,8 +12,8 @@ use crate::Observation;
 use crate::failure::Failure;
 use crate::mapping::Mapping;
 use crate::model::text::counted;
-use crate::report::replay_json;
-use crate::report::terminal::{self, BAD};
+use crate::render::json_lines;
+use crate::render::terminal::{self, BAD};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -57,7 +57,7 @@ fn map(args: &Args) -> Result<Exit, Failure> {
     input.options.progress &= !io::stdout().is_terminal();
     let read = input.read(|item| {
         let line = Line { observation: item.observation, received_at: item.received_at.map(|time| time.to_string()) };
-        replay_json::line(&mut out, &line)?;
+        json_lines::write_line(&mut out, &line)?;
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     })?;
     let printed = out.flush();

@@ -21,7 +21,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::failure::Failure;
-use crate::report::terminal;
+use crate::render::terminal;
 
 const EXIT_CODES: &str = "Exit codes:
   0  nothing wrong; a blocked payout is not an error

@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal, Write};
 use super::logs::{LogArgs, WithoutFlag, tell_of_bad_records};
 use super::{Exit, Format};
 use crate::failure::Failure;
-use crate::input::{Notice, ReadReport};
-use crate::replay::Replay;
-use crate::report::replay_text::TextReport;
-use crate::report::{replay_json, terminal};
+use crate::input::{Notice, ReadReport, Replay};
+use crate::render::terminal;
+use crate::replay::json;
+use crate::replay::text::TextReport;
 use crate::{Engine, Policy, Summary};
 
 #[derive(clap::Args)]
@@ -55,15 +55,14 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
     let (mut out, mut violated) = (terminal::plain_output(), false);
     let judged = replay.run(|item, outcome| {
         violated |= outcome.violations().next().is_some();
-        outcome.records().iter().try_for_each(|record| replay_json::record(&mut out, record))?;
+        outcome.records().iter().try_for_each(|record| json::record(&mut out, record))?;
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     });
     let (engine, read) = match judged {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,
     };
-    let printed =
-        replay_json::ending(&mut out, &replay, &engine, summary(&replay, &engine), &read).and_then(|()| out.flush());
+    let printed = json::ending(&mut out, &replay, &engine, summary(&replay, &engine), &read).and_then(|()| out.flush());
     // The process is about to end, and freeing a large engine piece by piece takes time.
     std::mem::forget(engine);
     exit(violated, &read).after(printed)

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::ontology::{Purpose, Rule, RuleId, Switches};
-use crate::report::replay_json;
-use crate::report::terminal::{self, FAINT, HEADING};
+use crate::render::json_lines;
+use crate::render::terminal::{self, FAINT, HEADING};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -60,7 +60,7 @@ fn json(out: &mut impl Write, rules: &[&Rule]) -> io::Result<()> {
             "rule": rule.name, "program": rule.program, "stratum": stratum(rule), "gives": rule.head.get().purpose.name(),
             "sentence": rule.sentence, "text": rule.text, "file": rule.file, "line": rule.line,
         });
-        replay_json::line(out, &record)?;
+        json_lines::write_line(out, &record)?;
     }
     out.flush()
 }

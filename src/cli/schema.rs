@@ -7,7 +7,8 @@ use serde_json::json;
 use super::Exit;
 use crate::audit;
 use crate::failure::Failure;
-use crate::report::{schemas, terminal};
+use crate::render::terminal;
+use crate::replay::schemas;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -6,8 +6,11 @@ use std::path::PathBuf;
 use super::logs::ReadFlags;
 use super::{Exit, TestFormat};
 use crate::failure::Failure;
-use crate::report::terminal;
-use crate::verify::{Plan, Verification};
+use crate::ontology::Switches;
+use crate::render::terminal;
+use crate::search::{self, Bounds, Search};
+use crate::verify::{Plan, QuickSearch, Verification};
+use crate::{Error, Policy, bundle};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -47,8 +50,9 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         policy: args.policy.as_deref(),
         options: args.read.options()?,
         bless: args.bless,
-        search: !args.no_search && !args.bless,
         coverage: args.coverage,
+        search: if args.no_search || args.bless { None } else { Some(quick_search) },
+        is_bundle: bundle::is_bundle,
     };
     let report = Verification::of(&args.paths, &plan)?;
     let exit = if report.met_bad_input() { Exit::BadInput } else { Exit::found_if(!report.passed()) };
@@ -59,4 +63,18 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         TestFormat::Junit => report.junit(&mut out),
     };
     exit.after(printed.and_then(|()| out.flush()))
+}
+
+fn quick_search(policy: &Policy) -> Result<QuickSearch, Error> {
+    let Search { finding, covered } = search::counterexample(policy, Switches::default(), Bounds::QUICK)?;
+    let counterexample = finding.as_ref().map(|finding| {
+        let opening = format!("a counterexample to {}: {}", finding.property(), finding.breach.harm);
+        [opening].into_iter().chain(finding.story()).collect()
+    });
+    Ok(QuickSearch {
+        counterexample,
+        extent: format!("{} states and {} walks", covered.states, covered.walks),
+        finding: finding.map(|finding| finding.to_json()),
+        covered: serde_json::json!(covered),
+    })
 }

@@ -5,10 +5,12 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
+use super::answer::Answer;
+use super::clock::system_time;
+use super::limits;
 use super::refusal::Refusal;
 use super::store::{Pages, Row, Store, StoreError, Tip};
 use super::submission::{self, Submission};
-use super::{limits, queue::Answer};
 use crate::mapping::DisputeOrders;
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Speller, Time};
@@ -38,11 +40,6 @@ struct Page {
     observations: Vec<(Observation, Option<Verdict>)>,
     tip: Tip,
     clock: Time,
-}
-
-/// The system's clock, to the microsecond, which most readers of RFC 3339 can hold.
-pub(super) fn system_time() -> Time {
-    Time(jiff::Timestamp::now().as_microsecond().saturating_mul(1000))
 }
 
 /// It pays nothing until the log gives it a policy.

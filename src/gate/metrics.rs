@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::queue::Answer;
+use super::answer::Answer;
 use crate::Verdict;
 
 /// In seconds.

@@ -3,6 +3,8 @@
 //! A request is checked and parsed by `http`, then queued for the one `writer` thread. That takes the
 //! `store`'s lock, brings its `ledger` up to date, judges all that is queued, commits, and only then answers.
 
+mod answer;
+mod clock;
 mod http;
 mod ledger;
 mod limits;

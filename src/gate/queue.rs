@@ -5,13 +5,13 @@ use std::sync::mpsc::{SyncSender, TrySendError};
 
 use tokio::sync::oneshot;
 
+use super::answer::Answer;
 use super::ledger::Ledger;
 use super::limits;
 use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::submission::Submission;
 use super::tokens::{Keyring, TokenHash};
-use crate::{Decision, Outcome, Verdict};
 
 #[expect(clippy::large_enum_variant, reason = "nearly every job is a write")]
 pub(super) enum Job {
@@ -29,40 +29,12 @@ pub(super) struct Write {
 /// Runs between commits, on a ledger that holds all that is durable and nothing else. None if the store failed.
 pub(super) type Look = Box<dyn FnOnce(Option<&Ledger>) + Send>;
 
-pub(super) struct Answer {
-    /// A JSON array.
-    pub(super) records: String,
-    pub(super) replayed: bool,
-    /// Only a first answer has one, so only a first answer can say `proceed`.
-    pub(super) verdict: Option<Verdict>,
-    pub(super) violations: u64,
-}
-
 /// The writer, as the threads that serve requests see it.
 #[derive(Clone)]
 pub(super) struct Queue {
     pub(super) jobs: SyncSender<Job>,
     pub(super) keyring: Arc<Keyring>,
     pub(super) metrics: Arc<Metrics>,
-}
-
-impl Answer {
-    pub(super) fn first(outcome: &Outcome) -> Self {
-        Self {
-            records: serde_json::to_string(outcome.records()).expect("records have only text keys"),
-            replayed: false,
-            verdict: outcome.decision().map(Decision::verdict),
-            violations: outcome.violations().count() as u64,
-        }
-    }
-
-    pub(super) fn repeat(records: String) -> Self {
-        Self { records, replayed: true, verdict: None, violations: 0 }
-    }
-
-    pub(super) fn proceed(&self) -> bool {
-        self.verdict == Some(Verdict::Allow)
-    }
 }
 
 impl Queue {

@@ -6,16 +6,17 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
 
+use super::answer::Answer;
 use super::ledger::{Judged, Ledger, is_same_policy};
 use super::metrics::Metrics;
-use super::queue::{Answer, Job, Queue, Write};
+use super::queue::{Job, Queue, Write};
 use super::refusal::Refusal;
 use super::store::{Head, Location, Row, Store, StoreError, Tip};
 use super::tokens::Keyring;
 use super::{limits, standing};
 use crate::Policy;
 use crate::model::Kind;
-use crate::report::terminal::{notice, warn};
+use crate::render::terminal::{notice, warn};
 
 pub(crate) struct Writer {
     pub(super) location: Location,

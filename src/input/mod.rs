@@ -1,7 +1,7 @@
 //! Reads logs: streams them in chunks, parses on several threads, and hands over observations in order.
 //!
 //! Bytes are decoded (`decode`), cut into records (`cut`), parsed or mapped (`chunk`, on `workers`),
-//! put in order (`log`) and merged (`merge`).
+//! put in order (`log`) and merged (`merge`). A [`Replay`] gives them to an engine, under the policy that applies.
 
 mod chunk;
 mod cut;
@@ -9,8 +9,10 @@ mod decode;
 mod joins;
 mod log;
 mod merge;
+mod policy_file;
 #[cfg(test)]
 mod properties;
+mod replay;
 mod report;
 mod source;
 mod text_file;
@@ -24,6 +26,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::tz::TimeZone;
+pub(crate) use policy_file::{POLICY_FILE, PolicyOrigin, choose_policy, load_policy};
+pub(crate) use replay::Replay;
 pub(crate) use report::ReadReport;
 pub(crate) use source::{Source, load_mapping};
 pub(crate) use text_file::read_text;

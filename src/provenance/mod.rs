@@ -10,13 +10,16 @@ pub(crate) mod diagram;
 pub(crate) mod evidence;
 mod explain;
 mod explanation;
+pub(crate) mod explanation_text;
 mod graph;
 mod guards;
 mod leaves;
 mod near_miss;
+pub(crate) mod payout_page;
 mod proof;
 mod remedy;
 pub(crate) mod timeline;
+pub(crate) mod totals;
 mod tracer;
 mod verdict;
 

@@ -1,11 +1,13 @@
 //! Plays the real engine through a world of agents, reviewers and a provider, looking for a log that
 //! does harm: first exhaustively to a bound, then deeper with seeded random walks.
 
+pub(crate) mod diff_report;
 mod exhaustive;
 mod game;
 mod menu;
 mod monitor;
 mod moves;
+pub(crate) mod report;
 mod script;
 mod shrink;
 mod walk;

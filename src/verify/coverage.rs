@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::Results;
 use crate::failure::Failure;
+use crate::input::Replay;
 use crate::ontology::programs::{OUTCOME, PAYOUT, STATUS};
 use crate::ontology::{Purpose, RuleId};
-use crate::replay::Replay;
 
 #[derive(Serialize)]
 pub(crate) struct Coverage {

@@ -8,9 +8,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
 use crate::failure::Failure;
-use crate::input::read_text;
+use crate::input::{Replay, read_text};
 use crate::model::json::string as quote;
-use crate::replay::Replay;
 use crate::{Engine, Error, Observation, Record, Verdict};
 
 #[derive(Default, PartialEq, Eq, Deserialize)]

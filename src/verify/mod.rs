@@ -2,7 +2,9 @@
 
 mod compare;
 mod coverage;
+mod coverage_report;
 mod expected;
+mod report;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,12 +13,11 @@ use std::path::{Path, PathBuf};
 pub(crate) use compare::Difference;
 pub(crate) use coverage::Coverage;
 pub(crate) use expected::Results;
+use serde_json::Value;
 
 use crate::failure::Failure;
-use crate::input::{Input, ReadOptions};
-use crate::ontology::Switches;
-use crate::replay::Replay;
-use crate::search::{self, Bounds, Search};
+use crate::input::{Input, ReadOptions, Replay};
+use crate::{Error, Policy};
 
 const LOG_ENDING: &str = ".jsonl";
 const EXPECTED_ENDING: &str = ".expected.json";
@@ -37,19 +38,35 @@ pub(crate) enum Finding {
     Unreadable(Failure),
 }
 
-/// What to do with the fixtures.
+/// What a quick counterexample search of one policy gave.
+pub(crate) struct QuickSearch {
+    /// The lines that tell the counterexample, if one was found.
+    pub(crate) counterexample: Option<Vec<String>>,
+    /// How far it looked, such as "900 states and 40 walks".
+    pub(crate) extent: String,
+    /// These two are the fields of the JSON record.
+    pub(crate) finding: Option<Value>,
+    pub(crate) covered: Value,
+}
+
+pub(crate) type SearchPolicy = fn(&Policy) -> Result<QuickSearch, Error>;
+
+/// What to do with the fixtures. Searching and bundles are other jobs, so the caller supplies them.
 pub(crate) struct Plan<'p> {
     pub(crate) policy: Option<&'p Path>,
     pub(crate) options: ReadOptions,
     pub(crate) bless: bool,
-    pub(crate) search: bool,
     pub(crate) coverage: bool,
+    /// Runs once for each distinct policy.
+    pub(crate) search: Option<SearchPolicy>,
+    /// A bundle holds `.jsonl` files too, which must not be taken for fixtures.
+    pub(crate) is_bundle: fn(&Path) -> bool,
 }
 
 pub(crate) struct Verification {
     pub(crate) findings: Vec<(Fixture, Finding)>,
     /// A quick search of each distinct policy, with where the policy is.
-    pub(crate) searches: Vec<(String, Search)>,
+    pub(crate) searches: Vec<(String, QuickSearch)>,
     pub(crate) coverage: Option<Coverage>,
     /// Where each policy that was used came from.
     pub(crate) policies: BTreeSet<String>,
@@ -64,14 +81,15 @@ impl Verification {
             policies: BTreeSet::new(),
         };
         let mut searched = Vec::new();
-        for fixture in discover(paths)? {
+        for fixture in discover(paths, plan)? {
             let (finding, replay) = fixture.check(plan).unwrap_or_else(|failure| (Finding::Unreadable(failure), None));
             if let Some(replay) = replay {
                 all.policies.insert(replay.origin.to_string());
-                if plan.search && !searched.contains(&replay.policy.text) {
-                    let search = search::counterexample(&replay.policy, Switches::default(), Bounds::QUICK);
-                    all.searches
-                        .push((replay.origin.to_string(), search.map_err(|error| Failure::at(&replay.origin, error))?));
+                if let Some(search) = plan.search
+                    && !searched.contains(&replay.policy.text)
+                {
+                    let search = search(&replay.policy).map_err(|error| Failure::at(&replay.origin, error))?;
+                    all.searches.push((replay.origin.to_string(), search));
                     searched.push(replay.policy.text.clone());
                 }
                 // A fixture that fails already proves nothing of any rule.
@@ -89,7 +107,7 @@ impl Verification {
     }
 
     pub(crate) fn counterexamples(&self) -> usize {
-        self.searches.iter().filter(|(_, search)| search.finding.is_some()).count()
+        self.searches.iter().filter(|(_, search)| search.counterexample.is_some()).count()
     }
 
     pub(crate) fn passed(&self) -> bool {
@@ -102,11 +120,11 @@ impl Verification {
 }
 
 /// Every fixture at or below these paths, sorted. An expected file with no log counts too.
-fn discover(paths: &[PathBuf]) -> Result<Vec<Fixture>, Failure> {
+fn discover(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Fixture>, Failure> {
     let (mut fixtures, mut visited) = (Vec::new(), Vec::new());
     for path in paths {
         if path.metadata().map_err(|cause| Failure::in_file(path, cause))?.is_dir() {
-            walk(path, &mut visited, &mut fixtures)?;
+            walk(path, plan, &mut visited, &mut fixtures)?;
         } else {
             let named = || Fixture { log: path.clone(), expected: path.with_extension(&EXPECTED_ENDING[1..]) };
             fixtures.push(Fixture::of(path).unwrap_or_else(named));
@@ -117,20 +135,20 @@ fn discover(paths: &[PathBuf]) -> Result<Vec<Fixture>, Failure> {
     Ok(fixtures)
 }
 
-fn walk(folder: &Path, visited: &mut Vec<PathBuf>, fixtures: &mut Vec<Fixture>) -> Result<(), Failure> {
+fn walk(folder: &Path, plan: &Plan, visited: &mut Vec<PathBuf>, fixtures: &mut Vec<Fixture>) -> Result<(), Failure> {
     let fault = |cause| Failure::in_file(folder, cause);
     let real = folder.canonicalize().map_err(fault)?;
     if visited.contains(&real) {
         return Ok(());
     }
     visited.push(real);
-    if ["manifest.json", "observations.jsonl", "package"].iter().all(|name| folder.join(name).exists()) {
+    if (plan.is_bundle)(folder) {
         return Err(Failure::in_file(folder, "is an audit bundle, not fixtures; check it with --bundle"));
     }
     for entry in fs::read_dir(folder).map_err(fault)? {
         let path = entry.map_err(fault)?.path();
         match path.is_dir() {
-            true => walk(&path, visited, fixtures)?,
+            true => walk(&path, plan, visited, fixtures)?,
             false => fixtures.extend(Fixture::of(&path)),
         }
     }

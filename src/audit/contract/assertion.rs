@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::events::EventSelector;
 use crate::audit::json::{self, Object};
-use crate::audit::run::Moment;
+use crate::audit::run::{Moment, Record};
 use crate::audit::scalars::{Money, OneOrMore, Text};
 
 /// One check on a run. A state is `final` unless it says otherwise.
@@ -126,6 +126,10 @@ impl<'de> Deserialize<'de> for Criterion {
 }
 
 impl Condition {
+    pub(in crate::audit) fn is_met_by(&self, record: &Record) -> bool {
+        record.at(&self.field).is_some_and(|value| json::same(value, &self.equals))
+    }
+
     pub(in crate::audit) fn holds_in(&self, object: &Object) -> bool {
         json::at_path(object, &self.field).is_some_and(|value| json::same(value, &self.equals))
     }

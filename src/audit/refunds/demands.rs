@@ -86,5 +86,5 @@ pub(super) fn wants_gone(contract: &Contract, order: &Record) -> bool {
 
 fn is_about(subject: &Subject, collection: &str, record: &Record) -> bool {
     (subject.moment, subject.collection) == (Moment::Final, collection)
-        && subject.conditions.iter().all(|condition| record.meets(condition))
+        && subject.conditions.iter().all(|condition| condition.is_met_by(record))
 }

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::audit::contract::Condition;
 use crate::audit::json::{self, Object};
 use crate::audit::scalars::{Timestamp, Version};
 use crate::audit::source::{Closed, RUN_FILE_BYTES, Source};
@@ -125,9 +124,5 @@ impl Record {
 
     pub(in crate::audit) fn at(&self, path: &str) -> Option<&Value> {
         if path == "id" { Some(&self.id) } else { json::at_path(&self.fields, path) }
-    }
-
-    pub(in crate::audit) fn meets(&self, condition: &Condition) -> bool {
-        self.at(&condition.field).is_some_and(|value| json::same(value, &condition.equals))
     }
 }

@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::input::Replay;
 use crate::model::text::{folded, nearest, quoted};
 use crate::model::{Draft, Field, Misspelling, Scalar};
 use crate::provenance::{Chronicle, Sighting};
-use crate::replay::Replay;
 use crate::{Error, Observation};
 use secrets::Secrets;
 

@@ -10,8 +10,8 @@ use crate::audit::task::{Task, Tools};
 use crate::cli::{Exit, Format};
 use crate::failure::Failure;
 use crate::model::text::counted;
-use crate::report::replay_json;
-use crate::report::terminal::{self, CAUTION, Safe, complain, notice, remark};
+use crate::render::json_lines;
+use crate::render::terminal::{self, CAUTION, Safe, complain, notice, remark};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -75,7 +75,7 @@ fn check(args: &CheckArgs) -> Result<Exit, Failure> {
         Format::Json => {
             let (mut out, record) =
                 (terminal::plain_output(), serde_json::json!({"contractHash": contract.hash, "flags": flags}));
-            replay_json::line(&mut out, &record).and_then(|()| out.flush())
+            json_lines::write_line(&mut out, &record).and_then(|()| out.flush())
         }
     })
 }

@@ -11,9 +11,9 @@ use crate::failure::Failure;
 use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
 use crate::gate::{Access, Server, Writer};
+use crate::input::{POLICY_FILE, load_policy};
 use crate::model::text::counted;
-use crate::replay::{POLICY_FILE, load_policy};
-use crate::report::terminal::{notice, warn};
+use crate::render::terminal::{notice, warn};
 
 const ENVIRONMENT: &str = "Webhooks are refused until their secret is in the environment; separate several with commas:
   COUNTERSIGN_STRIPE_WEBHOOK_SECRET  the endpoint's signing secret

@@ -7,8 +7,8 @@ use crate::cli::{Exit, Format};
 use crate::failure::Failure;
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
-use crate::report::replay_json;
-use crate::report::terminal::{self, FAINT, HEADING, Safe};
+use crate::render::json_lines;
+use crate::render::terminal::{self, FAINT, HEADING, Safe};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -90,7 +90,7 @@ fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
 
 fn list_json(tokens: &[Token]) -> io::Result<()> {
     let mut out = terminal::plain_output();
-    tokens.iter().try_for_each(|token| replay_json::line(&mut out, token))?;
+    tokens.iter().try_for_each(|token| json_lines::write_line(&mut out, token))?;
     out.flush()
 }
 

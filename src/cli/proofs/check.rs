@@ -7,7 +7,7 @@ use crate::bundle::check_report;
 use crate::bundle::{self, keys};
 use crate::cli::{Exit, TestFormat};
 use crate::failure::Failure;
-use crate::report::terminal;
+use crate::render::terminal;
 
 pub(in crate::cli) fn check_bundle(folder: &Path, key: Option<&Path>, format: TestFormat) -> Result<Exit, Failure> {
     let key = key.map(keys::read_public).transpose()?;

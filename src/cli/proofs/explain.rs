@@ -5,10 +5,10 @@ use std::io::Write;
 use crate::cli::Exit;
 use crate::cli::logs::{LogArgs, WithoutFlag};
 use crate::failure::Failure;
+use crate::input::Replay;
 use crate::model::text::quoted;
-use crate::provenance::{Explainer, Topic, diagram};
-use crate::replay::Replay;
-use crate::report::{explanation as text, replay_json, terminal};
+use crate::provenance::{Explainer, Topic, diagram, explanation_text as text};
+use crate::render::{json_lines, terminal};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("topic").required(true))]
@@ -52,7 +52,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let warning = text::warning(&explanation);
     let printed = match args.format {
         Format::Text => text::write(&mut out, &explanation),
-        Format::Json => replay_json::line(&mut out, &explanation),
+        Format::Json => json_lines::write_line(&mut out, &explanation),
         Format::Dot => diagram::dot(&mut out, &explanation.graph, warning.as_deref()),
         Format::Mermaid => diagram::mermaid(&mut out, &explanation.graph, warning.as_deref()),
     };

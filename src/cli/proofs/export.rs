@@ -8,7 +8,7 @@ use crate::cli::Exit;
 use crate::cli::logs::LogArgs;
 use crate::failure::Failure;
 use crate::model::text::counted;
-use crate::report::terminal::{self, Safe};
+use crate::render::terminal::{self, Safe};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {

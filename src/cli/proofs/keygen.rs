@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::bundle::keys;
 use crate::cli::Exit;
 use crate::failure::Failure;
-use crate::report::terminal::{self, Safe};
+use crate::render::terminal::{self, Safe};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::cli::Exit;
 use crate::cli::logs::LogArgs;
 use crate::failure::Failure;
-use crate::report::payouts::Report;
-use crate::report::terminal::{self, Safe};
+use crate::provenance::payout_page::Report;
+use crate::render::terminal::{self, Safe};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {

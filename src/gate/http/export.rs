@@ -15,7 +15,7 @@ use super::{Gate, Parameters, typed};
 use crate::gate::limits;
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, Pages, StoreError, Tip};
-use crate::report::terminal::warn;
+use crate::render::terminal::warn;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -16,9 +16,9 @@ use crate::gate::ledger::{empty_engine, unreadable};
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, Pages, Row, StoreError, Tip};
 use crate::model::text::quoted;
+use crate::provenance::payout_page::Report;
 use crate::provenance::{Explainer, Explanation, Sighting, Topic};
-use crate::report::payouts::Report;
-use crate::report::terminal::warn;
+use crate::render::terminal::warn;
 use crate::{Error, Observation};
 
 /// How proofs name the log. A line of it is a line of `GET /v1/observations`.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::access::Caller;
 use super::{Gate, JSON, body, typed};
-use crate::gate::queue::Answer;
+use crate::gate::answer::Answer;
 use crate::gate::refusal::Refusal;
 use crate::gate::submission::Submission;
 use crate::gate::tokens::Token;

@@ -23,7 +23,7 @@ use tokio::time::{sleep, timeout};
 use super::{Access, Shared, routes};
 use crate::gate::providers::Secrets;
 use crate::gate::{Writer, limits};
-use crate::report::terminal::warn;
+use crate::render::terminal::warn;
 
 /// A gate that has its address, and does not yet answer.
 pub(crate) struct Server {

@@ -14,7 +14,7 @@ use crate::gate::refusal::Refusal;
 use crate::gate::submission::Submission;
 use crate::mapping::Mapping;
 use crate::model::Field;
-use crate::report::terminal::warn;
+use crate::render::terminal::warn;
 
 #[derive(Default, Serialize)]
 pub(super) struct Receipt {

@@ -8,7 +8,7 @@ use std::env::{self, VarError};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::ledger::system_time;
+use super::clock::system_time;
 use super::refusal::Refusal;
 use crate::failure::Failure;
 

@@ -30,11 +30,12 @@ pub(crate) enum Missing {
 
 impl Location {
     /// Call this once in a process, before any connection: see [`SqliteFile::inspect`].
-    pub(crate) fn prepare(name: &OsStr, missing: Missing) -> Result<Self, Failure> {
+    /// `warn` is told of each setting that is unsafe, even if the store then fails to open.
+    pub(crate) fn prepare(name: &OsStr, missing: Missing, mut warn: impl FnMut(&str)) -> Result<Self, Failure> {
         let text = name.to_string_lossy();
         if text.starts_with("postgres://") || text.starts_with("postgresql://") {
-            let url = PostgresUrl::parse(&text).map_err(|cause| Failure::at("--store", cause))?;
-            Postgres::prepare(&url, missing).map_err(|cause| Failure::at(&url, cause))?;
+            let url = PostgresUrl::parse(&text, &mut warn).map_err(|cause| Failure::at("--store", cause))?;
+            Postgres::prepare(&url, missing, &mut warn).map_err(|cause| Failure::at(&url, cause))?;
             return Ok(Self(Backend::Postgres(Box::new(url))));
         }
         // The text is not echoed, as it may hold a password.

@@ -9,7 +9,6 @@ use postgres::{Client, NoTls, SimpleQueryMessage};
 use super::postgres_url::PostgresUrl;
 use super::{FORMAT, Head, Missing, Row, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
-use crate::report::terminal::warn;
 
 const TABLES: &str = "
     CREATE TABLE countersign.head (
@@ -32,7 +31,7 @@ type Values<'v> = &'v [(&'v (dyn ToSql + Sync), Type)];
 
 impl Postgres {
     /// Makes the tables if there are none, and checks the format.
-    pub(super) fn prepare(url: &PostgresUrl, missing: Missing) -> Result<(), StoreError> {
+    pub(super) fn prepare(url: &PostgresUrl, missing: Missing, warn: &mut dyn FnMut(&str)) -> Result<(), StoreError> {
         let mut store = Self::connect(url)?;
         if !matches!(store.text("SHOW server_encoding")?.as_str(), "UTF8" | "SQL_ASCII") {
             return Err(StoreError::failed("the database's encoding cannot hold all text; make one with UTF8"));

@@ -8,7 +8,6 @@ use postgres::Config;
 use postgres::config::{Host, SslMode};
 
 use crate::gate::limits;
-use crate::report::terminal::warn;
 
 const THROUGH_A_PROXY: &str = "reach the database through a local proxy that adds TLS, such as stunnel";
 
@@ -17,7 +16,7 @@ const THROUGH_A_PROXY: &str = "reach the database through a local proxy that add
 pub(super) struct PostgresUrl(pub(super) Config);
 
 impl PostgresUrl {
-    pub(super) fn parse(url: &str) -> Result<Self, String> {
+    pub(super) fn parse(url: &str, warn: &mut dyn FnMut(&str)) -> Result<Self, String> {
         let stated_mode = tls_mode(url, env::var("PGSSLMODE").ok())?;
         // With these unescaped, a part of the password would be taken for a host or a name, and printed.
         let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);

@@ -7,7 +7,7 @@ pub(super) use keyring::Keyring;
 pub(crate) use scope::Scope;
 use sha2::{Digest, Sha256};
 
-use super::ledger::system_time;
+use super::clock::system_time;
 use super::store::{Location, Pages, Store, StoreError, Tip, TokenRow};
 use crate::model::text::quoted;
 

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::terminal::{CAUTION, FAINT, HEADING};
-use crate::verify::Coverage;
+use super::Coverage;
+use crate::render::terminal::{CAUTION, FAINT, HEADING};
 
 impl Coverage {
     pub(super) fn text(&self, out: &mut impl Write) -> io::Result<()> {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
 use super::totals::Totals;
 use crate::model::Money;
 use crate::model::text::counted;
@@ -12,6 +11,7 @@ use crate::ontology::sorts::{NONE, Obs, Ticket};
 use crate::provenance::evidence::Held;
 use crate::provenance::timeline::Moment;
 use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, Sighting, Tracer};
+use crate::render::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
 use crate::{Engine, Error, Reason, Record, TicketReport, Verdict};
 
 const CATEGORIES: [(&str, Tone); 4] =

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use anstyle::Style;
 use foldhash::HashSet;
 
-use super::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
 use crate::provenance::{Explanation, Graph, NodeId, NodeKind, RuledOut};
+use crate::render::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
 use crate::{Record, Verdict};
 
 /// Text shows this many premises of a node, and this many events. JSON has them all.

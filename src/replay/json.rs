@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::input::ReadReport;
-use crate::replay::Replay;
+use crate::input::Replay;
+use crate::render::json_lines::write_line;
 use crate::{Engine, Record, Summary, TicketReport, Verdict};
 
 /// Tickets whose lines one thread writes at a time.
@@ -24,18 +25,13 @@ struct SummaryLine<'r> {
     read: &'r ReadReport,
 }
 
-pub(crate) fn line(out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, record)?;
-    out.write_all(b"\n")
-}
-
-/// As [`line`]. An allow, which most records are, is put together directly: serde would check each key for escapes.
+/// As [`write_line`]. An allow, which most records are, is put together directly: serde would check each key for escapes.
 pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
-    let Record::Decision(decision) = record else { return line(out, record) };
+    let Record::Decision(decision) = record else { return write_line(out, record) };
     let ids = [decision.observation(), decision.ticket(), decision.attempt()];
     let (Verdict::Allow, Some(money), true) = (decision.verdict(), decision.money, ids.into_iter().all(is_plain))
     else {
-        return line(out, record);
+        return write_line(out, record);
     };
     write_all(
         out,
@@ -49,7 +45,7 @@ pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
 fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
     let (id, status) = (report.ticket(), report.status());
     if !(report.reasons().is_empty() && report.intents().len() <= 1 && is_plain(id)) {
-        return line(out, report);
+        return write_line(out, report);
     }
     write_all(out, [r#"{"type":"ticket","ticket":""#, id, r#"","status":""#, status, r#"","intents":["#])?;
     report.intents().iter().try_for_each(|intent| write_all(out, ["\"", intent, "\""]))?;
@@ -86,7 +82,7 @@ pub(crate) fn ending(
     }
     summary.warnings.extend_from_slice(&read.warnings);
     let without = replay.off.names_off();
-    line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
+    write_line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
 }
 
 #[cfg(test)]
@@ -108,11 +104,14 @@ mod tests {
                 for made in
                     engine.observe(&Observation::from_json(&observation.to_string()).unwrap()).unwrap().records()
                 {
-                    record(&mut direct, made).and(line(&mut by_serde, made)).unwrap();
+                    record(&mut direct, made).and(write_line(&mut by_serde, made)).unwrap();
                 }
             }
         }
-        engine.tickets().try_for_each(|report| ticket(&mut direct, &report).and(line(&mut by_serde, &report))).unwrap();
+        engine
+            .tickets()
+            .try_for_each(|report| ticket(&mut direct, &report).and(write_line(&mut by_serde, &report)))
+            .unwrap();
         assert_eq!(String::from_utf8(direct), String::from_utf8(by_serde));
     }
 }

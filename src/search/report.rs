@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::replay_json;
-use super::terminal::{FAINT, Safe};
+use super::{Bounds, Covered, Finding, Scene};
 use crate::model::text::counted;
-use crate::search::{Bounds, Covered, Finding, Scene};
+use crate::render::json_lines;
+use crate::render::terminal::{FAINT, Safe};
 
 /// A longer story is told by its start and its end.
 const LONGEST_STORY: usize = 40;
@@ -41,7 +41,7 @@ impl Finding {
 
     /// As an ordinary log.
     pub(crate) fn write_log(&self, out: &mut impl Write) -> io::Result<()> {
-        self.scenes.iter().flat_map(|scene| &scene.observation).try_for_each(|line| replay_json::line(out, line))
+        self.scenes.iter().flat_map(|scene| &scene.observation).try_for_each(|line| json_lines::write_line(out, line))
     }
 
     pub(crate) fn write_story(&self, out: &mut impl Write) -> io::Result<()> {

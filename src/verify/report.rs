@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::junit::{self, Case, CaseResult};
-use super::replay_json;
-use super::terminal::{BAD, CAUTION, GOOD, Safe};
+use super::{Difference, Finding, Fixture, QuickSearch, Verification};
 use crate::model::text::counted;
-use crate::search::Search;
-use crate::verify::{Difference, Finding, Fixture, Verification};
+use crate::render::json_lines;
+use crate::render::junit::{self, Case, CaseResult};
+use crate::render::terminal::{BAD, CAUTION, GOOD, Safe};
 
 const NO_FIXTURES: &str = "no fixture was found; a fixture is NAME.jsonl with NAME.expected.json beside it";
 
@@ -24,16 +23,12 @@ fn case(fixture: &Fixture, finding: &Finding) -> Case {
     Case { name: file.display().to_string(), result }
 }
 
-fn search_case(policy: &str, Search { finding, covered }: &Search) -> Case {
-    let result = finding.as_ref().map_or(CaseResult::Passed, |finding| {
-        let opening = format!("a counterexample to {}: {}", finding.property(), finding.breach.harm);
-        CaseResult::Failed([opening].into_iter().chain(finding.story()).collect())
-    });
-    let name = match finding {
-        Some(_) => format!("quick search of {policy}"),
-        None => format!("quick search of {policy}: nothing in {} states and {} walks", covered.states, covered.walks),
-    };
-    Case { name, result }
+fn search_case(policy: &str, search: &QuickSearch) -> Case {
+    let name = format!("quick search of {policy}");
+    match &search.counterexample {
+        Some(lines) => Case { name, result: CaseResult::Failed(lines.clone()) },
+        None => Case { name: format!("{name}: nothing in {}", search.extent), result: CaseResult::Passed },
+    }
 }
 
 impl Verification {
@@ -80,20 +75,19 @@ impl Verification {
             };
             let log = fixture.log.to_string_lossy();
             let record = json!({"type": "fixture", "log": log, "result": result, "differences": differences, "message": message});
-            replay_json::line(out, &record)?;
+            json_lines::write_line(out, &record)?;
         }
-        for (policy, Search { finding, covered }) in &self.searches {
-            let finding = finding.as_ref().map(|finding| finding.to_json());
-            replay_json::line(
+        for (policy, QuickSearch { finding, covered, .. }) in &self.searches {
+            json_lines::write_line(
                 out,
                 &json!({"type": "search", "policy": policy, "finding": finding, "covered": covered}),
             )?;
         }
-        self.coverage.iter().try_for_each(|coverage| replay_json::line(out, &coverage.to_json()))?;
+        self.coverage.iter().try_for_each(|coverage| json_lines::write_line(out, &coverage.to_json()))?;
         let (total, failed) = (self.findings.len(), self.failed());
         let summary = json!({"type": "summary", "ok": self.passed(), "fixtures": total, "passed": total - failed, "failed": failed, "counterexamples": self.counterexamples(),
             "policies": self.policies});
-        replay_json::line(out, &summary)
+        json_lines::write_line(out, &summary)
     }
 
     pub(crate) fn junit(&self, out: &mut impl Write) -> io::Result<()> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use maud::{Markup, PreEscaped, html};
 use serde::Serialize;
 
-use crate::report::terminal::Safe;
+use crate::render::terminal::Safe;
 
 /// Items in one block. `page.js` has the same number.
 const BLOCK: usize = 256;

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
-use crate::input::ReadReport;
+use crate::input::{PolicyOrigin, ReadReport, Replay};
 use crate::model::text::counted;
 use crate::model::{Currency, Money, Time};
 use crate::ontology::{Purpose, RELATIONS, Switches};
-use crate::replay::{PolicyOrigin, Replay};
+use crate::render::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
 use crate::{Decision, Engine, Policy, Reason, Record, Summary, TicketReport, Verdict};
 
 /// A log with more records or tickets than this is long.

@@ -1,0 +1,31 @@
+//! What the gate answers once an observation is in the log.
+
+use crate::{Decision, Outcome, Verdict};
+
+pub(super) struct Answer {
+    /// A JSON array.
+    pub(super) records: String,
+    pub(super) replayed: bool,
+    /// Only a first answer has one, so only a first answer can say `proceed`.
+    pub(super) verdict: Option<Verdict>,
+    pub(super) violations: u64,
+}
+
+impl Answer {
+    pub(super) fn first(outcome: &Outcome) -> Self {
+        Self {
+            records: serde_json::to_string(outcome.records()).expect("records have only text keys"),
+            replayed: false,
+            verdict: outcome.decision().map(Decision::verdict),
+            violations: outcome.violations().count() as u64,
+        }
+    }
+
+    pub(super) fn repeat(records: String) -> Self {
+        Self { records, replayed: true, verdict: None, violations: 0 }
+    }
+
+    pub(super) fn proceed(&self) -> bool {
+        self.verdict == Some(Verdict::Allow)
+    }
+}

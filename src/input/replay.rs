@@ -1,0 +1,49 @@
+//! Drives the engine over logs, under the policy that applies to them.
+
+use std::path::Path;
+
+use super::policy_file::{POLICY_FILE, PolicyOrigin, choose_policy};
+use super::{Input, Item, ReadReport};
+use crate::failure::Failure;
+use crate::ontology::Switches;
+use crate::{Engine, Outcome, Policy};
+
+/// All that is needed to judge some logs.
+#[derive(Clone)]
+pub(crate) struct Replay {
+    pub(crate) input: Input,
+    pub(crate) policy: Policy,
+    pub(crate) origin: PolicyOrigin,
+    pub(crate) off: Switches,
+}
+
+impl Replay {
+    /// Under the given policy, else the one beside the logs, else the built-in one.
+    pub(crate) fn new(input: Input, policy: Option<&Path>) -> Result<Self, Failure> {
+        let logs = input.sources.iter().filter_map(|source| source.path.as_deref());
+        let (policy, origin) = choose_policy(policy, logs.map(|log| log.with_file_name(POLICY_FILE)))?;
+        Ok(Self { input, policy, origin, off: Switches::default() })
+    }
+
+    /// Under the policies that the log records. Until the first of them, no currency is paid.
+    pub(crate) fn following_the_log(input: Input) -> Self {
+        Self { input, policy: Policy::closed(), origin: PolicyOrigin::Log, off: Switches::default() }
+    }
+
+    /// An engine that has seen nothing yet.
+    pub(crate) fn engine(&self) -> Engine {
+        Engine::new(self.policy.clone())
+            .with_switches(self.off)
+            .following_policy_changes(self.origin == PolicyOrigin::Log)
+    }
+
+    /// Judges every observation, and shows each outcome to `each`.
+    pub(crate) fn run(
+        &self,
+        mut each: impl FnMut(&Item, &Outcome) -> Result<(), Failure>,
+    ) -> Result<(Engine, ReadReport), Failure> {
+        let mut engine = self.engine();
+        let report = self.input.read(|item| Ok(each(item, &engine.observe(item.observation)?)?))?;
+        Ok((engine, report))
+    }
+}
