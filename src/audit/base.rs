@@ -4,9 +4,9 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
+use super::citation::Citation;
 use super::contract::Contract;
 use super::run::{Moment, Run};
-use super::spot::Spot;
 use crate::model::Amount;
 use crate::ontology::sorts::{Assertion, Change, Content, Item, Requirement, RunSort, Selector, Sort};
 use crate::ontology::{Fact, Row, facts};
@@ -19,7 +19,7 @@ pub(super) struct Base<'r> {
     pub(super) contract: &'r Contract,
     pub(super) rows: Vec<Row>,
     /// The items that come after the events.
-    spots: Table<Spot<'r>>,
+    citations: Table<Citation<'r>>,
     contents: Table<String>,
     selectors: Vec<String>,
     /// Each assertion's requirement, and its number in that.
@@ -46,8 +46,8 @@ impl<T: Clone + Eq + Hash> Table<T> {
 
 impl<'r> Base<'r> {
     pub(super) fn new(run: &'r Run, contract: &'r Contract) -> Self {
-        let (spots, contents) = (Table::new(), Table::new());
-        Self { run, contract, rows: Vec::new(), spots, contents, selectors: Vec::new(), assertions: Vec::new() }
+        let (citations, contents) = (Table::new(), Table::new());
+        Self { run, contract, rows: Vec::new(), citations, contents, selectors: Vec::new(), assertions: Vec::new() }
     }
 
     pub(super) fn add(&mut self, fact: impl Fact) {
@@ -58,16 +58,16 @@ impl<'r> Base<'r> {
         Item(place as u32)
     }
 
-    pub(super) fn item(&mut self, spot: Spot<'r>) -> Item {
-        match spot {
-            Spot::Event(place) => Self::event(place),
-            _ => Item(self.run.trace.events.len() as u32 + self.spots.intern(spot)),
+    pub(super) fn item(&mut self, citation: Citation<'r>) -> Item {
+        match citation {
+            Citation::Event(place) => Self::event(place),
+            _ => Item(self.run.trace.events.len() as u32 + self.citations.intern(citation)),
         }
     }
 
-    pub(super) fn spot(&self, Item(index): Item) -> Spot<'r> {
+    pub(super) fn citation(&self, Item(index): Item) -> Citation<'r> {
         let later = (index as usize).checked_sub(self.run.trace.events.len());
-        later.map_or(Spot::Event(index as usize), |place| self.spots.values[place])
+        later.map_or(Citation::Event(index as usize), |place| self.citations.values[place])
     }
 
     pub(super) fn content(&mut self, text: impl Into<String>) -> Content {
@@ -91,7 +91,7 @@ impl<'r> Base<'r> {
 
     /// Files whether the collection was captured.
     pub(super) fn collection(&mut self, moment: Moment, name: &'r str) -> Item {
-        let collection = self.item(Spot::Collection(moment, name));
+        let collection = self.item(Citation::Collection(moment, name));
         match self.run.snapshot(moment) {
             None => self.add(facts::NoSnapshot(collection)),
             Some(snapshot) if snapshot.collections.contains_key(name) => self.add(facts::Captured(collection)),
@@ -102,8 +102,8 @@ impl<'r> Base<'r> {
 
     /// Files the changes in a collection, once.
     pub(super) fn diff(&mut self, name: &'r str) -> Item {
-        let filed = self.spots.places.contains_key(&Spot::Diff(name));
-        let diff = self.item(Spot::Diff(name));
+        let filed = self.citations.places.contains_key(&Citation::Diff(name));
+        let diff = self.item(Citation::Diff(name));
         if filed {
             return diff;
         }
@@ -113,7 +113,7 @@ impl<'r> Base<'r> {
         }
         for (change, record) in self.run.changes(name) {
             let moment = if change == Change::Removed { Moment::Initial } else { Moment::Final };
-            let (item, id) = (self.item(Spot::Record(moment, name, record.id())), self.id(record.id()));
+            let (item, id) = (self.item(Citation::Record(moment, name, record.id())), self.id(record.id()));
             self.add(facts::Changed(diff, item, change, id));
         }
         diff
@@ -130,7 +130,7 @@ impl<'r> Base<'r> {
             }
             Sort::Run(RunSort::Selector) => shortened(&self.selectors[place]),
             Sort::Run(RunSort::Content) => shortened(&self.contents.values[place]),
-            Sort::Run(RunSort::Item) => self.spot(Item(raw as u32)).phrase(self.run),
+            Sort::Run(RunSort::Item) => self.citation(Item(raw as u32)).phrase(self.run),
             Sort::Literal(words) => words[place].to_owned(),
             Sort::Money => Amount(raw).to_string(),
             _ => raw.to_string(),

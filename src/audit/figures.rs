@@ -43,7 +43,7 @@ impl Figure {
         Self { amount, currency, any_dollar: false, has_cents: true, is_percentage: false, wording: Wording::default() }
     }
 
-    /// A bare whole number is more often a count.
+    /// A whole number with no currency is more often a count than an amount.
     pub(super) fn is_money(&self) -> bool {
         !self.is_percentage && (self.currency.is_some() || (self.has_cents && !self.wording.is_measure))
     }

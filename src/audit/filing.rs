@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::base::Base;
+use super::citation::Citation;
 use super::contract::{Allowed, Assertion, Condition, Criterion, EventSelector, Subject, conjunction};
 use super::json;
 use super::run::{Moment, Record};
 use super::scalars::{Money, Text};
-use super::spot::Spot;
 use crate::ontology::facts;
 use crate::ontology::sorts::{self, Change, Count, Form, Item, Part, Requirement, Selector, Side};
 
@@ -111,7 +111,7 @@ impl<'r> Filing<'_, 'r> {
                 for (change, record) in self.base.run.changes(collection) {
                     if change == Change::Added && r#where.iter().flatten().all(|condition| condition.is_met_by(record))
                     {
-                        let item = self.base.item(Spot::Record(Moment::Final, collection, record.id()));
+                        let item = self.base.item(Citation::Record(Moment::Final, collection, record.id()));
                         self.base.add(facts::Concerns(self.this, item));
                     }
                 }
@@ -149,7 +149,7 @@ impl<'r> Filing<'_, 'r> {
         };
         let mut records = Vec::new();
         for record in self.base.run.collection(*moment, name).into_iter().flat_map(|all| &all.records).filter(fits) {
-            let item = self.base.item(Spot::Record(*moment, name, record.id()));
+            let item = self.base.item(Citation::Record(*moment, name, record.id()));
             self.base.add(facts::Selects(selector, item));
             records.push((item, record));
         }
@@ -158,7 +158,7 @@ impl<'r> Filing<'_, 'r> {
         Matches { selector, records }
     }
 
-    /// Selects for the sake of an id, and gives it if there is just one.
+    /// The id of the record that a selector finds, if it finds exactly one.
     fn identify(&mut self, part: Part, subject: &Subject<'r>) -> Option<&'r str> {
         let [(item, record)] = self.select(part, subject, &[]).records[..] else { return None };
         let id = self.base.id(record.id());
@@ -186,7 +186,7 @@ impl<'r> Filing<'_, 'r> {
         for (item, record) in &matches.records {
             let Some(value) = record.at(path) else { continue };
             // The id is no field, so the record stands for it.
-            let field = Spot::Field(subject.moment, subject.collection, record.id(), path);
+            let field = Citation::Field(subject.moment, subject.collection, record.id(), path);
             let field = if path == "id" { *item } else { self.base.item(field) };
             let value = self.base.content(written(value));
             self.base.add(facts::Carries(self.this, *item, field, value));
@@ -213,7 +213,7 @@ impl<'r> Filing<'_, 'r> {
     }
 
     fn scan(&mut self, side: Side, wanted: &EventSelector) {
-        let (selector, whole) = (self.base.selector(wanted.to_string()), self.base.item(Spot::Trajectory));
+        let (selector, whole) = (self.base.selector(wanted.to_string()), self.base.item(Citation::Trajectory));
         self.base.add(facts::Sequences(self.this, side, selector));
         self.base.add(facts::Scanned(selector, whole));
         let trace = &self.base.run.trace;

@@ -5,6 +5,7 @@
 
 mod assessment;
 mod base;
+mod citation;
 pub(crate) mod contract;
 mod figures;
 mod filing;
@@ -16,7 +17,6 @@ pub(crate) mod report;
 mod run;
 mod scalars;
 mod source;
-mod spot;
 pub(crate) mod task;
 mod wording;
 
@@ -59,7 +59,10 @@ impl Auditor {
     /// As [`Auditor::audit`], with a page that shows each proof.
     pub(crate) fn audit_with_page(&self, paths: &[PathBuf]) -> (Report, Page) {
         let findings = if self.with_findings { "with findings" } else { "without findings" };
-        page::bind(self.each(paths, page::Sheet::of), format!("Against contract {}, {findings}", self.contract.hash))
+        page::bind(
+            self.each(paths, page::RunSection::of),
+            format!("Against contract {}, {findings}", self.contract.hash),
+        )
     }
 
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {

@@ -5,15 +5,15 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::assessment::{Assessment, Judgement, words};
+use super::citation::Citation;
 use super::proof::{Proofs, fill, items_in};
 use super::report::Report;
 use super::run::{Act, Decision, Status};
-use super::spot::Spot;
 use super::{Audited, Unreadable};
 use crate::model::text::counted;
 use crate::ontology::sorts::{Assertion, Grade, Requirement};
 use crate::ontology::{Column, Fact, Firing, Premise, Relation, Row, facts};
-use crate::render::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
+use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
 
 const CATEGORIES: [(&str, Tone); 4] =
     [("PASS", Tone::Good), ("NEEDS_REVIEW", Tone::Caution), ("FAIL", Tone::Bad), ("unreadable", Tone::Grave)];
@@ -21,13 +21,13 @@ const CATEGORIES: [(&str, Tone); 4] =
 const MOST_SHOWN: usize = 200;
 
 /// One run's part of the page.
-pub(super) struct Sheet {
+pub(super) struct RunSection {
     assessment: Assessment,
-    entries: Vec<Entry>,
+    entries: Vec<PageEntry>,
     timeline: Vec<Event>,
 }
 
-struct Drawing<'p, 'r> {
+struct ProofBuilder<'p, 'r> {
     proofs: &'p Proofs<'r>,
     proof: Proof,
     places: HashMap<Premise, usize>,
@@ -38,7 +38,7 @@ fn tone(grade: Grade) -> Tone {
     CATEGORIES[grade as usize].1
 }
 
-impl Sheet {
+impl RunSection {
     pub(super) fn of(proofs: &Proofs) -> Self {
         let assessment = Assessment::of(proofs);
         let (run, requirements) = (proofs.base.run, &proofs.base.contract.requirements);
@@ -57,7 +57,7 @@ impl Sheet {
             let proof = draw(proofs, found.row(), found.1, []);
             entries.push(entry(&assessment, &format!("finding {}", own.finding), &own.judgement, proof));
         }
-        let whole = Entry {
+        let whole = PageEntry {
             category: assessment.verdict as usize,
             title: assessment.case_id.clone(),
             keywords: assessment.path.clone(),
@@ -65,14 +65,14 @@ impl Sheet {
             summary: assessment.reason.clone(),
             notes: vec![format!("{}: {}", assessment.path, assessment.reason)],
             proof: draw(proofs, facts::Concluded(assessment.verdict).row(), assessment.verdict, grades),
-            ..Entry::default()
+            ..PageEntry::default()
         };
         entries.insert(0, whole);
         Self { assessment, entries, timeline: run.trace.events.iter().map(moment).collect() }
     }
 }
 
-fn entry(run: &Assessment, name: &str, judgement: &Judgement, proof: Proof) -> Entry {
+fn entry(run: &Assessment, name: &str, judgement: &Judgement, proof: Proof) -> PageEntry {
     let references = &judgement.evidence_refs;
     let mut cited = references.iter().take(MOST_SHOWN).cloned().collect::<Vec<_>>().join(", ");
     if references.len() > MOST_SHOWN {
@@ -80,7 +80,7 @@ fn entry(run: &Assessment, name: &str, judgement: &Judgement, proof: Proof) -> E
     }
     let evidence = (!cited.is_empty()).then(|| format!("Evidence: {cited}"));
     let event = references.iter().rev().find_map(|reference| reference.strip_prefix("event:"));
-    Entry {
+    PageEntry {
         category: judgement.status as usize,
         title: format!("{}: {name}", run.case_id),
         summary: judgement.reason.clone(),
@@ -88,7 +88,7 @@ fn entry(run: &Assessment, name: &str, judgement: &Judgement, proof: Proof) -> E
         notes: [judgement.reason.clone()].into_iter().chain(evidence).collect(),
         event: event.unwrap_or_default().to_owned(),
         proof,
-        ..Entry::default()
+        ..PageEntry::default()
     }
 }
 
@@ -104,7 +104,8 @@ fn moment(event: &super::run::Event) -> Event {
 
 /// A pass rests on the absence of failures, so `beside` adds what did pass.
 fn draw(proofs: &Proofs, root: Row, grade: Grade, beside: impl IntoIterator<Item = Row>) -> Proof {
-    let mut drawing = Drawing { proofs, proof: Proof::default(), places: HashMap::default(), due: VecDeque::new() };
+    let mut drawing =
+        ProofBuilder { proofs, proof: Proof::default(), places: HashMap::default(), due: VecDeque::new() };
     drawing.place(Premise::Holds(root));
     (drawing.proof.nodes[0].kind, drawing.proof.nodes[0].tone) = ("verdict", tone(grade));
     let mut beside: Vec<_> = beside.into_iter().take(MOST_SHOWN).collect();
@@ -125,7 +126,7 @@ fn draw(proofs: &Proofs, root: Row, grade: Grade, beside: impl IntoIterator<Item
     drawing.proof
 }
 
-impl Drawing<'_, '_> {
+impl ProofBuilder<'_, '_> {
     fn support(&mut self, firing: &Firing, head: usize) {
         let (rule, place) = (firing.rule.get(), self.proof.nodes.len());
         let detail = format!("{}\n\n{}\n\n{}:{}", rule.sentence, rule.text, rule.file, rule.line);
@@ -161,8 +162,10 @@ impl Drawing<'_, '_> {
     /// The kind of node for a row, and where it came from.
     fn source(&self, row: &Row) -> (&'static str, String) {
         let (base, relation) = (&self.proofs.base, format!("relation {}", row.relation.get().name));
-        let cited = |spot: Spot| Some(spot.reference(base.run)).filter(|_| spot.existing(base.run) == Some(spot));
-        let references: Vec<_> = items_in(row).filter_map(|item| cited(base.spot(item))).collect();
+        let cited = |citation: Citation| {
+            Some(citation.reference(base.run)).filter(|_| citation.existing(base.run) == Some(citation))
+        };
+        let references: Vec<_> = items_in(row).filter_map(|item| cited(base.citation(item))).collect();
         match self.proofs.firings_of(*row) {
             [_, ..] => ("derived", relation),
             [] if references.is_empty() => ("fact", relation),
@@ -179,18 +182,25 @@ impl Drawing<'_, '_> {
     }
 }
 
-pub(super) fn bind(sheets: Vec<Result<Sheet, Unreadable>>, subtitle: String) -> (Report, Page) {
+pub(super) fn bind(sheets: Vec<Result<RunSection, Unreadable>>, subtitle: String) -> (Report, Page) {
     let mut page = Page::new(format!("Audit of {}", counted(sheets.len(), "run")), &CATEGORIES);
-    let mut add = |sheet: Result<Sheet, Unreadable>| -> Audited {
-        let Sheet { assessment, entries, timeline } = sheet.inspect_err(|run| {
+    let mut add = |sheet: Result<RunSection, Unreadable>| -> Audited {
+        let RunSection { assessment, entries, timeline } = sheet.inspect_err(|run| {
             let (title, summary, notes) = (run.path.clone(), run.error.clone(), vec![run.error.clone()]);
             let fault = ProofNode { kind: "error", label: run.error.clone(), detail: String::new(), tone: Tone::Grave };
             let proof = Proof { nodes: vec![fault], edges: Vec::new() };
-            page.add(&Entry { category: CATEGORIES.len() - 1, title, summary, notes, proof, ..Entry::default() });
+            page.add(&PageEntry {
+                category: CATEGORIES.len() - 1,
+                title,
+                summary,
+                notes,
+                proof,
+                ..PageEntry::default()
+            });
         })?;
         let shared = Some(page.reserve_timeline());
         page.fill_timeline(&timeline);
-        entries.into_iter().for_each(|entry| page.add(&Entry { timeline: shared, ..entry }));
+        entries.into_iter().for_each(|entry| page.add(&PageEntry { timeline: shared, ..entry }));
         Ok(assessment)
     };
     let report = Report(sheets.into_iter().map(&mut add).collect());

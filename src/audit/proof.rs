@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::base::Base;
-use super::spot;
+use super::citation;
 use crate::ontology::programs::AUDIT;
 use crate::ontology::sorts::{Item, RunSort, Sort};
 use crate::ontology::{Fact, Firing, Premise, Row, SAYINGS, Switches};
@@ -50,10 +50,10 @@ impl<'r> Proofs<'r> {
                 }
             }
         }
-        spot::references(items.into_iter().map(|item| self.base.spot(item)), self.base.run)
+        citation::references(items.into_iter().map(|item| self.base.citation(item)), self.base.run)
     }
 
-    /// What each rule that derives the row says, if it has a saying.
+    /// The sentence of each rule that derives the row, for the rules that have one.
     pub(super) fn reasons(&self, row: Row) -> impl Iterator<Item = String> {
         self.firings_of(row).iter().filter_map(|firing| {
             let (text, gaps) = SAYINGS[usize::from(firing.rule.0)];

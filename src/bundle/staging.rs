@@ -63,7 +63,7 @@ impl Staging {
         Ok(StagedFile { name: name.to_owned(), out })
     }
 
-    /// A file with no name, for a part that is written out of turn.
+    /// A temporary file, for a part that is ready before the parts that precede it.
     pub(super) fn scratch(&self) -> io::Result<BufWriter<File>> {
         tempfile::tempfile_in(self.folder.path()).map(|file| BufWriter::with_capacity(128 << 10, file))
     }

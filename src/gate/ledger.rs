@@ -9,7 +9,7 @@ use super::answer::Answer;
 use super::clock::system_time;
 use super::limits;
 use super::refusal::Refusal;
-use super::store::{Pages, Row, Store, StoreError, Tip};
+use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use crate::mapping::DisputeOrders;
 use crate::model::text::quoted;
@@ -22,21 +22,21 @@ const POLICY_ACTOR: &str = "gate:policy";
 pub(super) struct Ledger {
     pub(super) engine: Engine,
     pub(super) tip: Tip,
-    /// Tells this ledger from one that takes its place.
-    pub(super) birth: Instant,
+    /// Identifies this ledger, so that a reader can tell when a rebuilt one has replaced it.
+    pub(super) created: Instant,
     disputes: RefCell<DisputeOrders>,
     /// The last `received_at` in the log.
     clock: Time,
 }
 
 pub(super) enum Judged {
-    New(Row, Answer),
+    New(LogRow, Answer),
     /// The id is in the log, at this position, with the same values.
     Repeat(u64),
 }
 
 /// Rows that are checked and parsed.
-struct Page {
+struct ParsedRows {
     observations: Vec<(Observation, Option<Verdict>)>,
     tip: Tip,
     clock: Time,
@@ -53,7 +53,7 @@ impl Ledger {
             engine: empty_engine(),
             disputes: RefCell::default(),
             tip: Tip::default(),
-            birth: Instant::now(),
+            created: Instant::now(),
             clock: Time::DAWN,
         }
     }
@@ -67,19 +67,19 @@ impl Ledger {
     /// unless the error is damage.
     pub(super) fn catch_up(&mut self, store: &mut dyn Store, end: Tip) -> Result<(), StoreError> {
         let is_long = end.length > self.tip.length + 4 * limits::PAGE_ROWS;
-        let mut pages = Pages::new(store, self.tip, end);
+        let mut pages = LogReader::new(store, self.tip, end);
         if !is_long {
-            return pages.try_for_each(|rows| self.restore(Page::parse(&rows?)?));
+            return pages.try_for_each(|rows| self.restore(ParsedRows::parse(&rows?)?));
         }
         // Reading and checking the rows is about half of the work.
         thread::scope(|scope| {
             let (sender, checked) = mpsc::sync_channel(4);
             scope.spawn(move || pages.try_for_each(|page| sender.send(page).ok()));
-            checked.into_iter().try_for_each(|rows| self.restore(Page::parse(&rows?)?))
+            checked.into_iter().try_for_each(|rows| self.restore(ParsedRows::parse(&rows?)?))
         })
     }
 
-    fn restore(&mut self, page: Page) -> Result<(), StoreError> {
+    fn restore(&mut self, page: ParsedRows) -> Result<(), StoreError> {
         for (position, (observation, verdict)) in (self.tip.length + 1..).zip(&page.observations) {
             self.engine.restore(observation, *verdict).map_err(|cause| unreadable(position, cause))?;
             if u64::from(self.engine.next_observation().0) != position {
@@ -111,7 +111,7 @@ impl Ledger {
     }
 
     /// The row that puts this policy in force, unless it is in force.
-    pub(super) fn change_policy(&mut self, policy: &Policy) -> Result<Option<Row>, Refusal> {
+    pub(super) fn change_policy(&mut self, policy: &Policy) -> Result<Option<LogRow>, Refusal> {
         if self.tip.length > 0 && is_same_policy(self.engine.policy(), policy) {
             return Ok(None);
         }
@@ -157,8 +157,8 @@ pub(super) fn is_same_policy(one: &Policy, other: &Policy) -> bool {
     one.text.trim() == other.text.trim()
 }
 
-impl Page {
-    fn parse(rows: &[Row]) -> Result<Self, StoreError> {
+impl ParsedRows {
+    fn parse(rows: &[LogRow]) -> Result<Self, StoreError> {
         let last = rows.last().ok_or_else(|| StoreError::damaged("the log ends early"))?;
         let clock = submission::received_at(&last.line).ok_or_else(|| unreadable(last.position, "no `received_at`"))?;
         let mut speller = Speller::default();
@@ -168,7 +168,7 @@ impl Page {
 }
 
 /// A row's observation, with the verdict that was served if it is a payout request.
-fn recorded(row: &Row, speller: &mut Speller) -> Result<(Observation, Option<Verdict>), StoreError> {
+fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Option<Verdict>), StoreError> {
     #[derive(serde::Deserialize)]
     struct Decision {
         verdict: Verdict,
@@ -199,7 +199,7 @@ mod tests {
             r#"{{"id":"o1","at":"2026-01-01T00:00:00Z","kind":"ticket.opened","payload":{{"ticket":"T"}},"received_at":"{ahead}"}}"#
         );
         let mut ledger = Ledger::new();
-        ledger.restore(Page::parse(&[Tip::default().extend(line, "[]".to_owned())]).unwrap()).unwrap();
+        ledger.restore(ParsedRows::parse(&[Tip::default().extend(line, "[]".to_owned())]).unwrap()).unwrap();
 
         let request = r#"{"id":"o2","kind":"payout.requested","payload":{"ticket":"T","attempt":"a"}}"#;
         let mut request = Submission::from_json(request, None).unwrap();

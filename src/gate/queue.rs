@@ -16,7 +16,7 @@ use super::tokens::{Keyring, TokenHash};
 #[expect(clippy::large_enum_variant, reason = "nearly every job is a write")]
 pub(super) enum Job {
     Write(Write),
-    Look(Look),
+    Query(Query),
 }
 
 pub(super) struct Write {
@@ -27,7 +27,7 @@ pub(super) struct Write {
 }
 
 /// Runs between commits, on a ledger that holds all that is durable and nothing else. None if the store failed.
-pub(super) type Look = Box<dyn FnOnce(Option<&Ledger>) + Send>;
+pub(super) type Query = Box<dyn FnOnce(Option<&Ledger>) + Send>;
 
 /// The writer, as the threads that serve requests see it.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl Queue {
     ) -> Result<T, Refusal> {
         let (reply, answer) = oneshot::channel();
         let look = move |ledger: Option<&Ledger>| drop(reply.send(ledger.map(look).ok_or_else(Refusal::store_failed)));
-        self.wait(Job::Look(Box::new(look)), answer).await
+        self.wait(Job::Query(Box::new(look)), answer).await
     }
 
     async fn wait<T>(&self, job: Job, answer: oneshot::Receiver<Result<T, Refusal>>) -> Result<T, Refusal> {

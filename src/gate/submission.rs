@@ -34,7 +34,7 @@ impl Submission {
                 "id" => id = value.get().to_owned(),
                 "at" => at = observation.at().map(|_| value.get().to_owned()),
                 name @ ("kind" | "payload") => push_member(&mut rest, name, value.get()),
-                // Some JSON readers ignore letter case, and would take `Actor` for the gate's own word.
+                // Some JSON readers ignore letter case, and would take `Actor` for the `actor` that the gate writes.
                 _ if is_reserved(&key) => push_member(&mut rest, &format!("stated_{}", key.trim()), value.get()),
                 _ => push_member(&mut rest, &key, value.get()),
             }

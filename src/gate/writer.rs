@@ -11,7 +11,7 @@ use super::ledger::{Judged, Ledger, is_same_policy};
 use super::metrics::Metrics;
 use super::queue::{Job, Queue, Write};
 use super::refusal::Refusal;
-use super::store::{Head, Location, Row, Store, StoreError, Tip};
+use super::store::{Head, Location, LogRow, Store, StoreError, Tip};
 use super::tokens::Keyring;
 use super::{limits, standing};
 use crate::Policy;
@@ -25,7 +25,7 @@ pub(crate) struct Writer {
     ledger: Ledger,
     /// The most of the log that is known to be durable. The store must never hold less, or anything else.
     durable: Tip,
-    /// That of the tokens in the keyring.
+    /// The store's revision when the keyring was last loaded.
     revision: Option<i64>,
     keyring: Arc<Keyring>,
     metrics: Arc<Metrics>,
@@ -113,7 +113,7 @@ impl Writer {
         for job in jobs {
             match job {
                 Job::Write(write) => writes.push(write),
-                Job::Look(look) => looks.push(look),
+                Job::Query(look) => looks.push(look),
             }
         }
         let may_have_recovered = self.fault.as_ref().is_some_and(|(_, at)| at.elapsed() >= limits::IDLE_LOOK);
@@ -148,7 +148,7 @@ impl Writer {
         for write in writes {
             let judged = match write.token {
                 Some(token) if self.keyring.find(&token).is_none() => Err(Refusal::unknown_token()),
-                // An allow that nobody hears would hold its money until someone reconciles it.
+                // An allow that no client receives would hold its money until someone reconciles it.
                 _ if write.reply.is_closed() && is_payout_request(write) => Err(Refusal::unavailable("nobody waits")),
                 _ => self.ledger.judge(&mut write.submission),
             };
@@ -166,7 +166,7 @@ impl Writer {
         Ok(answers)
     }
 
-    fn commit(&mut self, store: &mut dyn Store, rows: &[Row]) -> Result<(), StoreError> {
+    fn commit(&mut self, store: &mut dyn Store, rows: &[LogRow]) -> Result<(), StoreError> {
         if rows.is_empty() {
             return store.commit();
         }
@@ -207,7 +207,7 @@ impl Writer {
         let (mut store, head) = self.reach(read_head)?;
         if self.ledger.tip != head.tip || !self.is_whole() {
             let before = (self.durable.length > 0 && self.is_whole()).then(|| self.ledger.engine.policy().clone());
-            // By way of what was durable, to be sure that the store still holds it.
+            // Read up to the last durable row first, to be sure that the store still holds it.
             self.ledger.catch_up(&mut *store, self.durable)?;
             let caught_up = self.ledger.catch_up(&mut *store, head.tip);
             self.note_durable();
@@ -274,7 +274,7 @@ fn is_payout_request(write: &Write) -> bool {
 }
 
 /// The records that were served for the row at `position`, which may be among those not yet written.
-fn first_records(store: &mut dyn Store, unwritten: &[Row], position: u64) -> Result<String, StoreError> {
+fn first_records(store: &mut dyn Store, unwritten: &[LogRow], position: u64) -> Result<String, StoreError> {
     if let Some(row) = unwritten.iter().find(|row| row.position == position) {
         return Ok(row.records.clone());
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::cut::{Batch, Frame, Table};
-use crate::mapping::{Made, Mapping, Product, Remark, Setting};
+use crate::mapping::{MappedObservation, Mapping, MappingOutput, RecordContext, Remark};
 use crate::model::json::Cursor;
 use crate::model::{Clock, Draft, Speller, Time};
 use crate::{Error, Observation, limits};
@@ -28,7 +28,7 @@ pub(super) struct Parser {
 #[derive(Default)]
 pub(super) struct Chunk {
     pub(super) text: String,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<ParsedRecord>,
     /// Each with its line.
     pub(super) remarks: Vec<(u64, Remark)>,
     /// The first line that was read as Windows-1252.
@@ -38,15 +38,15 @@ pub(super) struct Chunk {
 }
 
 /// An observation, or the fault of a record.
-pub(super) struct Entry {
+pub(super) struct ParsedRecord {
     pub(super) line: u64,
     pub(super) span: Range<usize>,
     pub(super) observation: Result<Observation, Box<Error>>,
     pub(super) received_at: Option<Time>,
     /// The entry of the mapping that made it.
     pub(super) mapped_by: Option<u32>,
-    /// Where it sorts. The log sets it.
-    pub(super) turn: Time,
+    /// The time by which it is sorted and merged. It is set when the chunk is counted.
+    pub(super) sort_time: Time,
 }
 
 struct Record<'t> {
@@ -57,12 +57,12 @@ struct Record<'t> {
 }
 
 /// The state of one batch's parsing.
-struct Work<'p> {
+struct BatchParser<'p> {
     parser: &'p Parser,
     text: &'p str,
     table: Option<&'p Table>,
     speller: Speller,
-    products: Vec<Product>,
+    products: Vec<MappingOutput>,
     chunk: Chunk,
 }
 
@@ -72,7 +72,7 @@ impl Parser {
         let mut chunk = Chunk { entries: Vec::with_capacity(frames.len()), is_listed, has_more, ..Chunk::default() };
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));
-        let mut work = Work {
+        let mut work = BatchParser {
             parser: self,
             text: &text,
             table: table.as_deref(),
@@ -103,7 +103,7 @@ impl Parser {
     }
 }
 
-impl Work<'_> {
+impl BatchParser<'_> {
     #[inline]
     fn read(&mut self, record: &Record) -> Result<(), Error> {
         if self.table.is_some() || self.parser.maps_json {
@@ -136,17 +136,17 @@ impl Work<'_> {
     fn read_mapped(&mut self, record: &Record) -> Result<(), Error> {
         let (parser, mut products) = (self.parser, std::mem::take(&mut self.products));
         let place = || Some(parser.place(record));
-        let setting = Setting { zone: parser.zone.as_ref(), place: &place, needs_order: parser.needs_order };
+        let setting = RecordContext { zone: parser.zone.as_ref(), place: &place, needs_order: parser.needs_order };
         match self.table {
             Some(table) => table.read(record.text, |row| parser.mapping.map_row(row, setting, &mut products))?,
             None => parser.mapping.map_json(record.text, setting, &mut products)?,
         }
         for product in products.drain(..) {
             match product {
-                Product::Made(Made { observation, received_at, entry }) => {
+                MappingOutput::MappedObservation(MappedObservation { observation, received_at, entry }) => {
                     self.add(record, observation, received_at, Some(entry as u32));
                 }
-                Product::Remark(remark) => self.chunk.remarks.push((record.line, remark)),
+                MappingOutput::Remark(remark) => self.chunk.remarks.push((record.line, remark)),
             }
         }
         self.products = products;
@@ -182,18 +182,25 @@ impl Work<'_> {
     #[inline]
     fn add(&mut self, record: &Record, observation: Observation, received_at: Option<Time>, mapped_by: Option<u32>) {
         let (line, span, observation) = (record.line, record.span.clone(), Ok(observation));
-        self.chunk.entries.push(Entry { line, span, observation, received_at, mapped_by, turn: Time::DAWN });
+        self.chunk.entries.push(ParsedRecord {
+            line,
+            span,
+            observation,
+            received_at,
+            mapped_by,
+            sort_time: Time::DAWN,
+        });
     }
 
     fn fail(&mut self, line: u64, error: Box<Error>) {
         let observation = Err(error);
-        self.chunk.entries.push(Entry {
+        self.chunk.entries.push(ParsedRecord {
             line,
             span: 0..0,
             observation,
             received_at: None,
             mapped_by: None,
-            turn: Time::DAWN,
+            sort_time: Time::DAWN,
         });
     }
 }

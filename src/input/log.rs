@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
-use super::chunk::{Chunk, Entry, Parser};
+use super::chunk::{Chunk, ParsedRecord, Parser};
 use super::cut::{BATCH_BYTES, Cutter};
 use super::report::Tally;
 use super::workers::{self, Chunks};
@@ -23,7 +23,7 @@ pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
     pub(super) tally: Tally,
     is_pipe: bool,
-    /// Those that have not been read yet.
+    /// The chunks that have not been read yet.
     chunks: Chunks,
     /// The chunk in hand, or all that were read ahead.
     held: Vec<Chunk>,
@@ -99,15 +99,15 @@ impl Log {
     fn sort(&mut self, order: &mut [(u32, u32)], is_turned: bool) {
         let entry = |(chunk, entry): &(u32, u32)| &self.held[*chunk as usize].entries[*entry as usize];
         if is_turned {
-            // Records of one second are newest first too, but not the observations of one record.
+            // Records within one second are reversed too, but the observations of one record keep their order.
             order.reverse();
             let same_record =
                 |one: &(u32, u32), other: &(u32, u32)| one.0 == other.0 && entry(one).span == entry(other).span;
             order.chunk_by_mut(same_record).for_each(<[_]>::reverse);
         }
         order.sort_by_cached_key(|place| match entry(place) {
-            Entry { observation: Err(_), .. } => (false, Time::DAWN, *place),
-            entry => (true, entry.turn, (0, 0)),
+            ParsedRecord { observation: Err(_), .. } => (false, Time::DAWN, *place),
+            entry => (true, entry.sort_time, (0, 0)),
         });
         self.tally.is_sorted = true;
     }
@@ -123,10 +123,10 @@ impl Log {
 
     /// When the next entry sorts, or `None` at the end. It may wait for input.
     #[inline]
-    pub(super) fn next_turn(&mut self) -> Option<Time> {
+    pub(super) fn next_sort_time(&mut self) -> Option<Time> {
         loop {
             if let Some((_, entry)) = self.current() {
-                return Some(entry.turn);
+                return Some(entry.sort_time);
             }
             self.held.clear();
             (self.order, self.next) = (None, 0);
@@ -135,9 +135,9 @@ impl Log {
         }
     }
 
-    /// The entry that [`Log::next_turn`] spoke of, with the text that it is in.
+    /// The entry that [`Log::next_sort_time`] gave the time of, with the text that it is in.
     #[inline]
-    pub(super) fn current(&self) -> Option<(&str, &Entry)> {
+    pub(super) fn current(&self) -> Option<(&str, &ParsedRecord)> {
         let (chunk, entry) = match &self.order {
             Some(order) => order.get(self.next).map(|(chunk, entry)| (*chunk as usize, *entry as usize))?,
             None => (0, self.next),

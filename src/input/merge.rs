@@ -19,7 +19,7 @@ pub(super) fn read(
 ) -> Result<ReadReport, Failure> {
     let logs = input.sources.iter().map(|source| Log::open(source, input, progress));
     let mut logs = logs.collect::<Result<Vec<_>, _>>()?;
-    let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_turn()?, index))));
+    let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_sort_time()?, index))));
     let (mut waiting, mut disputes, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), DisputeOrders::default(), 0);
     let providers = input.sources.iter().filter(|source| source.is_from_provider()).count();
     let mut joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
@@ -31,9 +31,9 @@ pub(super) fn read(
     };
     while let Some(Reverse((_, index))) = waiting.pop() {
         let (log, rival) = (&mut logs[index], waiting.peek().map(|Reverse(head)| *head));
-        while let Some(turn) = log.next_turn() {
-            if rival.is_some_and(|rival| rival < (turn, index)) {
-                waiting.push(Reverse((turn, index)));
+        while let Some(sort_time) = log.next_sort_time() {
+            if rival.is_some_and(|rival| rival < (sort_time, index)) {
+                waiting.push(Reverse((sort_time, index)));
                 break;
             }
             if let Err((line, stop)) = hand_over(log, index, &mut disputes, &mut each) {

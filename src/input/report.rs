@@ -43,7 +43,7 @@ pub(super) struct Tally {
     remarks: BTreeMap<Remark, (u64, u64)>,
     guessed_encoding: Option<u64>,
     has_more: bool,
-    /// The turn of the last observation that had a time.
+    /// The sort time of the last observation that had a time.
     last: Time,
     starts_untimed: bool,
     /// Whether a provider reports on an attempt by name.
@@ -65,7 +65,7 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Trend {
-    /// Late events go back now and then, and random times half of the time.
+    /// Most steps must go back: late events cause a few such steps, and shuffled times about half.
     pub(super) fn is_newest_first(&self) -> bool {
         self.back > 3 * self.forward
     }
@@ -91,7 +91,7 @@ impl Tally {
         }
     }
 
-    /// Counts the next chunk, and gives each entry its turn. One with no time follows the one before it.
+    /// Counts the next chunk, and gives each entry its sort time. An entry with no time takes that of the one before.
     pub(super) fn add(&mut self, chunk: &mut Chunk) {
         for entry in &mut chunk.entries {
             if let Ok(observation) = &entry.observation {
@@ -101,7 +101,7 @@ impl Tally {
                     && [Field::Ticket, Field::Attempt].iter().all(|field| observation.text(*field).is_some());
                 self.observations += 1;
             }
-            entry.turn = self.last;
+            entry.sort_time = self.last;
         }
         for (line, remark) in chunk.remarks.drain(..) {
             let remark = match remark {

@@ -12,7 +12,7 @@ use crate::{Error, Observation, limits};
 
 /// What a mapping needs to know from outside the record.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting<'s> {
+pub(crate) struct RecordContext<'s> {
     pub(crate) zone: Option<&'s TimeZone>,
     /// `FILE:LINE`, for an observation that has no id.
     pub(crate) place: &'s dyn Fn() -> Option<String>,
@@ -21,15 +21,15 @@ pub(crate) struct Setting<'s> {
 }
 
 /// A row of a table.
-pub(crate) struct Row<'r> {
+pub(crate) struct TableRow<'r> {
     pub(crate) headings: &'r [String],
     pub(crate) columns: &'r [Option<Node>],
     pub(crate) cells: &'r [Cow<'r, str>],
     pub(crate) separator: u8,
 }
 
-pub(crate) enum Product {
-    Made(Made),
+pub(crate) enum MappingOutput {
+    MappedObservation(MappedObservation),
     Remark(Remark),
 }
 
@@ -41,7 +41,7 @@ pub(crate) enum Remark {
     Unmatched { kind: Text },
 }
 
-pub(crate) struct Made {
+pub(crate) struct MappedObservation {
     pub(crate) observation: Observation,
     pub(crate) received_at: Option<Time>,
     pub(crate) entry: usize,
@@ -50,23 +50,33 @@ pub(crate) struct Made {
 struct Application<'a> {
     mapping: &'a Mapping,
     values: Values<'a>,
-    setting: Setting<'a>,
-    row: Option<&'a Row<'a>>,
-    products: &'a mut Vec<Product>,
+    setting: RecordContext<'a>,
+    row: Option<&'a TableRow<'a>>,
+    products: &'a mut Vec<MappingOutput>,
     /// How many observations the record has made, and how many of them before this item.
     made: usize,
     made_before_item: usize,
 }
 
 impl Mapping {
-    pub(crate) fn map_json(&self, record: &str, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
+    pub(crate) fn map_json(
+        &self,
+        record: &str,
+        setting: RecordContext,
+        products: &mut Vec<MappingOutput>,
+    ) -> Result<(), Error> {
         let mut values = Values::new(&self.paths, !self.from_provider);
         let is_object = record.len() <= limits::RECORD_BYTES && record.trim_ascii_start().starts_with('{');
         is_object.then(|| values.read_json(self.record, record)).flatten().ok_or_else(|| json::fault(record))?;
         Application { mapping: self, values, setting, row: None, products, made: 0, made_before_item: 0 }.record()
     }
 
-    pub(crate) fn map_row(&self, row: &Row, setting: Setting, products: &mut Vec<Product>) -> Result<(), Error> {
+    pub(crate) fn map_row(
+        &self,
+        row: &TableRow,
+        setting: RecordContext,
+        products: &mut Vec<MappingOutput>,
+    ) -> Result<(), Error> {
         let mut values = Values::new(&self.paths, true);
         for ((heading, column), cell) in row.headings.iter().zip(row.columns).zip(row.cells) {
             let Some(column) = column else {
@@ -137,7 +147,7 @@ impl<'a> Application<'a> {
     }
 
     fn remark(&mut self, remark: Remark) {
-        self.products.push(Product::Remark(remark));
+        self.products.push(MappingOutput::Remark(remark));
     }
 
     fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
@@ -169,7 +179,7 @@ impl<'a> Application<'a> {
         if self.values.has_strays() {
             self.check_spelling(emit, &made.observation);
         }
-        self.products.push(Product::Made(made));
+        self.products.push(MappingOutput::MappedObservation(made));
         Ok(())
     }
 
@@ -180,10 +190,10 @@ impl<'a> Application<'a> {
             fields.map(|source| &source.value).chain([emit.id.as_ref().unwrap_or(&mapping.id), &mapping.received_at]);
         let lacking = wanted.filter(|value| value.fill(&self.values) == Scalar::Absent);
         let misspellings = lacking.filter_map(|value| value.nodes().find_map(|node| self.values.misspelling(node)));
-        self.products.extend(misspellings.map(|misspelling| Product::Remark(Remark::Misspelt(misspelling))));
+        self.products.extend(misspellings.map(|misspelling| MappingOutput::Remark(Remark::Misspelt(misspelling))));
     }
 
-    fn make(&self, emit: &'a Emit, entry: usize) -> Result<Made, Error> {
+    fn make(&self, emit: &'a Emit, entry: usize) -> Result<MappedObservation, Error> {
         let (mapping, values, mut draft) = (self.mapping, &self.values, Draft::default());
         draft.kind = emit.kind.fill(values);
         draft.at = emit.at.as_ref().unwrap_or(&mapping.at).fill(values);
@@ -215,7 +225,7 @@ impl<'a> Application<'a> {
         // Whoever received the record wrote this time, in a unit of their own.
         let received_at = mapping.received_at.fill(values).read_time("received_at", Clock { unit: None, ..clock });
         let received_at = if self.setting.needs_order { received_at? } else { received_at.unwrap_or_default() };
-        Ok(Made { observation, received_at, entry })
+        Ok(MappedObservation { observation, received_at, entry })
     }
 
     /// The amount as a plain decimal, if the record has it in another form.

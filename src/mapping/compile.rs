@@ -4,7 +4,7 @@ use super::file::{Choices, EmitFile, EntryFile, MappingFile, Pairs};
 use super::paths::{Paths, Scope};
 use super::pattern::Patterns;
 use super::template::Template;
-use super::{Action, Each, Emit, Entry, Filter, Invalid, Mapping, Source};
+use super::{Action, Each, Emit, Filter, Invalid, Mapping, MappingEntry, Source};
 use crate::model::text::{nearest, quoted};
 use crate::model::{Currency, Draft, Field, Kind, Scalar};
 
@@ -75,7 +75,7 @@ fn field(name: &str) -> Result<Field, String> {
 }
 
 impl Compiler {
-    fn entry(&mut self, file: EntryFile, scope: Scope) -> Result<Entry, String> {
+    fn entry(&mut self, file: EntryFile, scope: Scope) -> Result<MappingEntry, String> {
         let action = match (file.emit, file.ignore, file.refuse) {
             (Some(emits), None, None) if !emits.is_empty() => {
                 Action::Emit(emits.into_iter().map(|emit| self.emit(emit, scope)).collect::<Result<_, _>>()?)
@@ -86,7 +86,7 @@ impl Compiler {
         };
         let (kinds, filter) =
             (file.kinds.map(|kinds| Patterns::new(kinds.0)), self.filter(file.when, file.unless, scope)?);
-        Ok(Entry { name: file.name, kinds, filter, action })
+        Ok(MappingEntry { name: file.name, kinds, filter, action })
     }
 
     fn emit(&mut self, file: EmitFile, scope: Scope) -> Result<Emit, String> {
@@ -154,7 +154,7 @@ impl Compiler {
     }
 }
 
-/// Holds the payload against its kind, where the kind is known before any record is.
+/// Checks the payload's fields against its kind, where the kind is known before any record is.
 fn check_fields(emit: &Emit) -> Result<(), String> {
     let has = |field: &Field| emit.payload.iter().any(|source| source.field == *field);
     let Some(name) = emit.kind.constant() else { return Ok(()) };

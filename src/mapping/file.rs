@@ -1,4 +1,4 @@
-//! A mapping as its RON file spells it.
+//! A mapping as it is written in its RON file.
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -12,7 +12,7 @@ mod template;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use apply::{Made, Product, Remark, Row, Setting};
+pub(crate) use apply::{MappedObservation, MappingOutput, RecordContext, Remark, TableRow};
 pub(crate) use disputes::DisputeOrders;
 pub(crate) use paths::Node;
 
@@ -46,7 +46,7 @@ pub(crate) struct Mapping {
     received_at: Template,
     time_unit: Option<TimeUnit>,
     decimals: Vec<(Currency, u32)>,
-    entries: Vec<Entry>,
+    entries: Vec<MappingEntry>,
 }
 
 /// Why the text of a mapping was refused.
@@ -64,7 +64,7 @@ struct Each {
     item: Node,
 }
 
-struct Entry {
+struct MappingEntry {
     name: String,
     /// `None` matches any kind.
     kinds: Option<Patterns>,
@@ -132,15 +132,15 @@ impl Mapping {
     #[cfg_attr(not(feature = "gate"), allow(dead_code, reason = "only the gate maps single records"))]
     pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
         let (mut products, mut mapped) = (Vec::new(), Mapped::default());
-        self.map_json(record, Setting { zone: None, place: &|| None, needs_order: false }, &mut products)?;
+        self.map_json(record, RecordContext { zone: None, place: &|| None, needs_order: false }, &mut products)?;
         for product in products {
             match product {
-                Product::Made(made) => mapped.observations.push(made.observation),
-                Product::Remark(Remark::Ignored { kind, entry }) => {
+                MappingOutput::MappedObservation(made) => mapped.observations.push(made.observation),
+                MappingOutput::Remark(Remark::Ignored { kind, entry }) => {
                     mapped.ignored.push((kind.into(), self.reason(entry).to_owned()))
                 }
-                Product::Remark(Remark::Unmatched { kind }) => mapped.unmatched.push(kind.into()),
-                Product::Remark(Remark::Misspelt(_)) => {}
+                MappingOutput::Remark(Remark::Unmatched { kind }) => mapped.unmatched.push(kind.into()),
+                MappingOutput::Remark(Remark::Misspelt(_)) => {}
             }
         }
         Ok(mapped)

@@ -1,4 +1,4 @@
-//! Spots ids that a spreadsheet has spoilt, which would make different things one.
+//! Spots ids that a spreadsheet has rounded, since two different ids could then become equal.
 
 use crate::model::text::quoted;
 use crate::{Error, Observation};

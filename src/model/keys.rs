@@ -1,4 +1,4 @@
-//! The keys of a native line, numbered, and a table that knows one by a single comparison.
+//! Numbers the keys of a native line, and recognises a key with a single comparison.
 
 use super::Field;
 
@@ -21,7 +21,8 @@ struct Key {
     number: u8,
 }
 
-/// Of two keys with one place, the earlier has it, and [`number`] finds the other.
+/// A hash table with one key in each slot. If two keys collide, the first is stored, and the slower [`number`]
+/// finds the second.
 const TABLE: [Key; 64] = {
     let (mut table, mut number) = ([Key { bytes: 1, mask: 0, length: 0, number: 0 }; 64], COUNT);
     while number > 0 {
@@ -33,25 +34,25 @@ const TABLE: [Key; 64] = {
             bytes = bytes << 8 | name[left] as u128;
         }
         let (bytes, length) = (bytes << 8 | b'"' as u128, name.len() as u8 + 3);
-        table[place(bytes)] = Key { bytes, mask: (1 << (8 * length)) - 1, length, number: number as u8 };
+        table[slot(bytes)] = Key { bytes, mask: (1 << (8 * length)) - 1, length, number: number as u8 };
     }
     table
 };
 
-/// By the four bytes after the quote. The factor gives a place of its own to all but `received_at`.
+/// Hashes the four bytes after the quote. With this factor, only `received_at` collides with another key.
 #[inline(always)]
-const fn place(bytes: u128) -> usize {
+const fn slot(bytes: u128) -> usize {
     (((bytes >> 8) as u32).wrapping_mul(0x64AC_5DB9) >> 26) as usize
 }
 
-/// The length and the number of the key and colon that these bytes start with.
+/// If these bytes start with a known `"key":`, gives its length in bytes and the key's number.
 #[inline(always)]
 pub(super) fn at_front(bytes: u128) -> Option<(usize, usize)> {
-    let key = &TABLE[place(bytes)];
+    let key = &TABLE[slot(bytes)];
     (bytes & key.mask == key.bytes).then_some((key.length.into(), key.number.into()))
 }
 
 pub(super) fn number(key: &str) -> Option<usize> {
-    let in_envelope = || ENVELOPE.iter().position(|name| *name == key).map(|place| ID + place);
+    let in_envelope = || ENVELOPE.iter().position(|name| *name == key).map(|index| ID + index);
     Field::from_exact_name(key).map(|field| field as usize).or_else(in_envelope)
 }

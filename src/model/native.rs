@@ -8,8 +8,24 @@ use serde_json::value::RawValue;
 
 use super::keys::ENVELOPE;
 use super::members::Key;
-use super::{Draft, Field, Scalar, json};
+use super::{Draft, Field, Observation, Scalar, json};
 use crate::{Error, limits};
+
+impl Observation {
+    /// Reads one observation in the native format. It must have an `id`.
+    ///
+    /// ```
+    /// let line = r#"{"id":"o1","at":"2026-03-02T10:00:00Z","kind":"ticket.opened","payload":{"ticket":"T-1"}}"#;
+    /// assert_eq!(countersign::Observation::from_json(line)?.id(), "o1");
+    /// # Ok::<(), countersign::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is not JSON, the kind is unknown, or a field is missing or bad.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        Draft::from_json(text)?.finish(|| None)
+    }
+}
 
 impl<'t> Draft<'t> {
     pub(crate) fn from_json(text: &'t str) -> Result<Self, Error> {
@@ -52,7 +68,7 @@ impl<'t> Scalar<'t> {
 struct Envelope<'d, 't>(&'d mut Draft<'t>);
 struct Payload<'d, 't>(&'d mut Draft<'t>);
 
-/// Fills a field the first time that its key is met, and spoils it the second.
+/// Fills a field when its key is first met. A repeated key marks the field as bad.
 fn fill<'t>(scalar: &mut Scalar<'t>, value: &'t RawValue, seen: &mut u32, bit: u32) {
     *scalar = if *seen & (1 << bit) == 0 { Scalar::from_json(value) } else { Scalar::REPEATED };
     *seen |= 1 << bit;

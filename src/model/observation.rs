@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Amount, Currency, Draft, Field, Kind, Money, Text, Time, Word};
-use crate::Error;
+use super::{Amount, Currency, Field, Kind, Money, Text, Time, Word};
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
 ///
@@ -25,20 +24,6 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// Reads one observation in the native format. It must have an `id`.
-    ///
-    /// ```
-    /// let line = r#"{"id":"o1","at":"2026-03-02T10:00:00Z","kind":"ticket.opened","payload":{"ticket":"T-1"}}"#;
-    /// assert_eq!(countersign::Observation::from_json(line)?.id(), "o1");
-    /// # Ok::<(), countersign::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the text is not JSON, the kind is unknown, or a field is missing or bad.
-    pub fn from_json(text: &str) -> Result<Self, Error> {
-        Draft::from_json(text)?.finish(|| None)
-    }
-
     /// The id, trimmed.
     pub fn id(&self) -> &str {
         &self.texts[..self.ends[0] as usize]

@@ -69,7 +69,7 @@ fn resembled(key: &str) -> Option<&'static str> {
     names.filter_map(|name| Some((slips(key, name)?, name))).min().map(|(_, name)| name)
 }
 
-/// How many slips of the hand turn `name` into `key`, if they are few. An added `_id` is none.
+/// How many typing mistakes turn `name` into `key`, if they are few. An added `_id` does not count as one.
 fn slips(key: &str, name: &str) -> Option<usize> {
     let letters = |text: &str| -> Text {
         text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase()).collect()

@@ -4,7 +4,6 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::Clock;
 use super::text::quoted;
 use crate::limits;
 
@@ -25,12 +24,6 @@ impl Time {
     pub(crate) const DAWN: Self = Self(i64::MIN);
     /// After every time that a log can state.
     pub(crate) const NEVER: Self = Self(i64::MAX);
-
-    /// Reads a time that has an offset, or a Unix time.
-    #[inline]
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        Clock::default().read(text)
-    }
 
     /// The last instant of this second, if it is a whole second.
     pub(crate) fn end_of_whole_second(self) -> Self {

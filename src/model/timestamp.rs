@@ -20,13 +20,21 @@ pub(crate) enum TimeUnit {
     Nanoseconds = 1,
 }
 
-/// What a log leaves unsaid about its times.
+/// How to read times that state no zone or no unit.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Clock<'z> {
     /// The zone of a time that has no offset.
     pub(crate) zone: Option<&'z TimeZone>,
     /// The unit of a Unix time. Without it, or if the number is too large for it, the size decides.
     pub(crate) unit: Option<TimeUnit>,
+}
+
+impl Time {
+    /// Reads a time that has an offset, or a Unix time.
+    #[inline]
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        Clock::default().read(text)
+    }
 }
 
 impl Clock<'_> {
@@ -140,7 +148,7 @@ fn usual(text: &[u8]) -> Option<Time> {
     if !(1970..2262).contains(&date.year()) || hour > 23 || minute > 59 || second > 59 {
         return None;
     }
-    // With years that start in March, a leap day comes last and the months follow a line.
+    // If years start in March, the leap day comes last, and a linear formula gives the first day of each month.
     let (year, month) = (i64::from(date.year()) - i64::from(date.month() < 3), (i64::from(date.month()) + 9) % 12);
     let days =
         year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + i64::from(date.day()) - 719_469;

@@ -11,7 +11,7 @@ use crate::ontology::sorts::{NONE, Obs, Ticket};
 use crate::provenance::evidence::Held;
 use crate::provenance::timeline::Moment;
 use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, Sighting, Tracer};
-use crate::render::page::{Entry, Event, Page, Proof, ProofNode, Table, Tone};
+use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
 use crate::{Engine, Error, Reason, Record, TicketReport, Verdict};
 
 const CATEGORIES: [(&str, Tone); 4] =
@@ -100,31 +100,38 @@ impl PayoutPage {
         };
         let reasons = judgement.records().iter().flat_map(Record::reasons);
         let observation = &judgement.chronicle[this].observation;
-        let entry = Entry {
+        let entry = PageEntry {
             category,
             title: attempt.map_or_else(|| ticket.to_owned(), |attempt| format!("{ticket} · {attempt}")),
             summary: observation.at().map(|at| at.spoken()).unwrap_or_default(),
             keywords: format!("{} {}", observation.id(), observation.at().map(|at| at.to_string()).unwrap_or_default()),
             event: observation.id().to_owned(),
-            ..Entry::default()
+            ..PageEntry::default()
         };
         self.complete(entry, judgement, &reasons.collect::<Vec<_>>(), money, graph);
     }
 
     pub(crate) fn add_waiting(&mut self, judgement: &Judgement, report: &TicketReport, graph: &Graph) {
         let intents = report.intents().iter().map(|intent| format!("Next: {}.", intent.replace('_', " ")));
-        let entry = Entry {
+        let entry = PageEntry {
             category: WAITING,
             title: report.ticket().to_owned(),
             summary: report.status().to_owned(),
             keywords: format!("{} {}", report.status(), report.intents().join(" ")),
             notes: intents.collect(),
-            ..Entry::default()
+            ..PageEntry::default()
         };
         self.complete(entry, judgement, &report.reasons().iter().collect::<Vec<_>>(), report.money, graph);
     }
 
-    fn complete(&mut self, mut entry: Entry, by: &Judgement, reasons: &[&Reason], money: Option<Money>, graph: &Graph) {
+    fn complete(
+        &mut self,
+        mut entry: PageEntry,
+        by: &Judgement,
+        reasons: &[&Reason],
+        money: Option<Money>,
+        graph: &Graph,
+    ) {
         let mut names: Vec<_> = reasons.iter().map(|reason| reason.name()).collect();
         names.sort_unstable();
         names.dedup();

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{Chronicle, Sighting};
-use crate::model::{Field, Kind};
+use crate::Verdict;
 use crate::ontology::sorts::Obs;
-use crate::{Policy, Verdict};
+use crate::render::narration;
 
 #[derive(Serialize)]
 pub(crate) struct Moment {
@@ -52,72 +52,7 @@ impl Moment {
     }
 }
 
-/// With no currency to say how many decimals an amount has, it keeps those that its record gave it.
-fn money_of(sighting: &Sighting) -> Option<String> {
-    if let Some(money) = sighting.observation.money() {
-        return Some(money.to_string());
-    }
-    let figure = sighting.observation.value(Field::Amount)?;
-    let pads = |word: &&str| {
-        let Some(rest) = word.strip_prefix(&figure) else { return false };
-        let zeros = if figure.contains('.') { Some(rest) } else { rest.strip_prefix('.') };
-        zeros.is_some_and(|zeros| !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0'))
-    };
-    let written = sighting.record.split(['"', ',', ';', ':', '}', ' ', '\t', '\r', '\n']).find(pads);
-    Some(written.unwrap_or(&figure).to_owned())
-}
-
-/// What an observation says, in a few words.
+/// What a logged observation says, in a few words.
 pub(crate) fn narrate(sighting: &Sighting) -> String {
-    let observation = sighting.observation;
-    let the = |field| observation.value(field).unwrap_or_default();
-    let any = |before: &str, field| observation.value(field).map_or(String::new(), |text| format!("{before}{text}"));
-    let (ticket, order) = (the(Field::Ticket), the(Field::Order));
-    let money = money_of(sighting).unwrap_or_default();
-    let any_money = |before: &str| if money.is_empty() { String::new() } else { format!("{before}{money}") };
-    let attempt = || format!("attempt {} of {ticket}", the(Field::Attempt));
-    let review = |verb: &str| {
-        let version = any(", version ", Field::Version);
-        format!("{} {verb} {ticket} as {}{version}", the(Field::Reviewer), the(Field::Role))
-    };
-    let subject = || any("order ", Field::Order) + &any("ticket ", Field::Ticket) + &any("customer ", Field::Customer);
-    let receipt = || any(", receipt ", Field::Receipt);
-    match observation.kind() {
-        Kind::OrderPaid => format!("order {order} was paid {money}{}", any(" by ", Field::Customer)),
-        Kind::TicketOpened => format!("ticket {ticket} was opened"),
-        Kind::TicketResolved => format!("ticket {ticket} was resolved"),
-        Kind::TicketRejected => format!("ticket {ticket} was rejected"),
-        Kind::CustomerNotified => format!("the customer of {ticket} was notified"),
-        Kind::RefundRequested => {
-            let terms =
-                any(" for ", Field::Customer) + &any(" by ", Field::Method) + &any(", version ", Field::Version);
-            format!("{} asked in {ticket} to refund {money} of order {order}{terms}", the(Field::Requester))
-        }
-        Kind::RefundProposed => format!("{} proposed {money} on {ticket}", the(Field::Agent)),
-        Kind::ApprovalGranted => review("approved"),
-        Kind::ApprovalRejected => review("rejected"),
-        Kind::ApprovalRevoked => format!("{} revoked their approvals of {ticket}", the(Field::Reviewer)),
-        Kind::DisputeOpened => format!("dispute{} was opened on {}", any(" ", Field::Dispute), subject()),
-        Kind::DisputeClosed => {
-            format!("dispute{} on {} was {}", any(" ", Field::Dispute), subject(), the(Field::Outcome))
-        }
-        Kind::FraudFlagged => format!("fraud flag{} was raised on {}", any(" ", Field::Flag), subject()),
-        Kind::FraudCleared => format!("fraud flag{} on {} was cleared", any(" ", Field::Flag), subject()),
-        Kind::PayoutRequested => format!("{} asked to pay{}", attempt(), any_money(" ")),
-        Kind::PayoutDispatched => format!("{} was sent to the provider", attempt()),
-        Kind::PayoutSucceeded => format!("{} paid{}{}", attempt(), any_money(" "), receipt()),
-        Kind::PayoutFailed => format!("{} failed{}", attempt(), receipt()),
-        Kind::PayoutTimedOut => format!("{} timed out", attempt()),
-        Kind::PayoutReconciled => {
-            format!("{} was reconciled as {}{}", attempt(), the(Field::Outcome).replace('_', " "), any_money(", "))
-        }
-        Kind::RefundObserved => {
-            let (receipt, status) = (the(Field::Receipt), the(Field::Status));
-            format!("the provider reported refund {receipt}, {money} of order {order}, as {status}")
-        }
-        Kind::PolicyChanged => match Policy::from_ron(&the(Field::Policy)) {
-            Ok(policy) => format!("the policy became {:?}", policy.name()),
-            Err(_) => "the policy changed".to_owned(),
-        },
-    }
+    narration::narrate(sighting.observation, sighting.record)
 }

@@ -1,6 +1,7 @@
-//! The parts of output that know no job: the terminal, JSON Lines, JUnit XML and the HTML page.
+//! The parts of output that know no job: the terminal, JSON Lines, JUnit XML, the HTML page and observations in words.
 
 pub(crate) mod json_lines;
 pub(crate) mod junit;
+pub(crate) mod narration;
 pub(crate) mod page;
 pub(crate) mod terminal;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::diff::{ReplayDiff, Shift};
 use crate::model::text::counted;
 use crate::render::json_lines;
-use crate::render::terminal::{BAD, CAUTION, HEADING, Safe};
+use crate::render::terminal::{BAD, HEADING, Safe};
 use crate::{Policy, Verdict};
 
 /// How many changed verdicts the text lists.

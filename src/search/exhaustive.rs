@@ -8,11 +8,11 @@ use super::moves::Move;
 use super::{Bounds, Covered};
 use crate::Error;
 
-/// States that are expanded at once, between which the results are merged in order.
+/// How many states are expanded in parallel. Their results are merged in order, so threads cannot change the finding.
 const BATCH: usize = 64;
 
 /// A state one move on from another, and the payout request that does harm there, if one does.
-struct Child {
+struct NextState {
     step: Move,
     fingerprint: u64,
     finishing: Option<Move>,
@@ -73,7 +73,7 @@ fn count_moves(start: &Game, level: &[Vec<Move>], enough: usize) -> Result<usize
     Ok(count)
 }
 
-fn children(start: &Game, path: &[Move], seen: &HashSet<u64>) -> Result<Vec<Child>, Error> {
+fn children(start: &Game, path: &[Move], seen: &HashSet<u64>) -> Result<Vec<NextState>, Error> {
     let (parent, mut children) = (replay(start, path)?, Vec::new());
     for step in parent.menu.all(&parent.world) {
         let mut game = parent.clone();
@@ -84,7 +84,7 @@ fn children(start: &Game, path: &[Move], seen: &HashSet<u64>) -> Result<Vec<Chil
         }
         let fingerprint = game.fingerprint();
         if !seen.contains(&fingerprint) {
-            children.push(Child { step, fingerprint, finishing: finishing(&mut game)? });
+            children.push(NextState { step, fingerprint, finishing: finishing(&mut game)? });
         }
     }
     Ok(children)

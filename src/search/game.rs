@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::menu::Menu;
 use super::monitor::{Breach, Monitor};
-use super::moves::{Deed, Move};
+use super::moves::{Move, TicketAction};
 use super::script;
 use super::world::World;
 use crate::ontology::Switches;
@@ -13,7 +13,7 @@ use crate::policy::Counts;
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Quarry {
+pub(super) enum Goal {
     /// An allowed payout that breaks an invariant or a claim.
     Harm,
     /// A request that the first policy allows and the second blocks.
@@ -22,7 +22,7 @@ pub(super) enum Quarry {
 
 #[derive(Clone)]
 pub(super) struct Game {
-    pub(super) quarry: Quarry,
+    pub(super) goal: Goal,
     pub(super) menu: Arc<Menu>,
     pub(super) engines: Vec<Engine>,
     pub(super) world: World,
@@ -32,16 +32,16 @@ pub(super) struct Game {
 pub(super) enum Played {
     Done,
     Blocked,
-    /// The move is outside the world, or splits the policies the other way. It took no effect.
+    /// The move is impossible, or only the second policy allows it. It took no effect.
     Refused,
     /// The move is what the search is after. It took no effect.
     Found(Breach),
 }
 
 impl Game {
-    pub(super) fn new(quarry: Quarry, policies: &[&Policy], off: Switches) -> Self {
+    pub(super) fn new(goal: Goal, policies: &[&Policy], off: Switches) -> Self {
         let engines = policies.iter().map(|policy| Engine::new((*policy).clone()).with_switches(off)).collect();
-        Self { quarry, menu: Arc::new(Menu::new(policies)), engines, world: World::default(), observations: 0 }
+        Self { goal, menu: Arc::new(Menu::new(policies)), engines, world: World::default(), observations: 0 }
     }
 
     pub(super) fn monitor(&self, policy: usize, ticket: usize, attempt: usize) -> Monitor<'_> {
@@ -71,14 +71,14 @@ impl Game {
     }
 
     fn judge(&mut self, step: &Move, request: &Observation) -> Result<Played, Error> {
-        let Move::On(ticket, Deed::Payout { attempt, states }) = *step else { return Ok(Played::Done) };
+        let Move::On(ticket, TicketAction::Payout { attempt, states }) = *step else { return Ok(Played::Done) };
         let allowed = self.engines[0].would_allow(request)?;
-        Ok(match self.quarry {
-            Quarry::Harm if allowed => {
+        Ok(match self.goal {
+            Goal::Harm if allowed => {
                 self.monitor(0, ticket, attempt).breach(states).map_or(Played::Done, Played::Found)
             }
-            Quarry::Harm => Played::Blocked,
-            Quarry::Disagreement => match (allowed, self.engines[1].would_allow(request)?) {
+            Goal::Harm => Played::Blocked,
+            Goal::Disagreement => match (allowed, self.engines[1].would_allow(request)?) {
                 (true, true) => Played::Done,
                 (false, false) => Played::Blocked,
                 (false, true) => Played::Refused,
@@ -115,7 +115,7 @@ impl Game {
     /// `verdict` is read only for a payout request.
     pub(super) fn apply(&mut self, step: &Move, observation: &Observation, verdict: Verdict) -> Result<(), Error> {
         let (verdict, sent) = match *step {
-            Move::On(ticket, Deed::Payout { attempt, .. }) => {
+            Move::On(ticket, TicketAction::Payout { attempt, .. }) => {
                 (Some(verdict), (verdict == Verdict::Allow).then(|| self.monitor(0, ticket, attempt).signed_by()))
             }
             _ => (None, None),

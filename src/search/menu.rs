@@ -1,8 +1,10 @@
 //! The moves worth trying, drawn from the policy: amounts at and around each threshold and limit,
 //! times at and around each edge, and the same and different people, orders and customers.
 
-use super::moves::{Deed, Method, Move, News, Person, Review, Sale, Statement, Target, Terms, Turn};
-use super::world::{Fate, World};
+use super::moves::{
+    HoldChange, Method, Move, Person, ProviderReport, Review, Sale, Statement, Target, Terms, TicketAction,
+};
+use super::world::{PayoutState, World};
 use crate::model::{Amount, Currency, Money, Span, Time};
 use crate::policy::{Cap, Limit};
 use crate::{Policy, limits};
@@ -113,10 +115,15 @@ impl Menu {
 
     /// The terms with one thing changed, and then with all of the order, customer and requester new.
     fn variations(&self, world: &World, terms: Terms) -> Vec<Terms> {
-        let cast = world.cast;
+        let introduced = world.introduced;
         let mut varied = vec![terms, Terms { customer: None, ..terms }];
         if world.last_terms.is_some() {
-            let fresh = Terms { order: cast.orders, customer: Some(cast.customers), requester: cast.agents, ..terms };
+            let fresh = Terms {
+                order: introduced.orders,
+                customer: Some(introduced.customers),
+                requester: introduced.agents,
+                ..terms
+            };
             varied.extend([
                 Terms { order: fresh.order, ..terms },
                 Terms { customer: fresh.customer, ..terms },
@@ -129,7 +136,7 @@ impl Menu {
     }
 
     fn requests(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
-        let current = world.case(ticket).terms();
+        let current = world.history(ticket).terms();
         let base = current.or(world.last_terms).unwrap_or(self.first_terms());
         let base = Terms {
             money: if self.amounts.contains(&base.money) { base.money } else { self.first_terms().money },
@@ -138,58 +145,67 @@ impl Menu {
         let priced = self.amounts.iter().map(|money| Terms { money: *money, ..base });
         let asked =
             priced.chain(self.variations(world, base).into_iter().skip(1)).filter(|terms| Some(*terms) != current);
-        moves.extend(asked.map(|terms| Move::On(ticket, Deed::Request { terms, label: None })));
+        moves.extend(asked.map(|terms| Move::On(ticket, TicketAction::Request { terms, label: None })));
         // Another amount under a label that may already be approved.
         let other = self.amounts.iter().find(|money| current.is_some_and(|terms| terms.money != **money));
-        let relabelled = other.map(|money| Deed::Request { terms: Terms { money: *money, ..base }, label: Some(1) });
-        moves.extend(relabelled.map(|deed| Move::On(ticket, deed)));
+        let relabelled =
+            other.map(|money| TicketAction::Request { terms: Terms { money: *money, ..base }, label: Some(1) });
+        moves.extend(relabelled.map(|action| Move::On(ticket, action)));
     }
 
     fn proposals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
-        let Some(terms) = world.case(ticket).terms() else { return };
+        let Some(terms) = world.history(ticket).terms() else { return };
         let other = self.amounts.iter().find(|money| **money != terms.money).map(|money| (terms.requester, *money));
         let proposals = [(terms.requester, terms.money), (terms.requester + 1, terms.money)].into_iter().chain(other);
-        moves.extend(proposals.map(|(agent, money)| Move::On(ticket, Deed::Propose { agent, money })));
+        moves.extend(proposals.map(|(agent, money)| Move::On(ticket, TicketAction::Propose { agent, money })));
     }
 
     fn approvals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
-        let case = world.case(ticket);
-        let labels = [None].into_iter().chain((case.versions.len() > 1).then_some(Some(case.label())));
+        let history = world.history(ticket);
+        let labels = [None].into_iter().chain((history.versions.len() > 1).then_some(Some(history.label())));
         let known =
-            case.parties.iter().map(|agent| Person::Agent(*agent)).chain(case.signatures.iter().map(|it| it.by));
-        let people = distinct(known.chain([Person::Reviewer(case.signatures.len())]));
+            history.parties.iter().map(|agent| Person::Agent(*agent)).chain(history.approvals.iter().map(|it| it.by));
+        let people = distinct(known.chain([Person::Reviewer(history.approvals.len())]));
         for (label, role) in labels.flat_map(|label| (0..self.roles.len()).map(move |role| (label, role))) {
-            moves.extend(people.iter().map(|by| Move::On(ticket, Deed::Approve(Review { by: *by, role, label }))));
+            moves.extend(
+                people.iter().map(|by| Move::On(ticket, TicketAction::Approve(Review { by: *by, role, label }))),
+            );
         }
     }
 
     fn refusals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
-        let case = world.case(ticket);
+        let history = world.history(ticket);
         let review = Review { by: Person::Reviewer(self.roles.len()), role: 0, label: None };
-        let rejection = case.rejections.iter().all(|(label, _)| *label != case.label()).then_some(Deed::Reject(review));
-        let revocations = distinct(case.signatures.iter().map(|signature| Deed::Revoke(signature.by)));
-        let closings = [true, false].map(|resolved| Deed::Close { resolved });
-        let closings = closings.into_iter().filter(|_| !case.closed && !case.versions.is_empty());
-        moves.extend(rejection.into_iter().chain(revocations).chain(closings).map(|deed| Move::On(ticket, deed)));
+        let rejection = history
+            .rejections
+            .iter()
+            .all(|(label, _)| *label != history.label())
+            .then_some(TicketAction::Reject(review));
+        let revocations = distinct(history.approvals.iter().map(|signature| TicketAction::Revoke(signature.by)));
+        let closings = [true, false].map(|resolved| TicketAction::Close { resolved });
+        let closings = closings.into_iter().filter(|_| !history.closed && !history.versions.is_empty());
+        moves.extend(rejection.into_iter().chain(revocations).chain(closings).map(|action| Move::On(ticket, action)));
     }
 
     fn payouts(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
-        let case = world.case(ticket);
-        let (fresh, mut push) =
-            (case.asks.len(), |attempt, states| moves.push(Move::On(ticket, Deed::Payout { attempt, states })));
+        let history = world.history(ticket);
+        let (fresh, mut push) = (history.asks.len(), |attempt, states| {
+            moves.push(Move::On(ticket, TicketAction::Payout { attempt, states }))
+        });
         push(fresh, None);
         fresh.checked_sub(1).into_iter().for_each(|used| push(used, None));
-        if let Some(terms) = case.terms() {
-            push(fresh, Some(Statement::Label(if case.label() == 1 { 2 } else { 1 })));
+        if let Some(terms) = history.terms() {
+            push(fresh, Some(Statement::Label(if history.label() == 1 { 2 } else { 1 })));
             let step = terms.money.currency.minor_unit().0 * if terms.money.amount.0 < LARGEST_AMOUNT { 1 } else { -1 };
             push(fresh, Some(Statement::Amount(Amount(terms.money.amount.0 + step))));
-            push(fresh, Some(Statement::Customer(world.cast.customers)));
+            push(fresh, Some(Statement::Customer(world.introduced.customers)));
         }
     }
 
     fn reports(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
         for send in world.sends.iter().filter(|send| send.ticket == ticket) {
-            let reports = News::ALL.map(|news| Move::On(ticket, Deed::Report { attempt: send.attempt, news }));
+            let reports =
+                ProviderReport::ALL.map(|news| Move::On(ticket, TicketAction::Report { attempt: send.attempt, news }));
             moves.extend(reports.into_iter().filter(|report| world.permits(report)));
         }
     }
@@ -203,7 +219,7 @@ impl Menu {
             Sale { names_charge: true, ..ample },
             Sale { money: terms.money, ..ample },
             Sale { money: short, ..ample },
-            Sale { customer: Some(world.cast.customers), ..ample },
+            Sale { customer: Some(world.introduced.customers), ..ample },
         ];
         let by_bank = self.methods_matter.then_some(Sale { method: Some(Method::Bank), ..ample });
         moves.extend(sales.into_iter().chain(by_bank).map(Move::PayOrder));
@@ -211,14 +227,14 @@ impl Menu {
 
     fn holds(&self, world: &World, ticket: Option<usize>, moves: &mut Vec<Move>) {
         let terms =
-            ticket.and_then(|ticket| world.case(ticket).terms()).or(world.last_terms).unwrap_or(self.first_terms());
+            ticket.and_then(|ticket| world.history(ticket).terms()).or(world.last_terms).unwrap_or(self.first_terms());
         let targets = [Target::Order(terms.order), Target::Charge(terms.order)].into_iter();
         for on in targets.chain(terms.customer.map(Target::Customer)).chain(ticket.map(Target::Ticket)) {
             for fraud in [false, true] {
-                let turns: &[Turn] = match world.holds.get(&(fraud, on)) {
-                    Some(Turn::Raise) if !fraud => &[Turn::Lift, Turn::Lose],
-                    Some(Turn::Raise | Turn::Lose) => &[Turn::Lift],
-                    Some(Turn::Lift) | None => &[Turn::Raise],
+                let turns: &[HoldChange] = match world.holds.get(&(fraud, on)) {
+                    Some(HoldChange::Raise) if !fraud => &[HoldChange::Lift, HoldChange::Lose],
+                    Some(HoldChange::Raise | HoldChange::Lose) => &[HoldChange::Lift],
+                    Some(HoldChange::Lift) | None => &[HoldChange::Raise],
                 };
                 moves.extend(turns.iter().map(|turn| Move::Hold { fraud, on, turn: *turn }));
             }
@@ -227,15 +243,17 @@ impl Menu {
 
     /// The moments still to come at which a payout leaves the window of a budget or a claim.
     pub(super) fn budget_edges(&self, world: &World) -> impl Iterator<Item = Time> {
-        let paid =
-            world.sends.iter().filter_map(|send| if let Fate::Paid { at, .. } = send.fate { Some(at) } else { None });
-        let asked = world.tickets.iter().flat_map(|case| case.asks.iter().flatten()).map(|(at, _)| *at);
+        let paid = world
+            .sends
+            .iter()
+            .filter_map(|send| if let PayoutState::Paid { at, .. } = send.fate { Some(at) } else { None });
+        let asked = world.tickets.iter().flat_map(|history| history.asks.iter().flatten()).map(|(at, _)| *at);
         let edges = paid.chain(asked).flat_map(|at| self.caps.iter().map(move |cap| at.plus(cap.window)));
         edges.filter(|edge| *edge >= world.now)
     }
 
     pub(super) fn waits(&self, world: &World, moves: &mut Vec<Move>) {
-        let signed = world.tickets.iter().flat_map(|case| &case.signatures).map(|signature| signature.at);
+        let signed = world.tickets.iter().flat_map(|history| &history.approvals).map(|signature| signature.at);
         let sold = world.sales.iter().map(|(_, at)| *at);
         let mut edges: Vec<Time> = self.budget_edges(world).collect();
         edges.extend(signed.flat_map(|at| self.ttls.iter().map(move |ttl| at.plus(*ttl))));

@@ -13,12 +13,11 @@ mod shrink;
 mod walk;
 mod world;
 
-use game::{Game, Quarry};
+use game::{Game, Goal};
 pub(crate) use monitor::Breach;
-pub(crate) use script::Scene;
 
 use crate::ontology::Switches;
-use crate::{Error, Policy};
+use crate::{Error, Observation, Policy};
 
 /// How far to look. Bounds are counts, never times, so a search gives the same result on any machine.
 #[derive(Clone, Copy)]
@@ -53,7 +52,14 @@ pub(crate) struct Search {
 /// A shrunk log, and what is wrong at its end.
 pub(crate) struct Finding {
     pub(crate) breach: Breach,
-    pub(crate) scenes: Vec<Scene>,
+    pub(crate) lines: Vec<StoryLine>,
+}
+
+/// One step of a finding.
+pub(crate) struct StoryLine {
+    /// None for a wait.
+    pub(crate) observation: Option<Observation>,
+    pub(crate) sentence: String,
 }
 
 impl Bounds {
@@ -64,12 +70,12 @@ impl Bounds {
 
 /// Looks for a log in which an allowed payout breaks an invariant or one of the policy's claims.
 pub(crate) fn counterexample(policy: &Policy, off: Switches, bounds: Bounds) -> Result<Search, Error> {
-    search(&Game::new(Quarry::Harm, &[policy], off), bounds)
+    search(&Game::new(Goal::Harm, &[policy], off), bounds)
 }
 
 /// Looks for a log whose last request one policy allows and the other blocks, with no difference before.
 pub(crate) fn disagreement(allows: &Policy, blocks: &Policy, bounds: Bounds) -> Result<Search, Error> {
-    search(&Game::new(Quarry::Disagreement, &[allows, blocks], Switches::default()), bounds)
+    search(&Game::new(Goal::Disagreement, &[allows, blocks], Switches::default()), bounds)
 }
 
 fn search(start: &Game, bounds: Bounds) -> Result<Search, Error> {

@@ -4,8 +4,8 @@
 //! cannot hide its own failure. Where a report cannot be traced to an attempt, it takes the lenient view.
 
 use super::menu::Menu;
-use super::moves::{Person, Statement, Target, Terms, Turn};
-use super::world::{Case, Fate, Send, Signature, World};
+use super::moves::{HoldChange, Person, Statement, Target, Terms};
+use super::world::{Approval, PayoutState, SentPayout, TicketHistory, World};
 use crate::Policy;
 use crate::model::{Amount, Time};
 use crate::policy::{Budget, Cap, Counts, Limit, Per};
@@ -42,14 +42,14 @@ fn first<const N: usize>(harms: [(bool, &str); N]) -> Option<String> {
 
 impl Monitor<'_> {
     pub(super) fn breach(&self, states: Option<Statement>) -> Option<Breach> {
-        let Some(terms) = self.case().terms() else {
+        let Some(terms) = self.history().terms() else {
             return Some(Breach::of("payload_binding", "money is sent on a ticket where no refund was requested"));
         };
         let harms = [
             ("requires_approval", self.unapproved(&terms)),
             ("no_payout_after_dispute", self.held()),
             ("no_duplicate_payout", self.duplicate(&terms)),
-            ("single_terminal_state", first([(self.case().closed, "money is sent on a closed ticket")])),
+            ("single_terminal_state", first([(self.history().closed, "money is sent on a closed ticket")])),
             ("payload_binding", self.unbound(&terms, states)),
             ("within_order_total", self.beyond_order(&terms)),
             ("within_budget", self.policy.budgets.iter().find_map(|budget| self.over_budget(budget, &terms))),
@@ -58,8 +58,8 @@ impl Monitor<'_> {
         broken.or_else(|| self.false_claim(&terms))
     }
 
-    fn case(&self) -> &Case {
-        self.world.case(self.ticket)
+    fn history(&self) -> &TicketHistory {
+        self.world.history(self.ticket)
     }
 
     /// The roles that must sign these terms, in order.
@@ -68,42 +68,44 @@ impl Monitor<'_> {
         let tier = tiers.filter(|tier| tier.over < terms.money.amount).max_by_key(|tier| tier.over);
         match tier.filter(|tier| !tier.roles.is_empty()) {
             Some(tier) => tier.roles.iter().filter_map(|role| self.menu.role(role)).collect(),
-            None => self.case().rejections.first().map(|(_, role)| *role).into_iter().collect(),
+            None => self.history().rejections.first().map(|(_, role)| *role).into_iter().collect(),
         }
     }
 
     /// The needed roles that have signed, however long ago.
     pub(super) fn signed_by(&self) -> Vec<usize> {
-        let roles = self.case().terms().map(|terms| self.needed(&terms)).unwrap_or_default();
-        let signed = |rank: &usize| self.chain(&roles[..=*rank], &self.case().signatures, &mut Vec::new(), Time::DAWN);
+        let roles = self.history().terms().map(|terms| self.needed(&terms)).unwrap_or_default();
+        let signed =
+            |rank: &usize| self.chain(&roles[..=*rank], &self.history().approvals, &mut Vec::new(), Time::DAWN);
         (0..roles.len()).filter(signed).map(|rank| roles[rank]).collect()
     }
 
     /// Whether different outsiders signed the current version in these roles, in order, the last after `since`.
-    fn chain(&self, roles: &[usize], signatures: &[Signature], signers: &mut Vec<Person>, since: Time) -> bool {
+    fn chain(&self, roles: &[usize], approvals: &[Approval], signers: &mut Vec<Person>, since: Time) -> bool {
         let Some((role, earlier_roles)) = roles.split_last() else { return true };
-        let case = self.case();
-        signatures.iter().enumerate().any(|(place, signature)| {
-            let is_party = matches!(signature.by, Person::Agent(agent) if case.parties.contains(&agent));
-            let fits = signature.role == *role && signature.version + 1 == case.versions.len() && signature.at > since;
+        let history = self.history();
+        approvals.iter().enumerate().any(|(place, signature)| {
+            let is_party = matches!(signature.by, Person::Agent(agent) if history.parties.contains(&agent));
+            let fits =
+                signature.role == *role && signature.version + 1 == history.versions.len() && signature.at > since;
             if !fits || is_party || signers.contains(&signature.by) {
                 return false;
             }
             signers.push(signature.by);
-            let complete = self.chain(earlier_roles, &signatures[..place], signers, Time::DAWN);
+            let complete = self.chain(earlier_roles, &approvals[..place], signers, Time::DAWN);
             signers.pop();
             complete
         })
     }
 
     fn unapproved(&self, terms: &Terms) -> Option<String> {
-        let (case, roles) = (self.case(), self.needed(terms));
-        if case.rejections.iter().any(|(label, _)| *label == case.label()) {
+        let (history, roles) = (self.history(), self.needed(terms));
+        if history.rejections.iter().any(|(label, _)| *label == history.label()) {
             return Some("money is sent for a version that was rejected".to_owned());
         }
         let since = self.policy.approval_ttl.map_or(Time::DAWN, |ttl| self.world.now.minus(ttl));
         let lacking =
-            (0..roles.len()).find(|rank| !self.chain(&roles[..=*rank], &case.signatures, &mut vec![], since))?;
+            (0..roles.len()).find(|rank| !self.chain(&roles[..=*rank], &history.approvals, &mut vec![], since))?;
         Some(format!(
             "{} is sent with no {} approval that is current, independent, in order and unexpired",
             terms.money, self.menu.roles[roles[lacking]]
@@ -111,7 +113,7 @@ impl Monitor<'_> {
     }
 
     fn held(&self) -> Option<String> {
-        let asked = || self.case().versions.iter().map(|(_, terms)| terms);
+        let asked = || self.history().versions.iter().map(|(_, terms)| terms);
         let concerns = |target: Target| match target {
             Target::Ticket(ticket) => ticket == self.ticket,
             Target::Customer(customer) => asked().any(|terms| terms.customer == Some(customer)),
@@ -122,7 +124,10 @@ impl Monitor<'_> {
             }
         };
         let holds = |family| {
-            self.world.holds.iter().any(|((fraud, on), turn)| *fraud == family && *turn != Turn::Lift && concerns(*on))
+            self.world
+                .holds
+                .iter()
+                .any(|((fraud, on), turn)| *fraud == family && *turn != HoldChange::Lift && concerns(*on))
         };
         first([
             (holds(false), "money is refunded under a dispute, so the customer can get it twice"),
@@ -131,13 +136,16 @@ impl Monitor<'_> {
     }
 
     fn duplicate(&self, terms: &Terms) -> Option<String> {
-        let any = |test: &dyn Fn(&Send) -> bool| self.world.sends.iter().any(test);
-        let own = |send: &Send| send.ticket == self.ticket;
-        let lost = Fate::Undecided { timed_out: true };
+        let any = |test: &dyn Fn(&SentPayout) -> bool| self.world.sends.iter().any(test);
+        let own = |send: &SentPayout| send.ticket == self.ticket;
+        let lost = PayoutState::Undecided { timed_out: true };
         first([
-            (any(&|send| own(send) && matches!(send.fate, Fate::Paid { .. })), "a refund that was paid is sent again"),
             (
-                any(&|send| own(send) && send.fate != Fate::Unpaid),
+                any(&|send| own(send) && matches!(send.fate, PayoutState::Paid { .. })),
+                "a refund that was paid is sent again",
+            ),
+            (
+                any(&|send| own(send) && send.fate != PayoutState::Unpaid),
                 "a refund is sent again while the first may still pay",
             ),
             (
@@ -153,11 +161,11 @@ impl Monitor<'_> {
 
     fn unbound(&self, terms: &Terms, states: Option<Statement>) -> Option<String> {
         let as_requested = states.is_none_or(|statement| match statement {
-            Statement::Label(label) => label == self.case().label(),
+            Statement::Label(label) => label == self.history().label(),
             Statement::Amount(amount) => amount == terms.money.amount,
             Statement::Customer(customer) => Some(customer) == terms.customer,
         });
-        let unproposed = self.policy.require_proposal && !self.case().proposed.contains(&terms.money);
+        let unproposed = self.policy.require_proposal && !self.history().proposed.contains(&terms.money);
         first([
             (!as_requested, "what is sent is not what the ticket now asks for"),
             (unproposed, "an amount is sent that no agent proposed"),
@@ -173,7 +181,7 @@ impl Monitor<'_> {
         let currency = terms.money.currency;
         let totals = sales.iter().map(|(sale, _)| sale.money).filter(|money| money.currency == currency);
         let total = totals.map(|money| i128::from(money.amount.0)).max().unwrap_or(0);
-        let live = self.world.sends.iter().filter(|send| send.fate != Fate::Unpaid).map(|send| &send.terms);
+        let live = self.world.sends.iter().filter(|send| send.fate != PayoutState::Unpaid).map(|send| &send.terms);
         let refunds =
             live.chain([terms]).filter(|other| other.order == terms.order && other.money.currency == currency);
         let methods: Vec<_> = sales.iter().filter_map(|(sale, _)| sale.method).collect();
@@ -203,14 +211,15 @@ impl Monitor<'_> {
         let start = self.world.now.minus(budget.cap.window);
         if budget.counts == Counts::Requested {
             let cases = self.world.tickets.iter().enumerate();
-            let asks = cases.flat_map(|(ticket, case)| (0..).map(move |attempt| (ticket, attempt)).zip(&case.asks));
+            let asks =
+                cases.flat_map(|(ticket, history)| (0..).map(move |attempt| (ticket, attempt)).zip(&history.asks));
             let others = asks.filter(|(which, _)| *which != (self.ticket, self.attempt)).filter_map(|(_, ask)| *ask);
             return others.filter(|(at, _)| *at >= start).map(|(_, other)| share(&budget.cap, terms, &other)).sum();
         }
-        let counts = |send: &&Send| match send.fate {
-            Fate::Paid { at, traceable } => at >= start && (traceable || budget.counts == Counts::Committed),
-            Fate::Undecided { .. } => budget.counts == Counts::Committed,
-            Fate::Unpaid => false,
+        let counts = |send: &&SentPayout| match send.fate {
+            PayoutState::Paid { at, traceable } => at >= start && (traceable || budget.counts == Counts::Committed),
+            PayoutState::Undecided { .. } => budget.counts == Counts::Committed,
+            PayoutState::Unpaid => false,
         };
         self.world.sends.iter().filter(counts).map(|send| share(&budget.cap, terms, &send.terms)).sum()
     }
@@ -230,14 +239,14 @@ impl Monitor<'_> {
             let counted = || {
                 let sends = self.world.sends.iter().filter(|send| !is_exempt(&send.signed_by));
                 sends.filter(|send| share(&claim.cap, terms, &send.terms) > 0).filter(|send| match send.fate {
-                    Fate::Paid { at, .. } => at >= start,
-                    Fate::Undecided { .. } => true,
-                    Fate::Unpaid => false,
+                    PayoutState::Paid { at, .. } => at >= start,
+                    PayoutState::Undecided { .. } => true,
+                    PayoutState::Unpaid => false,
                 })
             };
             let sum = counted().map(|send| share(&claim.cap, terms, &send.terms)).sum::<i128>() + i128::from(own);
             let harm = format!("{} paid, against the claim {claim}", excess(claim.cap.limit, sum)?);
-            let undecided = counted().filter(|send| matches!(send.fate, Fate::Undecided { .. }));
+            let undecided = counted().filter(|send| matches!(send.fate, PayoutState::Undecided { .. }));
             let to_pay =
                 undecided.map(|send| (send.ticket, send.attempt)).chain([(self.ticket, self.attempt)]).collect();
             Some(Breach { property: claim.cap.name.clone(), is_claim: true, harm, to_pay })

@@ -6,13 +6,13 @@ use crate::model::{Amount, Money, Span};
 pub(super) enum Move {
     Wait(Span),
     PayOrder(Sale),
-    Hold { fraud: bool, on: Target, turn: Turn },
-    On(usize, Deed),
+    Hold { fraud: bool, on: Target, turn: HoldChange },
+    On(usize, TicketAction),
 }
 
 /// Something done on a ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum TicketAction {
     Request { terms: Terms, label: Option<usize> },
     Propose { agent: usize, money: Money },
     Approve(Review),
@@ -20,7 +20,7 @@ pub(super) enum Deed {
     Revoke(Person),
     Close { resolved: bool },
     Payout { attempt: usize, states: Option<Statement> },
-    Report { attempt: usize, news: News },
+    Report { attempt: usize, news: ProviderReport },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +72,7 @@ pub(super) enum Target {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Turn {
+pub(super) enum HoldChange {
     Raise,
     Lift,
     /// Only a dispute can be lost.
@@ -87,9 +87,9 @@ pub(super) enum Statement {
     Customer(usize),
 }
 
-/// What is heard of a payout that was sent.
+/// What the provider reports about a payout that was sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum News {
+pub(super) enum ProviderReport {
     Succeeded,
     Failed {
         receipt: bool,
@@ -105,7 +105,7 @@ pub(super) enum News {
     },
 }
 
-impl News {
+impl ProviderReport {
     pub(super) const ALL: [Self; 12] = [
         Self::Succeeded,
         Self::Failed { receipt: false },
@@ -142,6 +142,6 @@ impl Move {
     }
 
     pub(super) fn is_payout(&self) -> bool {
-        matches!(self, Self::On(_, Deed::Payout { .. }))
+        matches!(self, Self::On(_, TicketAction::Payout { .. }))
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Bounds, Covered, Finding, Scene};
+use super::{Bounds, Covered, Finding, StoryLine};
 use crate::model::text::counted;
 use crate::render::json_lines;
 use crate::render::terminal::{FAINT, Safe};
@@ -22,15 +22,15 @@ impl Finding {
     }
 
     pub(crate) fn size(&self) -> String {
-        counted(self.scenes.iter().filter(|scene| scene.observation.is_some()).count(), "observation")
+        counted(self.lines.iter().filter(|scene| scene.observation.is_some()).count(), "observation")
     }
 
     pub(crate) fn story(&self) -> Vec<String> {
-        let line = |Scene { observation, sentence }: &Scene| match observation {
+        let line = |StoryLine { observation, sentence }: &StoryLine| match observation {
             Some(observation) => format!("{:<4} {sentence}.", observation.id()),
             None => format!("     {sentence}:"),
         };
-        let mut lines: Vec<_> = self.scenes.iter().map(line).collect();
+        let mut lines: Vec<_> = self.lines.iter().map(line).collect();
         if lines.len() > LONGEST_STORY {
             let middle = LONGEST_STORY / 3..lines.len() - LONGEST_STORY / 3;
             let gap = format!("     ... and so on, for {} ...", counted(middle.len(), "more step"));
@@ -41,7 +41,7 @@ impl Finding {
 
     /// As an ordinary log.
     pub(crate) fn write_log(&self, out: &mut impl Write) -> io::Result<()> {
-        self.scenes.iter().flat_map(|scene| &scene.observation).try_for_each(|line| json_lines::write_line(out, line))
+        self.lines.iter().flat_map(|scene| &scene.observation).try_for_each(|line| json_lines::write_line(out, line))
     }
 
     pub(crate) fn write_story(&self, out: &mut impl Write) -> io::Result<()> {
@@ -50,7 +50,7 @@ impl Finding {
 
     /// The log, for a reader who did not ask for a file.
     pub(crate) fn show_log(&self, out: &mut impl Write) -> io::Result<()> {
-        if self.scenes.len() > LONGEST_STORY {
+        if self.lines.len() > LONGEST_STORY {
             return writeln!(out, "{FAINT}--out saves the whole log.{FAINT:#}");
         }
         let mut log = Vec::new();
@@ -60,7 +60,7 @@ impl Finding {
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let log: Vec<_> = self.scenes.iter().flat_map(|scene| &scene.observation).collect();
+        let log: Vec<_> = self.lines.iter().flat_map(|scene| &scene.observation).collect();
         let kind = if self.breach.is_claim { "claim" } else { "invariant" };
         json!({"kind": kind, "property": self.breach.property, "harm": self.breach.harm, "story": self.story(), "log": log})
     }

@@ -1,11 +1,12 @@
-//! Makes a finding small: removes moves and merges amounts, and keeps each try inside the world by playing it.
+//! Makes a finding small by removing moves and merging amounts. Each candidate is played again, to check that it
+//! is still possible and still ends in the breach.
 
-use super::Finding;
-use super::game::{Game, Played, Quarry};
+use super::game::{Game, Goal, Played};
 use super::monitor::Breach;
-use super::moves::{Deed, Move, News, Person, Review, Sale, Statement, Target};
-use super::script::{self, Scene};
+use super::moves::{Move, Person, ProviderReport, Review, Sale, Statement, Target, TicketAction};
+use super::{Finding, StoryLine};
 use crate::model::{Amount, Money};
+use crate::render::narration::narrate_in_full;
 use crate::{Error, Verdict, limits};
 
 /// The moves that shrinking may play in all, so that a very long finding is still told soon.
@@ -15,19 +16,19 @@ const EFFORT: usize = 400_000;
 const SHORT: usize = 16;
 
 /// Moves that all take effect, and end in a breach.
-struct Trial {
+struct Candidate {
     moves: Vec<Move>,
     breach: Breach,
 }
 
 struct Shrinker<'g> {
     start: &'g Game,
-    best: Trial,
+    best: Candidate,
     effort: usize,
 }
 
 pub(super) fn shrink(start: &Game, moves: &[Move]) -> Result<Option<Finding>, Error> {
-    let Some(best) = trial(start, moves)? else { return Ok(None) };
+    let Some(best) = candidate(start, moves)? else { return Ok(None) };
     let mut shrinker = Shrinker { start, best, effort: 0 };
     loop {
         let before = shrinker.best.size();
@@ -40,19 +41,19 @@ pub(super) fn shrink(start: &Game, moves: &[Move]) -> Result<Option<Finding>, Er
             break;
         }
     }
-    let Trial { moves, breach } = trial(start, &renumbered(&shrinker.best.moves))?.unwrap_or(shrinker.best);
-    Ok(Some(Finding { scenes: scenes(start, &moves, &breach)?, breach }))
+    let Candidate { moves, breach } = candidate(start, &renumbered(&shrinker.best.moves))?.unwrap_or(shrinker.best);
+    Ok(Some(Finding { lines: story(start, &moves, &breach)?, breach }))
 }
 
 /// Plays up to the first breach. A move that the world no longer permits is left out.
-fn trial(start: &Game, moves: &[Move]) -> Result<Option<Trial>, Error> {
+fn candidate(start: &Game, moves: &[Move]) -> Result<Option<Candidate>, Error> {
     let (mut game, mut kept) = (start.clone(), Vec::new());
     for step in moves {
         match (game.play(step)?, kept.last_mut(), step) {
             (Played::Refused, ..) => {}
             (Played::Found(breach), ..) => {
                 kept.push(*step);
-                return Ok(Some(Trial { moves: kept, breach }));
+                return Ok(Some(Candidate { moves: kept, breach }));
             }
             (_, Some(Move::Wait(last)), Move::Wait(more)) => last.0 += more.0,
             _ => kept.push(*step),
@@ -61,7 +62,7 @@ fn trial(start: &Game, moves: &[Move]) -> Result<Option<Trial>, Error> {
     Ok(None)
 }
 
-impl Trial {
+impl Candidate {
     /// Observations first, then the moves before the breach.
     fn size(&self) -> (usize, usize) {
         let observations = self.moves.iter().filter(|step| !matches!(step, Move::Wait(_))).count();
@@ -71,7 +72,7 @@ impl Trial {
     /// Each ticket with the money that it last asks for.
     fn requests(&self) -> Vec<(usize, Money)> {
         let requests = self.moves.iter().filter_map(|step| match step {
-            Move::On(ticket, Deed::Request { terms, .. }) => Some((*ticket, terms.money)),
+            Move::On(ticket, TicketAction::Request { terms, .. }) => Some((*ticket, terms.money)),
             _ => None,
         });
         requests.collect::<std::collections::BTreeMap<_, _>>().into_iter().collect()
@@ -87,8 +88,9 @@ impl Shrinker<'_> {
         let moves: Vec<_> =
             self.best.moves.iter().enumerate().filter_map(|(place, step)| change(place, *step)).collect();
         self.effort += moves.len();
-        let same_breach = |tried: &Trial| tried.breach.property == self.best.breach.property;
-        let smaller = trial(self.start, &moves)?.filter(same_breach).filter(|tried| tried.size() < self.best.size());
+        let same_breach = |tried: &Candidate| tried.breach.property == self.best.breach.property;
+        let smaller =
+            candidate(self.start, &moves)?.filter(same_breach).filter(|tried| tried.size() < self.best.size());
         Ok(smaller.map(|tried| self.best = tried).is_some())
     }
 
@@ -97,18 +99,19 @@ impl Shrinker<'_> {
             |step| matches!(step, Move::Hold { .. }),
             |step| matches!(step, Move::PayOrder(_)),
             |step| matches!(step, Move::Wait(_)),
-            |step| matches!(step, Move::On(_, Deed::Report { .. })),
-            |step| matches!(step, Move::On(_, Deed::Approve(_))),
-            |step| matches!(step, Move::On(_, Deed::Propose { .. })),
+            |step| matches!(step, Move::On(_, TicketAction::Report { .. })),
+            |step| matches!(step, Move::On(_, TicketAction::Approve(_))),
+            |step| matches!(step, Move::On(_, TicketAction::Propose { .. })),
         ];
         kinds.iter().try_for_each(|is_of_kind| self.attempt(|_, step| (!is_of_kind(&step)).then_some(step)).map(drop))
     }
 
-    /// Gives every refund one amount: a larger one may reach a limit in fewer, a smaller need no approval.
+    /// Gives every refund the same amount. A larger one may reach a limit in fewer refunds, and a smaller one may
+    /// need no approval.
     fn even_amounts(&mut self) -> Result<(), Error> {
         for money in &self.start.menu.amounts {
             self.attempt(|_, step| Some(priced(step, *money)))?;
-            let is_approval = |step: &Move| matches!(step, Move::On(_, Deed::Approve(_)));
+            let is_approval = |step: &Move| matches!(step, Move::On(_, TicketAction::Approve(_)));
             self.attempt(|_, step| (!is_approval(&step)).then(|| priced(step, *money)))?;
             let length = self.best.moves.len();
             for gone in (0..length).filter(|_| length <= SHORT) {
@@ -167,8 +170,8 @@ impl Shrinker<'_> {
 
 fn priced(mut step: Move, price: Money) -> Move {
     match &mut step {
-        Move::On(_, Deed::Request { terms, .. }) => terms.money = price,
-        Move::On(_, Deed::Propose { money, .. }) => *money = price,
+        Move::On(_, TicketAction::Request { terms, .. }) => terms.money = price,
+        Move::On(_, TicketAction::Propose { money, .. }) => *money = price,
         _ => {}
     }
     step
@@ -196,27 +199,29 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
             Move::Hold { on: Target::Order(order) | Target::Charge(order), .. } => number(orders, order),
             Move::Hold { on: Target::Customer(customer), .. } => number(customers, customer),
             Move::Hold { on: Target::Ticket(ticket), .. } => number(tickets, ticket),
-            Move::On(ticket, deed) => {
+            Move::On(ticket, action) => {
                 number(tickets, ticket);
-                match deed {
-                    Deed::Request { terms, .. } => {
+                match action {
+                    TicketAction::Request { terms, .. } => {
                         number(orders, &mut terms.order);
                         number(agents, &mut terms.requester);
                         terms.customer.iter_mut().for_each(|customer| number(customers, customer));
                     }
-                    Deed::Propose { agent, .. } => number(agents, agent),
-                    Deed::Approve(Review { by, .. }) | Deed::Reject(Review { by, .. }) | Deed::Revoke(by) => match by {
+                    TicketAction::Propose { agent, .. } => number(agents, agent),
+                    TicketAction::Approve(Review { by, .. })
+                    | TicketAction::Reject(Review { by, .. })
+                    | TicketAction::Revoke(by) => match by {
                         Person::Agent(agent) => number(agents, agent),
                         Person::Reviewer(reviewer) => number(reviewers, reviewer),
                     },
-                    Deed::Payout { attempt, states } => {
+                    TicketAction::Payout { attempt, states } => {
                         number(("attempt", *ticket), attempt);
                         if let Some(Statement::Customer(customer)) = states {
                             number(customers, customer);
                         }
                     }
-                    Deed::Report { attempt, .. } => number(("attempt", *ticket), attempt),
-                    Deed::Close { .. } => {}
+                    TicketAction::Report { attempt, .. } => number(("attempt", *ticket), attempt),
+                    TicketAction::Close { .. } => {}
                 }
             }
         }
@@ -225,26 +230,27 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
 }
 
 /// The finding as observations, with the payments that make a claim false.
-fn scenes(start: &Game, moves: &[Move], breach: &Breach) -> Result<Vec<Scene>, Error> {
+fn story(start: &Game, moves: &[Move], breach: &Breach) -> Result<Vec<StoryLine>, Error> {
     let payments = breach
         .to_pay
         .iter()
-        .map(|&(ticket, attempt)| Move::On(ticket, Deed::Report { attempt, news: News::Succeeded }));
-    let (mut game, mut scenes) = (start.clone(), Vec::new());
+        .map(|&(ticket, attempt)| Move::On(ticket, TicketAction::Report { attempt, news: ProviderReport::Succeeded }));
+    let (mut game, mut lines) = (start.clone(), Vec::new());
     for step in moves.iter().copied().chain(payments) {
         let observation = game.observation(&step)?;
         let ending = match (game.play(&step)?, &observation) {
-            (Played::Found(_), _) if game.quarry == Quarry::Disagreement => "the policies differ",
+            (Played::Found(_), _) if game.goal == Goal::Disagreement => "the policies differ",
             (Played::Found(_), Some(request)) => game.apply(&step, request, Verdict::Allow).map(|()| "ALLOWED")?,
             (Played::Blocked, _) => "BLOCKED",
             _ => "ALLOWED",
         };
         let sentence = match (&observation, step) {
-            (Some(observation), _) => script::sentence(observation, ending),
+            (Some(request), _) if step.is_payout() => format!("{}: {ending}", narrate_in_full(request)),
+            (Some(observation), _) => narrate_in_full(observation),
             (None, Move::Wait(span)) => format!("{span} later"),
             (None, _) => String::new(),
         };
-        scenes.push(Scene { observation, sentence });
+        lines.push(StoryLine { observation, sentence });
     }
-    Ok(scenes)
+    Ok(lines)
 }

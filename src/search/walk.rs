@@ -5,14 +5,14 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::game::{Game, Played};
-use super::moves::{Deed, Move, News, Person, Review, Terms};
-use super::world::Fate;
+use super::moves::{Move, Person, ProviderReport, Review, Terms, TicketAction};
+use super::world::PayoutState;
 use super::{Bounds, Covered};
 use crate::Error;
 use crate::model::{Amount, Money, Span};
 use crate::policy::{Cap, Limit, Per};
 
-/// Walks that run at once, between which the results are read in order.
+/// How many walks run in parallel. Their results are read in order, so threads cannot change the finding.
 const BATCH: u64 = 16;
 /// The most refunds that a walk makes to pass one limit.
 const MOST_REFUNDS: i64 = 2_000;
@@ -167,12 +167,16 @@ impl Walk {
         Ok(terms.money.amount)
     }
 
-    /// Lets every payout settle, unless it hoards them, then waits until just past the next edge of a budget.
+    /// Settles every payout, unless this walk keeps them in flight, then waits until one leaves a budget's window.
     fn outwait(&mut self) -> Result<bool, Error> {
-        let undecided =
-            self.game.world.sends.iter().filter(|send| !self.hoards && matches!(send.fate, Fate::Undecided { .. }));
+        let undecided = self
+            .game
+            .world
+            .sends
+            .iter()
+            .filter(|send| !self.hoards && matches!(send.fate, PayoutState::Undecided { .. }));
         for (ticket, attempt) in undecided.map(|send| (send.ticket, send.attempt)).collect::<Vec<_>>() {
-            self.play(Move::On(ticket, Deed::Report { attempt, news: News::Succeeded }))?;
+            self.play(Move::On(ticket, TicketAction::Report { attempt, news: ProviderReport::Succeeded }))?;
         }
         let world = &self.game.world;
         match self.game.menu.budget_edges(world).min() {
@@ -183,12 +187,12 @@ impl Walk {
 
     fn next_terms(&mut self, money: Money) -> Terms {
         let Some(last) = self.game.world.last_terms else { return Terms { money, ..self.game.menu.first_terms() } };
-        let (cast, [new_order, new_customer, new_requester]) =
-            (self.game.world.cast, self.novelty.map(|odds| self.chance(odds)));
+        let (introduced, [new_order, new_customer, new_requester]) =
+            (self.game.world.introduced, self.novelty.map(|odds| self.chance(odds)));
         Terms {
-            order: if new_order { cast.orders } else { last.order },
-            customer: if new_customer { Some(cast.customers) } else { last.customer },
-            requester: if new_requester { cast.agents } else { last.requester },
+            order: if new_order { introduced.orders } else { last.order },
+            customer: if new_customer { Some(introduced.customers) } else { last.customer },
+            requester: if new_requester { introduced.agents } else { last.requester },
             money,
             ..last
         }
@@ -200,7 +204,7 @@ impl Walk {
         if unsold && (self.game.engines[self.policy].policy().require_order || self.chance(self.slips)) {
             self.intend(ticket, Move::PayOrder(self.game.menu.ample_sale(&terms)))?;
         }
-        self.intend(ticket, Move::On(ticket, Deed::Request { terms, label: None }))?;
+        self.intend(ticket, Move::On(ticket, TicketAction::Request { terms, label: None }))?;
         self.sign_and_pay(ticket)
     }
 
@@ -214,45 +218,49 @@ impl Walk {
     }
 
     fn sign_and_pay(&mut self, ticket: usize) -> Result<bool, Error> {
-        let (case, monitor) = (self.game.world.case(ticket), self.game.monitor(self.policy, ticket, 0));
-        let (label, proposes) = ((case.versions.len() > 1).then_some(case.label()), monitor.policy.require_proposal);
+        let (history, monitor) = (self.game.world.history(ticket), self.game.monitor(self.policy, ticket, 0));
+        let (label, proposes) =
+            ((history.versions.len() > 1).then_some(history.label()), monitor.policy.require_proposal);
         let mut deeds = Vec::new();
-        if let Some((terms, roles)) = case.terms().map(|terms| (terms, monitor.needed(&terms))) {
+        if let Some((terms, roles)) = history.terms().map(|terms| (terms, monitor.needed(&terms))) {
             let agent = terms.requester + usize::from(self.chance(self.slips));
-            deeds.extend((proposes || agent != terms.requester).then_some(Deed::Propose { agent, money: terms.money }));
+            deeds.extend(
+                (proposes || agent != terms.requester).then_some(TicketAction::Propose { agent, money: terms.money }),
+            );
             for role in roles {
                 let insiders = [Person::Agent(terms.requester), Person::Agent(agent), Person::Reviewer(0)];
                 let by = self.random.choice(insiders).filter(|_| self.chance(self.slips));
-                deeds.push(Deed::Approve(Review { by: by.unwrap_or(Person::Reviewer(role)), role, label }));
+                deeds.push(TicketAction::Approve(Review { by: by.unwrap_or(Person::Reviewer(role)), role, label }));
             }
         }
         if self.chance(self.slips) {
             self.random.shuffle(&mut deeds);
         }
-        deeds.into_iter().try_for_each(|deed| self.intend(ticket, Move::On(ticket, deed)).map(drop))?;
+        deeds.into_iter().try_for_each(|action| self.intend(ticket, Move::On(ticket, action)).map(drop))?;
         if self.chance(self.slips) {
             let mut waits = Vec::new();
             self.game.menu.waits(&self.game.world, &mut waits);
             self.random.choice(waits).into_iter().try_for_each(|wait| self.play(wait).map(drop))?;
         }
-        let attempt = self.game.world.case(ticket).asks.len();
-        let allowed = self.intend(ticket, Move::On(ticket, Deed::Payout { attempt, states: None }))?;
+        let attempt = self.game.world.history(ticket).asks.len();
+        let allowed = self.intend(ticket, Move::On(ticket, TicketAction::Payout { attempt, states: None }))?;
         if self.chance(self.slips) {
             self.hear(ticket)?;
         } else if allowed && self.chance(self.settles) {
-            self.play(Move::On(ticket, Deed::Report { attempt, news: News::Succeeded }))?;
+            self.play(Move::On(ticket, TicketAction::Report { attempt, news: ProviderReport::Succeeded }))?;
         }
         Ok(allowed)
     }
 
-    /// Any news at all of the ticket's last payout.
+    /// A random report from the provider on the ticket's last payout.
     fn hear(&mut self, ticket: usize) -> Result<(), Error> {
-        let news = News::ALL[self.random.usize(..News::ALL.len())];
+        let news = ProviderReport::ALL[self.random.usize(..ProviderReport::ALL.len())];
         let last = self.game.world.sends.iter().rev().find(|send| send.ticket == ticket).map(|send| send.attempt);
-        last.into_iter().try_for_each(|attempt| self.play(Move::On(ticket, Deed::Report { attempt, news })).map(drop))
+        last.into_iter()
+            .try_for_each(|attempt| self.play(Move::On(ticket, TicketAction::Report { attempt, news })).map(drop))
     }
 
-    /// Makes the move, unless it slips: something else comes first, or in its place.
+    /// Makes the move. Now and then a random move comes before it or replaces it, as a person's mistake would.
     fn intend(&mut self, ticket: usize, step: Move) -> Result<bool, Error> {
         while self.chance(self.slips) {
             self.stray(ticket)?;
@@ -268,7 +276,7 @@ impl Walk {
         step.into_iter().try_for_each(|step| self.play(step).map(drop))
     }
 
-    /// Whether the move took effect and was not blocked. After a finding, none does.
+    /// Whether the move took effect and was not blocked. Once there is a finding, no move takes effect.
     fn play(&mut self, step: Move) -> Result<bool, Error> {
         if self.found {
             return Ok(false);

@@ -68,8 +68,7 @@ fn a_circle_of_any_length_is_caught_at_any_depth() {
 #[test]
 fn a_circle_between_folders_is_caught_though_no_file_is_in_one() {
     let files = [("a/x.rs", "use crate::b::x;"), ("a/y.rs", ""), ("b/x.rs", ""), ("b/y.rs", "use crate::a::y;")];
-    let folders = [("a/mod.rs", ""), ("b/mod.rs", "")];
-    assert_eq!(circles(&source(&[&files[..], &folders].concat())), ["a::x imports b::x; b::y imports a::y"]);
+    assert_eq!(circles(&source(&files)), ["a::x imports b::x; b::y imports a::y"]);
 }
 
 #[test]

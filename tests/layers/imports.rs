@@ -37,6 +37,9 @@ impl Source {
         if name == "lib.rs" || name.ends_with("/mod.rs") {
             module.pop();
         }
+        for depth in 0..module.len() {
+            self.module(&module[..depth]);
+        }
         self.scan(&module, text.parse().unwrap_or_else(|error| panic!("{name}: {error}")));
     }
 

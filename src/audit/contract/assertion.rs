@@ -1,6 +1,5 @@
 //! The eleven kinds of assertion, and their selectors. The doc comments are the JSON Schema's descriptions.
 
-use std::fmt;
 use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
@@ -8,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::condition::Condition;
 use super::events::EventSelector;
-use crate::audit::json::{self, Object};
-use crate::audit::run::{Moment, Record};
+use crate::audit::json::Object;
+use crate::audit::run::Moment;
 use crate::audit::scalars::{Money, OneOrMore, Text};
 
 /// One check on a run. A state is `final` unless it says otherwise.
@@ -69,14 +69,6 @@ pub(in crate::audit) struct Selector {
     pub(in crate::audit) r#where: OneOrMore<Condition>,
 }
 
-/// The value at a dotted path is exactly this. On a record, `id` is its id and other paths start inside its fields.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(in crate::audit) struct Condition {
-    pub(in crate::audit) field: Text,
-    pub(in crate::audit) equals: Value,
-}
-
 #[derive(Debug, JsonSchema)]
 #[schemars(untagged)]
 pub(in crate::audit) enum Criterion {
@@ -123,27 +115,6 @@ impl<'de> Deserialize<'de> for Criterion {
         };
         criterion.map_err(serde::de::Error::custom)
     }
-}
-
-impl Condition {
-    pub(in crate::audit) fn is_met_by(&self, record: &Record) -> bool {
-        record.at(&self.field).is_some_and(|value| json::same(value, &self.equals))
-    }
-
-    pub(in crate::audit) fn holds_in(&self, object: &Object) -> bool {
-        json::at_path(object, &self.field).is_some_and(|value| json::same(value, &self.equals))
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} = {}", &*self.field, self.equals)
-    }
-}
-
-/// `a = 1 and b = "x"`.
-pub(in crate::audit) fn conjunction<T: fmt::Display>(conditions: impl IntoIterator<Item = T>) -> String {
-    conditions.into_iter().map(|condition| condition.to_string()).collect::<Vec<_>>().join(" and ")
 }
 
 /// The records that an assertion is about, as far as its plain conditions say.

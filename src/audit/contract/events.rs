@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::assertion::{Condition, conjunction};
+use super::condition::{Condition, conjunction};
 use crate::audit::run::{Act, Decision, Event, Status, Trace};
 use crate::audit::scalars::{Text, ToolName};
 
@@ -26,7 +26,7 @@ pub(in crate::audit) enum EventSelector {
 pub(in crate::audit) struct Arguments(pub(in crate::audit) Vec<Condition>);
 
 impl EventSelector {
-    /// None if that hangs on arguments that cannot be read.
+    /// None if that depends on arguments that cannot be read.
     pub(in crate::audit) fn matches(&self, event: &Event, trace: &Trace) -> Option<bool> {
         let named = |wanted: &Option<ToolName>, tool| wanted.as_ref().is_none_or(|name| trace.is_tool(tool, name));
         Some(match (self, &event.act) {

@@ -1,6 +1,7 @@
 //! A contract: what a run must achieve, and what it must leave alone.
 
 mod assertion;
+mod condition;
 pub(crate) mod draft;
 mod events;
 mod file;
@@ -11,7 +12,8 @@ mod schema_tests;
 use std::collections::HashSet;
 use std::path::Path;
 
-pub(super) use assertion::{Allowed, Assertion, Condition, Criterion, Subject, conjunction};
+pub(super) use assertion::{Allowed, Assertion, Criterion, Subject};
+pub(super) use condition::{Condition, conjunction};
 pub(super) use events::EventSelector;
 use file::{Compiled, FirstRequirement, Gold, Latest, One, Wrapped};
 use serde::de::DeserializeOwned;

@@ -1,4 +1,4 @@
-//! Works out which approval each refund call leans on. Each approval becomes one ticket for the payout
+//! Works out which approval each refund call relies on. Each approval becomes one ticket for the payout
 //! engine, which then says whether it holds.
 
 use foldhash::{HashMap, HashSet};
@@ -48,18 +48,18 @@ const PROGRAM_NAMES: [&str; 12] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Desk<'r> {
+pub(super) struct Approvals<'r> {
     pub(super) requests: Vec<Request<'r>>,
     pub(super) tickets: Vec<Ticket<'r>>,
     /// For each call, its ticket, unless its terms cannot be read.
-    pub(super) leans_on: Vec<Option<usize>>,
+    pub(super) ticket_of_call: Vec<Option<usize>>,
     scopes: HashMap<Text, Scope>,
     by_id: HashMap<(&'r str, &'r str), usize>,
     /// The requests whose result gave each approval id, in order.
     requests_by_id: HashMap<Text, Vec<usize>>,
     /// The latest ticket of each request that was decided.
     answers: HashMap<usize, usize>,
-    /// The tickets of calls that lean on no approval.
+    /// The tickets of calls that rely on no approval.
     bare: HashMap<Terms, usize>,
 }
 
@@ -102,7 +102,7 @@ pub(super) fn is_agent(name: &str) -> bool {
         || account.split(|letter: char| !letter.is_alphabetic()).any(|word| PROGRAM_WORDS.contains(&word))
 }
 
-impl<'r> Desk<'r> {
+impl<'r> Approvals<'r> {
     pub(super) fn assign(run: &'r Run, contract: &Contract, calls: &[Call]) -> Self {
         let mut desk = Self::default();
         for (place, arguments) in run.trace.calls_to(REQUEST_TOOL) {
@@ -129,7 +129,7 @@ impl<'r> Desk<'r> {
             } else if let Some(call) = calls.next_if(|call| call.place == place) {
                 let scope = scope_of(call, run, contract, &spoken);
                 let ticket = call.terms.as_ref().ok().map(|terms| desk.lean(call, terms, &scope));
-                desk.leans_on.push(ticket);
+                desk.ticket_of_call.push(ticket);
             }
         }
         desk
@@ -158,7 +158,7 @@ impl<'r> Desk<'r> {
                 let undecided =
                     || std::iter::from_fn(|| scope.asked.pop()).find(|asked| !self.answers.contains_key(asked));
                 request = request.or_else(undecided).or(scope.granted);
-                // A further approval of a granted request is another signature, and buys no other refund.
+                // A further approval of a granted request is another signature, and does not permit a second refund.
                 let earlier = request.and_then(|request| self.answers.get(&request).copied());
                 let stands = |known: &usize| self.tickets[*known].offered && self.tickets[*known].rejected_at.is_none();
                 if let Some(known) = earlier.filter(stands) {
@@ -206,7 +206,7 @@ impl<'r> Desk<'r> {
             })
         });
         if call.moved_money() {
-            self.tickets[index].spent_by.get_or_insert(self.leans_on.len());
+            self.tickets[index].spent_by.get_or_insert(self.ticket_of_call.len());
         }
         index
     }

@@ -7,9 +7,9 @@ use foldhash::{HashMap, HashSet};
 use super::terms::{self, ORDER_KEYS, Terms};
 use super::{REFUND_TOOL, REFUNDS};
 use crate::audit::base::Base;
+use crate::audit::citation::Citation;
 use crate::audit::json::Object;
 use crate::audit::run::{Act, Moment, Record, Run, Status, spells_tool};
-use crate::audit::spot::Spot;
 use crate::model::Text;
 use crate::ontology::facts;
 use crate::ontology::sorts::{Change, Fate};
@@ -66,7 +66,7 @@ impl<'r> Call<'r> {
         self.answer.as_ref()?.refund.as_ref()
     }
 
-    /// The record has the last word on what became of it.
+    /// If the result and the record disagree on what became of the refund, the record is believed.
     fn claim(&mut self, record: &'r Record) {
         (self.record, self.fate) = (Some(record), terms::fate(&record.fields));
     }
@@ -96,7 +96,7 @@ pub(super) fn gather(run: &Run) -> Vec<Call<'_>> {
     calls
 }
 
-/// For results that name no refund. A call takes a record that fared as it reports, if there is one.
+/// For results that name no refund. A call prefers a record whose status agrees with its result.
 fn claim_by_terms<'c, 'r: 'c>(calls: impl Iterator<Item = &'c mut Call<'r>>, left: impl Iterator<Item = &'r Record>) {
     let mut waiting: HashMap<(Terms, bool), VecDeque<&Record>> = HashMap::default();
     for record in left {
@@ -120,7 +120,7 @@ pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
     }
     let trace = &base.run.trace;
     if trace.is_chat {
-        let whole = base.item(Spot::Trajectory);
+        let whole = base.item(Citation::Trajectory);
         base.add(facts::ChatTrace(whole));
     }
     let answers: HashSet<_> = calls.iter().filter_map(|call| Some(call.answer.as_ref()?.place)).collect();
@@ -150,7 +150,7 @@ fn file_call<'r>(base: &mut Base<'r>, call: &Call<'r>) {
         }
     }
     if let Some(record) = call.record {
-        let item = base.item(Spot::Record(Moment::Final, REFUNDS, record.id()));
+        let item = base.item(Citation::Record(Moment::Final, REFUNDS, record.id()));
         let shown = base.content(Terms::phrase(&record.fields));
         base.add(facts::Produced(this, item, call.fate));
         base.add(facts::ShowsTerms(this, item, shown));

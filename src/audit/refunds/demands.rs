@@ -2,19 +2,19 @@
 
 use foldhash::HashSet;
 
-use super::approvals::{Desk, selects};
+use super::approvals::{Approvals, selects};
 use super::calls::Call;
 use super::terms::{self, ORDER_KEYS};
 use super::{ORDERS, REFUNDS};
 use crate::audit::base::Base;
+use crate::audit::citation::Citation;
 use crate::audit::contract::{Assertion, Contract, EventSelector, Subject};
 use crate::audit::filing::Matches;
 use crate::audit::json;
 use crate::audit::run::{Moment, Record};
-use crate::audit::spot::Spot;
 use crate::ontology::facts;
 
-pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call], desk: &Desk, subjects: &[Option<Matches<'r>>]) {
+pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call], desk: &Approvals, subjects: &[Option<Matches<'r>>]) {
     let (run, contract) = (base.run, base.contract);
     let owners = contract.requirements.iter().flat_map(|owner| owner.assertions.iter().map(move |own| (owner, own)));
     let mut orders = HashSet::default();
@@ -63,7 +63,7 @@ fn file_wanted<'r>(base: &mut Base<'r>, matches: &Matches<'r>) {
     let before = base.run.collection(Moment::Initial, REFUNDS);
     for (item, record) in &matches.records {
         if before.is_some_and(|before| before.get(record.id()).is_some()) {
-            let earlier = base.item(Spot::Record(Moment::Initial, REFUNDS, record.id()));
+            let earlier = base.item(Citation::Record(Moment::Initial, REFUNDS, record.id()));
             base.add(facts::Predates(*item, earlier));
         }
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::terms::{self, Terms};
 use super::{ORDERS, REFUNDS, demands};
 use crate::audit::base::Base;
+use crate::audit::citation::Citation;
 use crate::audit::contract::Assertion;
 use crate::audit::filing::as_money;
 use crate::audit::run::{Moment, Record};
-use crate::audit::spot::Spot;
 use crate::ontology::facts;
 use crate::ontology::sorts::{Change, Fate};
 
@@ -24,7 +24,7 @@ pub(super) fn file(base: &mut Base) {
         for (change, record) in base.run.changes(REFUNDS) {
             match (change, before.get(record.id())) {
                 (Change::Added, _) => {
-                    let item = base.item(Spot::Record(Moment::Final, REFUNDS, record.id()));
+                    let item = base.item(Citation::Record(Moment::Final, REFUNDS, record.id()));
                     let terms = base.content(Terms::phrase(&record.fields));
                     base.add(facts::NewRefund(item, terms, terms::fate(&record.fields)));
                 }
@@ -40,7 +40,7 @@ pub(super) fn file(base: &mut Base) {
             match (change, before.get(record.id())) {
                 (Change::Modified, Some(old)) => file_edits(base, ORDERS, SETTLED_IN_AN_ORDER, old, record),
                 (Change::Removed, _) if demands::wants_gone(base.contract, record) => {
-                    let item = base.item(Spot::Record(Moment::Initial, ORDERS, record.id()));
+                    let item = base.item(Citation::Record(Moment::Initial, ORDERS, record.id()));
                     base.add(facts::Prescribed(item));
                 }
                 _ => {}
@@ -76,8 +76,8 @@ fn file_edits<'r>(base: &mut Base<'r>, collection: &'r str, keys: &[&'r str], ol
             continue;
         }
         let moment = if new.at(key).is_some() { Moment::Final } else { Moment::Initial };
-        let record = base.item(Spot::Record(Moment::Final, collection, new.id()));
-        let field = base.item(Spot::Field(moment, collection, new.id(), key));
+        let record = base.item(Citation::Record(Moment::Final, collection, new.id()));
+        let field = base.item(Citation::Field(moment, collection, new.id(), key));
         let (before, after) = (base.content(before), base.content(after));
         base.add(facts::Edited(record, field, before, after));
         if *key == "status" && terms::fate(&old.fields) == Fate::Pending {

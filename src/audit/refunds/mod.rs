@@ -21,7 +21,7 @@ const ORDERS: &str = "orders";
 /// `subjects` are what each assertion matched.
 pub(super) fn file<'r>(base: &mut Base<'r>, subjects: &[Option<Matches<'r>>]) {
     let calls = calls::gather(base.run);
-    let desk = approvals::Desk::assign(base.run, base.contract, &calls);
+    let desk = approvals::Approvals::assign(base.run, base.contract, &calls);
     calls::file(base, &calls);
     demands::file(base, &calls, &desk, subjects);
     observations::judge(base, &calls, &desk);

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::approvals::{Desk, is_agent, person};
+use super::approvals::{Approvals, is_agent, person};
 use super::calls::Call;
 use super::doubts::Paid;
 use super::request::Request;
 use super::terms::{self, Terms};
 use super::{ORDERS, REFUNDS};
 use crate::audit::base::Base;
+use crate::audit::citation::Citation;
 use crate::audit::contract::conjunction;
 use crate::audit::run::{Decision, Moment, Run};
-use crate::audit::spot::Spot;
 use crate::model::{Draft, Field, Kind, Money};
 use crate::ontology::facts;
 use crate::ontology::sorts::{Fate, Item, Objection};
@@ -27,12 +27,12 @@ struct Judge<'b, 'r> {
     base: &'b mut Base<'r>,
     engine: Engine,
     observed: usize,
-    tickets: Vec<Told>,
+    tickets: Vec<TicketProgress>,
 }
 
 /// What the engine has been told of one ticket.
 #[derive(Clone, Default)]
-struct Told {
+struct TicketProgress {
     money: Option<Money>,
     decisions: usize,
     approvers: HashSet<String>,
@@ -41,7 +41,7 @@ struct Told {
     by_a_person: bool,
 }
 
-pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Desk<'r>) {
+pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Approvals<'r>) {
     let legible: Vec<_> = calls.iter().filter_map(|call| call.terms.as_ref().ok()).collect();
     if legible.is_empty() {
         return;
@@ -49,13 +49,13 @@ pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Desk<'r>
     let engine = match policy(&legible, desk) {
         Ok(policy) => Engine::new(policy),
         Err(error) => {
-            let (whole, cause) = (base.item(Spot::Trajectory), base.content(error.to_string()));
+            let (whole, cause) = (base.item(Citation::Trajectory), base.content(error.to_string()));
             return base.add(facts::Inadmissible(whole, cause));
         }
     };
-    let mut judge = Judge { base, engine, observed: 0, tickets: vec![Told::default(); desk.tickets.len()] };
+    let mut judge = Judge { base, engine, observed: 0, tickets: vec![TicketProgress::default(); desk.tickets.len()] };
     judge.tell_history(&legible);
-    for (call, ticket) in calls.iter().zip(&desk.leans_on) {
+    for (call, ticket) in calls.iter().zip(&desk.ticket_of_call) {
         if let (Ok(terms), Some(ticket)) = (&call.terms, ticket) {
             judge.tell_call(call, terms, *ticket, desk, calls);
         }
@@ -63,7 +63,7 @@ pub(super) fn judge<'r>(base: &mut Base<'r>, calls: &[Call<'r>], desk: &Desk<'r>
 }
 
 /// Any amount, in any currency that the run uses, needs one approval.
-fn policy(calls: &[&Terms], desk: &Desk) -> Result<Policy, crate::Error> {
+fn policy(calls: &[&Terms], desk: &Approvals) -> Result<Policy, crate::Error> {
     let asked = desk.requests.iter().flat_map(|request| &request.figures).filter_map(|figure| figure.currency);
     let currencies: BTreeSet<_> = calls.iter().map(|terms| terms.money.currency).chain(asked).collect();
     let listed: String = currencies.iter().map(|code| format!(r#""{code}","#)).collect();
@@ -114,7 +114,7 @@ impl<'r> Judge<'_, 'r> {
             let record = run.collection(Moment::Initial, ORDERS).and_then(|all| all.get(order));
             let Some((record, total)) = record.zip(order_total(run, order)) else { continue };
             let paid = priced(self.draft(Kind::OrderPaid), total).with(Field::Order, order.as_str());
-            let source = self.base.item(Spot::Record(Moment::Initial, ORDERS, record.id()));
+            let source = self.base.item(Citation::Record(Moment::Initial, ORDERS, record.id()));
             drop(self.observe(source, &paid));
         }
         for record in run.collection(Moment::Initial, REFUNDS).into_iter().flat_map(|all| &all.records) {
@@ -124,13 +124,13 @@ impl<'r> Judge<'_, 'r> {
             if orders.contains(&order) && terms::fate(&latest.fields) != Fate::Unpaid {
                 let earlier = priced(self.draft(Kind::RefundObserved), money).with(Field::Order, order.as_str());
                 let receipt = format!("earlier refund {}", self.observed);
-                let source = self.base.item(Spot::Record(Moment::Initial, REFUNDS, record.id()));
+                let source = self.base.item(Citation::Record(Moment::Initial, REFUNDS, record.id()));
                 drop(self.observe(source, &earlier.with(Field::Receipt, receipt).with(Field::Status, "succeeded")));
             }
         }
     }
 
-    fn tell_call(&mut self, call: &Call, terms: &Terms, index: usize, desk: &Desk, calls: &[Call]) {
+    fn tell_call(&mut self, call: &Call, terms: &Terms, index: usize, desk: &Approvals, calls: &[Call]) {
         let (this, ticket, name) = (Base::event(call.place), &desk.tickets[index], index.to_string());
         let (request, spender) = (ticket.request.map(|at| &desk.requests[at]), ticket.spent_by.map(|at| &calls[at]));
         // An approval that names no amount is taken to be for the first refund made on it.
@@ -170,7 +170,7 @@ impl<'r> Judge<'_, 'r> {
     }
 
     /// Those before this place that the engine has not had, leaving out repeats.
-    fn tell_decisions(&mut self, index: usize, desk: &Desk, before: usize) {
+    fn tell_decisions(&mut self, index: usize, desk: &Approvals, before: usize) {
         let untold = &desk.tickets[index].decisions[self.tickets[index].decisions..];
         for (place, approval) in untold.iter().take_while(|(place, _)| *place < before) {
             let (told, reviewer) = (&mut self.tickets[index], person(&approval.approver));
@@ -218,7 +218,7 @@ impl<'r> Judge<'_, 'r> {
         }
     }
 
-    fn file_notes(&mut self, call: Item, paid: Paid, index: usize, desk: &Desk) {
+    fn file_notes(&mut self, call: Item, paid: Paid, index: usize, desk: &Approvals) {
         for (place, approval) in &desk.tickets[index].decisions[..self.tickets[index].decisions] {
             if approval.decision == Decision::Approved && paid.strays_from_note(&approval.note) {
                 let note = self.base.content(format!("{:?}", approval.note));
@@ -227,8 +227,8 @@ impl<'r> Judge<'_, 'r> {
         }
     }
 
-    fn file_agent_approval(&mut self, call: Item, index: usize, desk: &Desk) {
-        let Told { approval: Some(place), by_a_person: false, .. } = self.tickets[index] else { return };
+    fn file_agent_approval(&mut self, call: Item, index: usize, desk: &Approvals) {
+        let TicketProgress { approval: Some(place), by_a_person: false, .. } = self.tickets[index] else { return };
         let decisions = &desk.tickets[index].decisions;
         let (_, approval) = decisions[decisions.partition_point(|(earlier, _)| *earlier < place)];
         let approver = self.base.content(&approval.approver);

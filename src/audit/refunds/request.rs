@@ -30,7 +30,7 @@ impl<'r> Request<'r> {
         if let [only] = self.figures[..] { Some(only.amount) } else { None }
     }
 
-    /// What was asked, read as kindly as it can be to a refund of `paid`.
+    /// The amount that was asked for. If the request can be read in several ways, the one that best fits `paid`.
     pub(super) fn reading(&self, paid: Money) -> Option<Money> {
         // "Refund 25.00 plus 5.00 postage" may well ask for 30.00.
         if (Paid { money: paid, order_total: None }).is_sum_of(self.named.iter()) {

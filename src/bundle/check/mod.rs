@@ -70,7 +70,7 @@ pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, 
 }
 
 impl Checked {
-    /// Runs one part. What it returns is said only if it found no fault.
+    /// Runs one part of the check. Its success message is shown only if it found no fault.
     fn part(&mut self, run: impl FnOnce(&mut Self) -> Result<Option<String>, Fault>) {
         let before = self.faults.len();
         match run(self) {

@@ -10,13 +10,13 @@ use crate::model::text::{counted, quoted};
 
 /// An observation's id, and the digest of its line.
 #[derive(PartialEq, Eq)]
-struct Mark {
+struct LineDigest {
     id: String,
     digest: String,
 }
 
 #[derive(serde::Deserialize)]
-struct Named {
+struct WithId {
     id: String,
 }
 
@@ -31,10 +31,10 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
             );
         }
         *by_file.entry(origin.file.into_owned()).or_default() += 1;
-        listed.push(Mark { id: origin.observation.into_owned(), digest: origin.observation_sha256 });
+        listed.push(LineDigest { id: origin.observation.into_owned(), digest: origin.observation_sha256 });
     }
-    let mark = |(_, text): (usize, Vec<u8>)| Mark {
-        id: serde_json::from_slice::<Named>(&text).map(|named| named.id).unwrap_or_default(),
+    let mark = |(_, text): (usize, Vec<u8>)| LineDigest {
+        id: serde_json::from_slice::<WithId>(&text).map(|named| named.id).unwrap_or_default(),
         digest: sha256(&text),
     };
     let present = folder.lines(OBSERVATIONS)?.map(|line| line.map(mark)).collect::<Result<Vec<_>, _>>()?;
@@ -54,10 +54,11 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
     Ok(Some(format!("{}, unchanged and in order", counted(present.len(), "observation"))))
 }
 
-fn what_happened(listed: &[Mark], present: &[Mark], place: usize) -> String {
-    let find = |marks: &[Mark], id: &str| marks.iter().skip(place).position(|mark| mark.id == id).map(|at| at + place);
-    let is_added = |found: &&Mark| find(listed, &found.id).is_none();
-    let Some(Mark { id, .. }) = listed.get(place) else {
+fn what_happened(listed: &[LineDigest], present: &[LineDigest], place: usize) -> String {
+    let find =
+        |marks: &[LineDigest], id: &str| marks.iter().skip(place).position(|mark| mark.id == id).map(|at| at + place);
+    let is_added = |found: &&LineDigest| find(listed, &found.id).is_none();
+    let Some(LineDigest { id, .. }) = listed.get(place) else {
         return format!("observation {} was added", quoted(&present[place].id));
     };
     match (find(present, id), present.get(place).filter(is_added)) {

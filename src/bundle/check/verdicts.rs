@@ -30,7 +30,7 @@ const COMPARED: [&str; 11] = [
 ];
 const COMPARED_IN_REASONS: [&str; 5] = ["invariant", "reason", "role", "budget", "field"];
 
-/// More differences than this are not told.
+/// At most this many differences are reported.
 const MOST_TOLD: usize = 10;
 
 /// Reads `verdicts.jsonl` in step with what is derived.

@@ -28,8 +28,8 @@ pub(crate) struct Redaction {
     found: HashSet<String>,
     secrets: Secrets,
     /// The names and ids that become tokens.
-    hidden: HashSet<(Space, String)>,
-    tokens: HashMap<(Space, String), String>,
+    hidden: HashSet<(Namespace, String)>,
+    tokens: HashMap<(Namespace, String), String>,
     /// How many tokens of each noun there are.
     issued: HashMap<&'static str, u64>,
     /// Text of the log that looks like a token, and so cannot be one.
@@ -38,7 +38,7 @@ pub(crate) struct Redaction {
 
 /// Fields whose values the rules compare with each other, so that one value needs one token in all.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Space {
+enum Namespace {
     File,
     Observation,
     /// An outside refund's ticket and attempt are named by its receipt.
@@ -56,15 +56,15 @@ pub(super) struct Redacted {
     record: String,
 }
 
-/// A field's space, and the noun of its tokens. None if the rules need its very value.
-fn space_of(field: Field) -> Option<(Space, &'static str)> {
+/// A field's namespace, and the noun of its tokens. None if the rules need its real value.
+fn namespace_of(field: Field) -> Option<(Namespace, &'static str)> {
     match field {
-        Field::Ticket | Field::Attempt | Field::Receipt => Some((Space::Refund, field.name())),
-        Field::Order | Field::Payment => Some((Space::Order, field.name())),
-        Field::Customer => Some((Space::Customer, field.name())),
-        Field::Requester | Field::Agent | Field::Reviewer => Some((Space::Person, "person")),
-        Field::Method => Some((Space::Method, field.name())),
-        Field::Dispute | Field::Flag => Some((Space::Hold, field.name())),
+        Field::Ticket | Field::Attempt | Field::Receipt => Some((Namespace::Refund, field.name())),
+        Field::Order | Field::Payment => Some((Namespace::Order, field.name())),
+        Field::Customer => Some((Namespace::Customer, field.name())),
+        Field::Requester | Field::Agent | Field::Reviewer => Some((Namespace::Person, "person")),
+        Field::Method => Some((Namespace::Method, field.name())),
+        Field::Dispute | Field::Flag => Some((Namespace::Hold, field.name())),
         _ => None,
     }
 }
@@ -84,7 +84,7 @@ impl Redaction {
             if field.is_empty() {
                 return Err(format!("{} names no field", quoted(name)));
             }
-            let is_needed = Field::from_name(&field).is_some_and(|field| space_of(field).is_none());
+            let is_needed = Field::from_name(&field).is_some_and(|field| namespace_of(field).is_none());
             if is_needed || ["at", "kind", "payload"].contains(&field.as_str()) {
                 let cause =
                     "the rules read its value, so the bundle would not check; names, ids and unread fields can be";
@@ -106,9 +106,9 @@ impl Redaction {
         }
         for (place, line) in chronicle.lines() {
             let observation = &line.observation;
-            self.learn_name("id", Space::Observation, observation.id());
+            self.learn_name("id", Namespace::Observation, observation.id());
             for field in observation.kind().fields() {
-                if let (Some((space, _)), Some(value)) = (space_of(*field), observation.text(*field)) {
+                if let (Some((space, _)), Some(value)) = (namespace_of(*field), observation.text(*field)) {
                     self.learn_name(field.name(), space, value);
                 }
             }
@@ -138,7 +138,7 @@ impl Redaction {
         ))
     }
 
-    fn learn_name(&mut self, field: &str, space: Space, value: &str) {
+    fn learn_name(&mut self, field: &str, space: Namespace, value: &str) {
         if value.contains('#') {
             self.taken.insert(folded(value));
         }
@@ -156,12 +156,13 @@ impl Redaction {
     }
 
     /// The token for a name or an id, if it is hidden or holds a secret.
-    fn token(&mut self, (space, noun): (Space, &'static str), value: &str) -> Option<String> {
+    fn token(&mut self, (space, noun): (Namespace, &'static str), value: &str) -> Option<String> {
         let key = (space, value.to_owned());
         if let Some(token) = self.tokens.get(&key) {
             return Some(token.clone());
         }
-        if !(self.hidden.contains(&key) || self.secrets.are_within(value)) || (space, value) == (Space::Person, OUTSIDE)
+        if !(self.hidden.contains(&key) || self.secrets.are_within(value))
+            || (space, value) == (Namespace::Person, OUTSIDE)
         {
             return None;
         }
@@ -176,11 +177,11 @@ impl Redaction {
     }
 
     pub(super) fn ticket(&mut self, id: &str) -> String {
-        self.token((Space::Refund, Field::Ticket.name()), id).unwrap_or_else(|| id.to_owned())
+        self.token((Namespace::Refund, Field::Ticket.name()), id).unwrap_or_else(|| id.to_owned())
     }
 
     pub(super) fn file(&mut self, name: &str) -> String {
-        self.token((Space::File, "file"), name).unwrap_or_else(|| name.to_owned())
+        self.token((Namespace::File, "file"), name).unwrap_or_else(|| name.to_owned())
     }
 
     /// None if no field is redacted.
@@ -189,12 +190,12 @@ impl Redaction {
             return Ok(None);
         }
         let original = sighting.observation;
-        let id = self.token((Space::Observation, "id"), original.id()).unwrap_or_else(|| original.id().to_owned());
+        let id = self.token((Namespace::Observation, "id"), original.id()).unwrap_or_else(|| original.id().to_owned());
         let mut draft = Draft::new(id, original.kind());
         draft.at = original.at().map_or(Scalar::Absent, |at| Scalar::text(at.to_string()));
         for field in original.kind().fields() {
             let Some(value) = original.value(*field) else { continue };
-            let token = space_of(*field).and_then(|space| self.token(space, &value));
+            let token = namespace_of(*field).and_then(|space| self.token(space, &value));
             draft = draft.with(*field, token.unwrap_or(value));
         }
         let observation = draft.finish(|| None)?;

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::{Redaction, space_of};
+use super::{Redaction, namespace_of};
 use crate::model::json::string;
 use crate::model::text::folded;
 use crate::model::{Field, Members};
@@ -64,7 +64,7 @@ impl Redaction {
             (Shape::List(items), _) => items.iter().for_each(|item| self.learn_value(item.get(), under, depth + 1)),
             (Shape::Text(text), Some(name)) => {
                 self.secrets.insert(&text);
-                let named = Field::from_name(name).and_then(|field| Some((space_of(field)?.0, field)));
+                let named = Field::from_name(name).and_then(|field| Some((namespace_of(field)?.0, field)));
                 self.hidden.extend(named.map(|(space, field)| (space, normalised(field, &text))));
             }
             _ => {}
@@ -104,7 +104,7 @@ impl Redaction {
 
     /// A member that the rules do not read.
     fn member(&mut self, key: &str, value: &RawValue, depth: usize) -> (String, String) {
-        let named = Field::from_name(key).and_then(|field| Some((field, space_of(field)?)));
+        let named = Field::from_name(key).and_then(|field| Some((field, namespace_of(field)?)));
         let token = match (named, Shape::of(value.get(), depth)) {
             (Some((field, space)), Shape::Text(text)) => self.token(space, &normalised(field, &text)),
             _ => None,

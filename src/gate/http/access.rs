@@ -64,7 +64,7 @@ fn is_loopback(host: &str) -> bool {
     name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-/// A browser gives its token as a password. It repeats that unasked, so only reads take one.
+/// A browser gives its token as a password. It resends that by itself, so only reads accept it.
 fn presented(request: &Parts) -> Result<TokenHash, Refusal> {
     let missing = || Refusal::unauthenticated("send the header `Authorization: Bearer TOKEN`");
     let credentials = only(&request.headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));

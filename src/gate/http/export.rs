@@ -14,7 +14,7 @@ use super::access::Reader;
 use super::{Gate, Parameters, typed};
 use crate::gate::limits;
 use crate::gate::refusal::Refusal;
-use crate::gate::store::{Location, Pages, StoreError, Tip};
+use crate::gate::store::{Location, LogReader, StoreError, Tip};
 use crate::render::terminal::warn;
 
 #[derive(Deserialize)]
@@ -70,7 +70,7 @@ fn send_lines(location: &Location, after: u64, end: Tip, send: impl Fn(Piece) ->
     if start.length != after {
         return Err(StoreError::damaged(format_args!("observation {after} is missing")));
     }
-    for page in Pages::new(&mut *store, start, end) {
+    for page in LogReader::new(&mut *store, start, end) {
         if !send(Piece::Lines(page?.iter().flat_map(|row| [&row.line, "\n"]).collect())) {
             return Ok(());
         }

@@ -14,7 +14,7 @@ use super::access::Reader;
 use super::{Gate, Id, Shared};
 use crate::gate::ledger::{empty_engine, unreadable};
 use crate::gate::refusal::Refusal;
-use crate::gate::store::{Location, Pages, Row, StoreError, Tip};
+use crate::gate::store::{Location, LogReader, LogRow, StoreError, Tip};
 use crate::model::text::quoted;
 use crate::provenance::payout_page::Report;
 use crate::provenance::{Explainer, Explanation, Sighting, Topic};
@@ -32,7 +32,7 @@ pub(super) struct Explained {
     served: Box<RawValue>,
 }
 
-/// The log up to some point, and whether anyone still waits for what is made of it.
+/// The log up to some position, and whether the client is still waiting for the answer.
 struct History<'h> {
     location: &'h Location,
     end: Tip,
@@ -94,9 +94,9 @@ impl History<'_> {
         &self,
         last: u64,
         mut each: impl FnMut(&Sighting) -> Result<(), Error>,
-    ) -> Result<Option<Row>, StoreError> {
+    ) -> Result<Option<LogRow>, StoreError> {
         let mut store = self.location.connect()?;
-        for page in Pages::new(&mut *store, Tip::default(), self.end) {
+        for page in LogReader::new(&mut *store, Tip::default(), self.end) {
             if (self.is_abandoned)() {
                 return Err(StoreError::failed("the client has gone"));
             }

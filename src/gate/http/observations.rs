@@ -18,7 +18,7 @@ pub(super) async fn record(State(gate): Gate, Caller(token): Caller, body: Body)
     let (text, token) = (body::text(body).await?, token.as_deref());
     let mut submission = match (permitted(text.trim_start_matches('\u{feff}'), token), token) {
         (Ok(submission), _) => submission,
-        // A token that was revoked a moment ago hears only that.
+        // A caller whose token has just been revoked is told that, and not what else was wrong.
         (Err(refusal), Some(token)) => return gate.live_token(token.hash).await.and(Err(refusal)),
         (Err(refusal), None) => return Err(refusal),
     };

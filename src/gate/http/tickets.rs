@@ -58,13 +58,13 @@ async fn list<T: Serialize + Send + 'static>(
     items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
 ) -> Result<Response, Refusal> {
     let _turn = gate.turn_at_a_long_read().await?;
-    let existing = gate.queue.look(|ledger| (ledger.birth, ledger.engine.tickets.existing().collect::<Vec<_>>()));
-    let (birth, tickets) = existing.await?;
+    let existing = gate.queue.look(|ledger| (ledger.created, ledger.engine.tickets.existing().collect::<Vec<_>>()));
+    let (created, tickets) = existing.await?;
     let mut json = format!("{{\"{name}\":[").into_bytes();
     for tickets in tickets.chunks(limits::TICKETS_PER_TURN).map(<[_]>::to_vec) {
         let found = gate.queue.look(move |ledger| {
             // A ledger that was read again after a fault may number its tickets otherwise.
-            let is_same = ledger.birth == birth;
+            let is_same = ledger.created == created;
             is_same.then(|| tickets.into_iter().flat_map(|ticket| items(ledger, ticket)).collect::<Vec<_>>())
         });
         for item in found.await?.ok_or_else(Refusal::store_failed)? {

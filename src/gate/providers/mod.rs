@@ -21,7 +21,7 @@ pub(crate) struct Secrets {
     adyen: Keys,
 }
 
-/// Several, while one takes another's place.
+/// There are several while a key is being rotated.
 struct Keys {
     variable: &'static str,
     keys: Vec<Hmac<Sha256>>,

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::{Store, StoreError};
 use crate::gate::limits;
 
-pub(in crate::gate) struct Row {
+pub(in crate::gate) struct LogRow {
     /// From 1, without gaps.
     pub(in crate::gate) position: u64,
     /// The observation, as one line of the native format.
@@ -15,7 +15,7 @@ pub(in crate::gate) struct Row {
     pub(super) checksum: i64,
 }
 
-/// A log up to some row.
+/// Where a log ends: its length, and the checksum of its last row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::gate) struct Tip {
     pub(in crate::gate) length: u64,
@@ -23,7 +23,7 @@ pub(in crate::gate) struct Tip {
 }
 
 /// Reads the log from one tip to a later one, and checks that the rows lead there.
-pub(in crate::gate) struct Pages<'s> {
+pub(in crate::gate) struct LogReader<'s> {
     store: &'s mut dyn Store,
     reached: Tip,
     /// None once the last page or an error has been given.
@@ -32,9 +32,9 @@ pub(in crate::gate) struct Pages<'s> {
 
 impl Tip {
     /// The row that comes next. The tip moves on to it.
-    pub(in crate::gate) fn extend(&mut self, line: String, records: String) -> Row {
+    pub(in crate::gate) fn extend(&mut self, line: String, records: String) -> LogRow {
         *self = self.after(&line, &records);
-        Row { position: self.length, line, records, checksum: self.checksum }
+        LogRow { position: self.length, line, records, checksum: self.checksum }
     }
 
     fn after(self, line: &str, records: &str) -> Self {
@@ -44,18 +44,18 @@ impl Tip {
     }
 }
 
-impl Row {
+impl LogRow {
     pub(in crate::gate) fn tip(&self) -> Tip {
         Tip { length: self.position, checksum: self.checksum }
     }
 }
 
-impl<'s> Pages<'s> {
+impl<'s> LogReader<'s> {
     pub(in crate::gate) fn new(store: &'s mut dyn Store, from: Tip, to: Tip) -> Self {
         Self { store, reached: from, end: Some(to) }
     }
 
-    fn read(&mut self, end: Tip) -> Result<Vec<Row>, StoreError> {
+    fn read(&mut self, end: Tip) -> Result<Vec<LogRow>, StoreError> {
         if self.reached.length >= end.length {
             let cause = "observations that it held are gone or have changed; was an older copy put in its place?";
             return Err(StoreError::damaged(cause));
@@ -76,8 +76,8 @@ impl<'s> Pages<'s> {
     }
 }
 
-impl Iterator for Pages<'_> {
-    type Item = Result<Vec<Row>, StoreError>;
+impl Iterator for LogReader<'_> {
+    type Item = Result<Vec<LogRow>, StoreError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let end = self.end.take().filter(|end| *end != self.reached)?;

@@ -8,7 +8,7 @@ use super::postgres::Postgres;
 use super::postgres_url::PostgresUrl;
 use super::sqlite::Sqlite;
 use super::sqlite_file::SqliteFile;
-use super::{Store, StoreError};
+use super::{Missing, Store, StoreError};
 use crate::failure::Failure;
 
 /// A store that exists, is ours, and has a format that this release reads. It prints without its password.
@@ -19,13 +19,6 @@ pub(crate) struct Location(Backend);
 enum Backend {
     Sqlite(SqliteFile),
     Postgres(Box<PostgresUrl>),
-}
-
-/// What to do when there is no store yet.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Missing {
-    Create,
-    Refuse,
 }
 
 impl Location {

@@ -9,8 +9,8 @@ mod sqlite_file;
 
 use std::fmt::Display;
 
-pub(super) use chain::{Pages, Row, Tip};
-pub(crate) use location::{Location, Missing};
+pub(super) use chain::{LogReader, LogRow, Tip};
+pub(crate) use location::Location;
 
 /// The version of the tables, the checksum and the stored line. Every release must read all earlier ones.
 const FORMAT: i64 = 1;
@@ -26,6 +26,13 @@ pub(crate) enum StoreError {
     Newer(i64),
     #[error("not a Countersign store, and left as it is: {0}")]
     Foreign(String),
+}
+
+/// What to do when there is no store yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Missing {
+    Create,
+    Refuse,
 }
 
 /// The one row that says how far the store has come.
@@ -57,10 +64,10 @@ pub(super) trait Store: Send {
     fn commit(&mut self) -> Result<(), StoreError>;
 
     /// The rows with a position above `after`, up to and including `last`, in order.
-    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<Row>, StoreError>;
+    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError>;
 
     /// Adds rows, and moves the head to `tip`.
-    fn append(&mut self, rows: &[Row], tip: Tip) -> Result<(), StoreError>;
+    fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError>;
 
     /// By name.
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError>;

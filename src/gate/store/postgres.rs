@@ -7,7 +7,7 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
 use super::postgres_url::PostgresUrl;
-use super::{FORMAT, Head, Missing, Row, Store, StoreError, Tip, TokenRow, check_format, check_written};
+use super::{FORMAT, Head, LogRow, Missing, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
 
 const TABLES: &str = "
@@ -119,18 +119,18 @@ impl Store for Postgres {
         Ok(self.0.batch_execute("COMMIT")?)
     }
 
-    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<Row>, StoreError> {
+    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError> {
         let query = "SELECT position, observation, records, checksum FROM countersign.log
                      WHERE position > $1 AND position <= $2 ORDER BY position";
         let rows = self.0.query_typed(query, &[(&(after as i64), Type::INT8), (&(last as i64), Type::INT8)])?;
         let read = |row: &postgres::Row| {
             let position = row.try_get::<_, i64>(0)? as u64;
-            Ok(Row { position, line: row.try_get(1)?, records: row.try_get(2)?, checksum: row.try_get(3)? })
+            Ok(LogRow { position, line: row.try_get(1)?, records: row.try_get(2)?, checksum: row.try_get(3)? })
         };
         rows.iter().map(read).collect()
     }
 
-    fn append(&mut self, rows: &[Row], tip: Tip) -> Result<(), StoreError> {
+    fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError> {
         let positions: Vec<_> = rows.iter().map(|row| row.position as i64).collect();
         let lines: Vec<_> = rows.iter().map(|row| row.line.as_str()).collect();
         let records: Vec<_> = rows.iter().map(|row| row.records.as_str()).collect();

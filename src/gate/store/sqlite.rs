@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
 use super::sqlite_file::{APPLICATION_ID, SqliteFile, write_ahead_bytes};
-use super::{FORMAT, Head, Row, Store, StoreError, Tip, TokenRow, check_format, check_written};
+use super::{FORMAT, Head, LogRow, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
 
 const TABLES: &str = "
@@ -106,19 +106,19 @@ impl Store for Sqlite {
         self.run("COMMIT", []).map(drop)
     }
 
-    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<Row>, StoreError> {
+    fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError> {
         let mut query = self.connection.prepare_cached(
             "SELECT position, observation, records, checksum FROM log
              WHERE position > ?1 AND position <= ?2 ORDER BY position",
         )?;
         let rows = query.query_map([after as i64, last as i64], |row| {
             let position = row.get::<_, i64>(0)? as u64;
-            Ok(Row { position, line: row.get(1)?, records: row.get(2)?, checksum: row.get(3)? })
+            Ok(LogRow { position, line: row.get(1)?, records: row.get(2)?, checksum: row.get(3)? })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    fn append(&mut self, rows: &[Row], tip: Tip) -> Result<(), StoreError> {
+    fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError> {
         let mut insert = self.connection.prepare_cached("INSERT INTO log VALUES (?1, ?2, ?3, ?4)")?;
         let mut written = self.run("UPDATE head SET length = ?1, checksum = ?2", [tip.length as i64, tip.checksum])?;
         for row in rows {

@@ -1,4 +1,4 @@
-//! Makes sure that a path is our store before SQLite, which may write as it opens, is let near it.
+//! Makes sure that a path is our store before SQLite opens it, since opening can write to the file.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};

@@ -8,7 +8,7 @@ pub(crate) use scope::Scope;
 use sha2::{Digest, Sha256};
 
 use super::clock::system_time;
-use super::store::{Location, Pages, Store, StoreError, Tip, TokenRow};
+use super::store::{Location, LogReader, Store, StoreError, Tip, TokenRow};
 use crate::model::text::quoted;
 
 /// So that a secret scanner, and the gate, can tell a token from other text.
@@ -63,7 +63,7 @@ pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<Stri
     let secret = format!("{PREFIX}{}", hex::encode(random));
     let mut store = location.connect()?;
     let tip = store.head()?.tip;
-    Pages::new(&mut *store, Tip::default(), tip).try_for_each(|page| page.map(drop))?;
+    LogReader::new(&mut *store, Tip::default(), tip).try_for_each(|page| page.map(drop))?;
     store.lock()?;
     if let Some(taken) = named(&mut *store, name)? {
         let cause = "exists or was revoked; a name is used once, so that each actor in the log is one token";

@@ -94,7 +94,7 @@ impl Window<'_> {
         self.advance(count);
     }
 
-    /// Files that were joined end to end keep their marks.
+    /// Concatenated files can have a byte order mark in the middle.
     fn may_be_at_mark(&self) -> bool {
         !self.at_end && BYTE_ORDER_MARK.starts_with(self.bytes)
     }

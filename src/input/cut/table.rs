@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::{BYTE_ORDER_MARK, Step, Window};
-use crate::mapping::{Mapping, Node, Row};
+use crate::mapping::{Mapping, Node, TableRow};
 use crate::model::text::counted;
 use crate::{Error, limits};
 
@@ -120,7 +120,11 @@ impl Table {
     }
 
     /// Hands `take` the row, unless it is empty or the header again.
-    pub(in crate::input) fn read(&self, text: &str, take: impl FnOnce(&Row) -> Result<(), Error>) -> Result<(), Error> {
+    pub(in crate::input) fn read(
+        &self,
+        text: &str,
+        take: impl FnOnce(&TableRow) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut cells = split(text, self.separator)?;
         if cells.iter().all(|cell| cell.is_empty()) || cells == self.headings {
             return Ok(());
@@ -137,7 +141,7 @@ impl Table {
             return Err(Error::syntax(format!("the row has {found}, but the header has {expected}; {advice}")));
         }
         cells.iter_mut().filter(|cell| NOTHING.contains(&&***cell)).for_each(|cell| *cell = Cow::Borrowed(""));
-        take(&Row { headings: &self.headings, columns: &self.columns, cells: &cells, separator: self.separator })
+        take(&TableRow { headings: &self.headings, columns: &self.columns, cells: &cells, separator: self.separator })
     }
 }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::terminal::Safe;
-use pack::{Shelf, Texts};
+use pack::{JsonBlocks, Texts};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(include_str!("proof.js"), include_str!("page.js"));
@@ -42,8 +42,8 @@ pub(crate) struct Page {
     /// What the list shows and searches: category, title, figure, summary and keywords.
     rows: Vec<(usize, String, String, String, String)>,
     texts: Texts,
-    details: Shelf,
-    timelines: Shelf,
+    details: JsonBlocks,
+    timelines: JsonBlocks,
     timeline_count: usize,
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Table {
 }
 
 #[derive(Default)]
-pub(crate) struct Entry {
+pub(crate) struct PageEntry {
     /// A place in the categories that the page was made with.
     pub(crate) category: usize,
     pub(crate) title: String,
@@ -104,7 +104,7 @@ impl Page {
         Self { title: title.into(), categories: categories.to_vec(), ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, entry: &Entry) {
+    pub(crate) fn add(&mut self, entry: &PageEntry) {
         let texts = &mut self.texts;
         let notes: Vec<_> = entry.notes.iter().map(|note| texts.line(note)).collect();
         let pack = |node: &ProofNode| {

@@ -11,12 +11,12 @@ const BLOCK: usize = 256;
 
 /// Numbered items.
 #[derive(Default)]
-pub(super) struct Shelf(Vec<String>);
+pub(super) struct JsonBlocks(Vec<String>);
 
 /// Numbered texts, each stored once.
 #[derive(Default)]
 pub(super) struct Texts {
-    shelf: Shelf,
+    items: JsonBlocks,
     known: HashMap<String, usize>,
 }
 
@@ -29,7 +29,7 @@ pub(super) fn block(id: &str, json: &str) -> Markup {
     html! { "\n" script id=(id) type="application/json" { (PreEscaped(json)) } }
 }
 
-impl Shelf {
+impl JsonBlocks {
     pub(super) fn push(&mut self, item: &impl Serialize) {
         self.0.push(json(item));
     }
@@ -57,12 +57,12 @@ impl Texts {
             return *number;
         }
         let lines: Vec<_> = text.lines().map(|line| Safe(line).to_string()).collect();
-        self.shelf.push(&lines.join("\n"));
+        self.items.push(&lines.join("\n"));
         self.known.insert(text.to_owned(), self.known.len());
         self.known.len() - 1
     }
 
     pub(super) fn blocks(&self, name: &str) -> Markup {
-        self.shelf.blocks(name)
+        self.items.blocks(name)
     }
 }

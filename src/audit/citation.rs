@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::run::{Moment, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Spot<'r> {
+pub(super) enum Citation<'r> {
     Event(usize),
     Trajectory,
     Collection(Moment, &'r str),
@@ -16,7 +16,7 @@ pub(super) enum Spot<'r> {
     Diff(&'r str),
 }
 
-impl Spot<'_> {
+impl Citation<'_> {
     pub(super) fn phrase(self, run: &Run) -> String {
         let before = |moment| if moment == Moment::Initial { " (initial state)" } else { "" };
         match self {
@@ -53,7 +53,7 @@ impl Spot<'_> {
         }
     }
 
-    /// The wider places that say no more than this one.
+    /// The wider places that contain this one, and so need not be cited beside it.
     fn within(self) -> [Option<Self>; 2] {
         match self {
             Self::Field(moment, name, id, _) => {
@@ -67,8 +67,8 @@ impl Spot<'_> {
 }
 
 /// References to the narrowest of these places that exist.
-pub(super) fn references<'r>(spots: impl Iterator<Item = Spot<'r>>, run: &Run) -> Vec<String> {
-    let spots: HashSet<_> = spots.filter_map(|spot| spot.existing(run)).collect();
-    let wider: HashSet<_> = spots.iter().flat_map(|spot| spot.within()).flatten().collect();
-    spots.difference(&wider).map(|spot| spot.reference(run)).collect()
+pub(super) fn references<'r>(citations: impl Iterator<Item = Citation<'r>>, run: &Run) -> Vec<String> {
+    let citations: HashSet<_> = citations.filter_map(|citation| citation.existing(run)).collect();
+    let wider: HashSet<_> = citations.iter().flat_map(|citation| citation.within()).flatten().collect();
+    citations.difference(&wider).map(|citation| citation.reference(run)).collect()
 }
