@@ -25,7 +25,7 @@ struct SummaryLine<'r> {
     read: &'r ReadReport,
 }
 
-/// As [`write_line`]. An allow, which most records are, is put together directly: serde would check each key for escapes.
+/// As [`write_line`]. Most records are allows, which are written directly: serde would check each key for escapes.
 pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     let Record::Decision(decision) = record else { return write_line(out, record) };
     let ids = [decision.observation(), decision.ticket(), decision.attempt()];
