@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use syn::Ident;
 
-use crate::syntax::{Atom, Clause, Ontology, Purpose, Relation, Rule, is_wildcard, variable};
+use super::inputs;
+use super::syntax::{Atom, Clause, Ontology, Purpose, Relation, Rule, Term, gaps};
 
 /// Must equal `MAX_COLUMNS` in `src/ontology/row.rs`.
 const MAX_COLUMNS: usize = 5;
@@ -25,6 +25,7 @@ pub fn stratify(ontology: &Ontology) -> Result<Vec<usize>, String> {
         }
         check_rule(ontology, rule).map_err(|cause| rule.place.fault(cause))?;
     }
+    inputs::check(ontology)?;
     strata(ontology)
 }
 
@@ -37,13 +38,14 @@ fn check_relation(ontology: &Ontology, relation: &Relation) -> Result<(), String
         return Err(format!("{name} must have 1 to {MAX_COLUMNS} columns"));
     }
     let derived = ontology.rules.iter().any(|rule| rule.head.relation == *name);
-    if !derived && !matches!(relation.purpose, Purpose::Input) {
+    if !derived && !relation.is_input() {
         return Err(format!("no rule derives {name}"));
     }
-    let gaps = relation.sentence.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-    let mut named: Vec<&str> = gaps.flat_map(|gap| gap.split([':', '-'])).collect();
-    if let Purpose::Reason { each: Some(column), .. } = &relation.purpose {
-        named.push(column);
+    let mut named: Vec<&str> = gaps(&relation.sentence).flat_map(|gap| gap.split([':', '-'])).collect();
+    match &relation.purpose {
+        Purpose::Reason { each, .. } => named.extend(each.as_deref()),
+        Purpose::Input { per } => named.extend(per.iter().map(String::as_str)),
+        _ => {}
     }
     match named.iter().find(|wanted| relation.columns.iter().all(|column| column.name != **wanted)) {
         Some(missing) => Err(format!("{name} has no column `{missing}`")),
@@ -51,80 +53,77 @@ fn check_relation(ontology: &Ontology, relation: &Relation) -> Result<(), String
     }
 }
 
-fn declared<'o>(ontology: &'o Ontology, atom: &Atom) -> Result<&'o Relation, String> {
-    let name = &atom.relation;
-    let relation = &ontology.relations[ontology.position(name).ok_or(format!("{name} is not declared"))?];
-    if relation.columns.len() != atom.args.len() {
-        return Err(format!("{name} has {} columns, not {}", relation.columns.len(), atom.args.len()));
-    }
-    Ok(relation)
-}
-
 fn check_rule(ontology: &Ontology, rule: &Rule) -> Result<(), String> {
     if rule.sentence.is_empty() {
         return Err(format!("rule {} needs a /// sentence", rule.name));
     }
-    if let Some(gap) = rule.gaps().find(|gap| rule.binding(gap).is_none()) {
+    if let Some(gap) = gaps(&rule.saying).find(|gap| rule.binding(gap).is_none()) {
         return Err(format!("rule {} says `{{{gap}}}`, which no atom binds", rule.name));
     }
-    let mut sorts = HashMap::new();
+    let mut scope = Scope { ontology, sorts: HashMap::new() };
     for clause in &rule.body {
         match clause {
-            Clause::Holds(atom) => check_args(declared(ontology, atom)?, atom, &mut sorts, true)?,
-            Clause::Absent(atom) => check_args(declared(ontology, atom)?, atom, &mut sorts, false)?,
-            Clause::Test(test) => check_test(test.to_token_stream(), &sorts)?,
+            Clause::Holds(atom) => scope.check_atom(atom, true)?,
+            Clause::Absent(atom) => scope.check_atom(atom, false)?,
+            Clause::Test(_, compared) => compared.iter().try_for_each(|sides| scope.check_comparison(sides))?,
         }
     }
-    let head = declared(ontology, &rule.head)?;
-    if matches!(head.purpose, Purpose::Input) {
-        return Err(format!("{} is an input, so no rule may derive it", head.name));
+    if ontology.relation(&rule.head.relation)?.is_input() {
+        return Err(format!("{} is an input, so no rule may derive it", rule.head.relation));
     }
-    if rule.head.args.iter().any(is_wildcard) {
+    if rule.head.terms.contains(&Term::Any) {
         return Err("a head cannot hold `_`".to_owned());
     }
-    check_args(head, &rule.head, &mut sorts, false)
+    scope.check_atom(&rule.head, false)
 }
 
-fn check_args(
-    relation: &Relation,
-    atom: &Atom,
-    sorts: &mut HashMap<String, String>,
-    binds: bool,
-) -> Result<(), String> {
-    for (arg, column) in atom.args.iter().zip(&relation.columns) {
-        let Some(name) = variable(arg) else { continue };
-        let sort = column.sort.to_string();
-        match sorts.get(&name) {
-            Some(known) if *known != sort => return Err(format!("`{name}` is both {known} and {sort}")),
-            Some(_) => {}
-            None if binds => drop(sorts.insert(name, sort)),
-            None => return Err(format!("`{name}` in {} is not bound by an atom before it", relation.name)),
+/// The variables that a rule has bound so far, with their sorts.
+struct Scope<'o> {
+    ontology: &'o Ontology,
+    sorts: HashMap<&'o Ident, &'o Ident>,
+}
+
+impl<'o> Scope<'o> {
+    fn check_atom(&mut self, atom: &'o Atom, binds: bool) -> Result<(), String> {
+        let (name, columns) = (&atom.relation, &self.ontology.relation(&atom.relation)?.columns);
+        if columns.len() != atom.terms.len() {
+            return Err(format!("{name} has {} columns, not {}", columns.len(), atom.terms.len()));
         }
-    }
-    Ok(())
-}
-
-/// Tests may only compare, since the engine reuses a result for facts that compare alike.
-fn check_test(test: TokenStream, sorts: &HashMap<String, String>) -> Result<(), String> {
-    for token in test {
-        match token {
-            TokenTree::Group(group) => check_test(group.stream(), sorts)?,
-            TokenTree::Ident(word) => {
-                let word = word.to_string();
-                if word.starts_with(char::is_lowercase) && !sorts.contains_key(&word) {
-                    return Err(format!("`{word}` is not bound by an atom before it"));
-                }
+        for (term, column) in atom.terms.iter().zip(columns).filter(|(term, _)| **term != Term::Any) {
+            if let (Term::Variable(variable), true) = (term, binds) {
+                self.sorts.entry(variable).or_insert(&column.sort);
             }
-            TokenTree::Punct(mark) if "<>=!&|:".contains(mark.as_char()) => {}
-            other => return Err(format!("a test may only compare, but has `{other}`")),
+            let sort = self.sort_of(term)?;
+            if *sort != column.sort {
+                return Err(format!("`{}` of {name} is {}, not {sort}", column.name, column.sort));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_comparison(&self, [left, right]: &'o [Term; 2]) -> Result<(), String> {
+        let (left, right) = (self.sort_of(left)?, self.sort_of(right)?);
+        if left == right { Ok(()) } else { Err(format!("a test compares {left} with {right}")) }
+    }
+
+    fn sort_of(&self, term: &'o Term) -> Result<&'o Ident, String> {
+        match term {
+            Term::Any => Err("a test cannot hold `_`".to_owned()),
+            Term::Variable(name) => {
+                self.sorts.get(name).copied().ok_or(format!("`{name}` is not bound by an atom before it"))
+            }
+            Term::Constant { sort, variant } => match self.ontology.constant(sort, variant) {
+                Some(_) => Ok(sort),
+                None => Err(format!(
+                    "{sort}::{variant} is no constant of an enum; any other value must come from a base fact"
+                )),
+            },
         }
     }
-    Ok(())
 }
 
 fn strata(ontology: &Ontology) -> Result<Vec<usize>, String> {
-    let mut strata: Vec<usize> =
-        ontology.relations.iter().map(|relation| usize::from(!matches!(relation.purpose, Purpose::Input))).collect();
+    let mut strata: Vec<usize> = ontology.relations.iter().map(|relation| usize::from(!relation.is_input())).collect();
     let at = |atom: &Atom| ontology.position(&atom.relation).unwrap_or_default();
     let mut changed = true;
     while std::mem::take(&mut changed) {

@@ -3,8 +3,9 @@
 use serde::{Serialize, Serializer};
 
 use super::proof::Proofs;
-use crate::ontology::sorts::{Assertion, Grade, Requirement};
-use crate::ontology::{Column, Fact, facts};
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{Assertion, Grade, HasSort, Requirement};
+use crate::ontology::{Column, Fact};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,9 +45,9 @@ pub(super) struct Judgement {
 }
 
 /// The words that the ontology has for a constant.
-pub(super) fn words<C: Column>(constant: C) -> &'static str {
+pub(super) fn words<C: HasSort>(constant: C) -> &'static str {
     match C::SORT {
-        crate::ontology::sorts::Sort::Literal(words) => words[constant.raw() as usize],
+        crate::audit::rules::sorts::Sort::Enum(words) => words[constant.raw() as usize],
         _ => "",
     }
 }

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use super::citation::Citation;
 use super::contract::Contract;
 use super::run::{Moment, Run};
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{Assertion, Change, Content, Item, Requirement, Selector, Sort};
 use crate::model::Amount;
-use crate::ontology::sorts::{Assertion, Change, Content, Item, Requirement, RunSort, Selector, Sort};
-use crate::ontology::{Fact, Row, facts};
+use crate::ontology::{Fact, Row};
 
 /// Characters of a value or a phrase that a sentence shows.
 const SHOWN: usize = 240;
@@ -123,15 +124,15 @@ impl<'r> Base<'r> {
     pub(super) fn show(&self, sort: Sort, raw: i64) -> String {
         let (place, requirements) = (raw as usize, &self.contract.requirements);
         match sort {
-            Sort::Run(RunSort::Requirement) => requirements[place].key.clone(),
-            Sort::Run(RunSort::Assertion) => {
+            Sort::Requirement => requirements[place].key.clone(),
+            Sort::Assertion => {
                 let (Requirement(owner), number) = self.assertions[place];
                 format!("assertion {number} of {}", requirements[owner as usize].key)
             }
-            Sort::Run(RunSort::Selector) => shortened(&self.selectors[place]),
-            Sort::Run(RunSort::Content) => shortened(&self.contents.values[place]),
-            Sort::Run(RunSort::Item) => self.citation(Item(raw as u32)).phrase(self.run),
-            Sort::Literal(words) => words[place].to_owned(),
+            Sort::Selector => shortened(&self.selectors[place]),
+            Sort::Content => shortened(&self.contents.values[place]),
+            Sort::Item => self.citation(Item(raw as u32)).phrase(self.run),
+            Sort::Enum(words) => words[place].to_owned(),
             Sort::Money => Amount(raw).to_string(),
             _ => raw.to_string(),
         }

@@ -9,8 +9,8 @@ use super::contract::{Allowed, Assertion, Condition, Criterion, EventSelector, S
 use super::json;
 use super::run::{Moment, Record};
 use super::scalars::{Money, Text};
-use crate::ontology::facts;
-use crate::ontology::sorts::{self, Change, Count, Form, Item, Part, Requirement, Selector, Side};
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{self, Change, Count, Form, Item, Part, Requirement, Selector, Side};
 
 /// What a record selector found.
 pub(super) struct Matches<'r> {

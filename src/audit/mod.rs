@@ -14,6 +14,7 @@ mod page;
 mod proof;
 mod refunds;
 pub(crate) mod report;
+mod rules;
 mod run;
 mod scalars;
 mod source;
@@ -29,6 +30,7 @@ pub(crate) use contract::contract_schema;
 use proof::Proofs;
 use rayon::prelude::*;
 use report::Report;
+pub(crate) use rules::sorts::Grade;
 use run::Run;
 
 use crate::failure::Failure;

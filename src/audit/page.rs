@@ -6,13 +6,14 @@ use foldhash::HashMap;
 
 use super::assessment::{Assessment, Judgement, words};
 use super::citation::Citation;
-use super::proof::{Proofs, fill, items_in};
+use super::proof::{Proofs, items_in};
 use super::report::Report;
 use super::run::{Act, Decision, Status};
 use super::{Audited, Unreadable};
+use crate::audit::rules::sorts::{Assertion, Grade, Requirement};
+use crate::audit::rules::{facts, sorts_of};
 use crate::model::text::counted;
-use crate::ontology::sorts::{Assertion, Grade, Requirement};
-use crate::ontology::{Column, Fact, Firing, Premise, Relation, Row, facts};
+use crate::ontology::{Column, Fact, Firing, Premise, RelationId, Row, say};
 use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
 
 const CATEGORIES: [(&str, Tone); 4] =
@@ -147,10 +148,10 @@ impl ProofBuilder<'_, '_> {
             Premise::Holds(row) => {
                 self.due.push_back((row, place));
                 let (kind, detail) = self.source(&row);
-                (kind, self.sentence(row.relation.get(), &row.values.map(Some)), detail)
+                (kind, self.sentence(row.relation, &row.values.map(Some)), detail)
             }
             Premise::Absent(relation, pattern) => {
-                let label = format!("not so: {}", self.sentence(relation.get(), &pattern));
+                let label = format!("not so: {}", self.sentence(relation, &pattern));
                 ("absence", label, "This speaks of the recording, not of the world.".to_owned())
             }
         };
@@ -173,12 +174,8 @@ impl ProofBuilder<'_, '_> {
         }
     }
 
-    fn sentence(&self, relation: &Relation, values: &[Option<i64>]) -> String {
-        fill(relation.sentence, |gap| {
-            let place = relation.columns.iter().position(|column| *column == gap);
-            let shown = place.and_then(|place| Some(self.proofs.base.show(relation.sorts[place], values[place]?)));
-            shown.unwrap_or_else(|| format!("(any {gap})"))
-        })
+    fn sentence(&self, relation: RelationId, values: &[Option<i64>]) -> String {
+        say(relation.get(), values, |column, raw| self.proofs.base.show(sorts_of(relation)[column], raw))
     }
 }
 

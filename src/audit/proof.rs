@@ -4,9 +4,10 @@ use foldhash::HashSet;
 
 use super::base::Base;
 use super::citation;
-use crate::ontology::programs::AUDIT;
-use crate::ontology::sorts::{Item, RunSort, Sort};
-use crate::ontology::{Fact, Firing, Premise, Row, SAYINGS, Switches};
+use super::rules::programs::AUDIT;
+use super::rules::{SAYINGS, sorts_of};
+use crate::audit::rules::sorts::{Item, Sort};
+use crate::ontology::{Fact, Firing, Premise, Row, Switches, fill_gaps};
 
 pub(super) struct Proofs<'r> {
     pub(super) base: Base<'r>,
@@ -59,9 +60,9 @@ impl<'r> Proofs<'r> {
             let (text, gaps) = SAYINGS[usize::from(firing.rule.0)];
             let mut gaps = gaps.iter();
             let said =
-                fill(text, |_| match gaps.next().map(|(premise, column)| (firing.premises[*premise], *column)) {
+                fill_gaps(text, |_| match gaps.next().map(|(premise, column)| (firing.premises[*premise], *column)) {
                     Some((Premise::Holds(row), column)) => {
-                        self.base.show(row.relation.get().sorts[column], row.values[column])
+                        self.base.show(sorts_of(row.relation)[column], row.values[column])
                     }
                     _ => String::new(),
                 });
@@ -71,16 +72,6 @@ impl<'r> Proofs<'r> {
 }
 
 pub(super) fn items_in(row: &Row) -> impl Iterator<Item = Item> {
-    let columns = row.relation.get().sorts.iter().zip(row.values);
-    columns.filter(|(sort, _)| **sort == Sort::Run(RunSort::Item)).map(|(_, raw)| Item(raw as u32))
-}
-
-/// Replaces each `{gap}`.
-pub(super) fn fill(text: &str, mut value: impl FnMut(&str) -> String) -> String {
-    let mut parts = text.split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| {
-        let (gap, rest) = part.split_once('}').unwrap_or((part, ""));
-        filled + &value(gap) + rest
-    })
+    let columns = sorts_of(row.relation).iter().zip(row.values);
+    columns.filter(|(sort, _)| **sort == Sort::Item).map(|(_, raw)| Item(raw as u32))
 }

@@ -6,8 +6,8 @@ use anstyle::Style;
 
 use super::Audited;
 use super::assessment::{Assessment, Judgement, words};
+use crate::audit::rules::sorts::Grade;
 use crate::model::text::counted;
-use crate::ontology::sorts::Grade;
 use crate::render::json_lines;
 use crate::render::junit::{self, Case, CaseResult};
 use crate::render::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};

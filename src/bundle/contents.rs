@@ -16,7 +16,7 @@ use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
 use crate::ontology::{Row, RuleId};
 use crate::provenance::payout_page::{PayoutPage, is_waiting};
-use crate::provenance::{Graph, Judgement, Sighting};
+use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
 use crate::{Observation, Record};
 
@@ -59,24 +59,24 @@ impl Contents {
     }
 
     /// Returns the records that it gave.
-    pub(super) fn add(&mut self, sighting: &Sighting) -> io::Result<Vec<Record>> {
-        let text = serde_json::to_string(sighting.observation)?;
+    pub(super) fn add(&mut self, sourced: &SourcedObservation) -> io::Result<Vec<Record>> {
+        let text = serde_json::to_string(sourced.observation)?;
         writeln!(self.observations.out, "{text}")?;
         let origin = Origin {
-            observation: sighting.observation.id().into(),
+            observation: sourced.observation.id().into(),
             observation_sha256: sha256(&text),
-            file: sighting.file.into(),
-            line: sighting.line,
-            mapped_by: sighting.mapped_by.map(|(mapping, entry)| (Cow::from(mapping), Cow::from(entry))),
-            sha256: sha256(sighting.record),
-            record: sighting.record.into(),
+            file: sourced.file.into(),
+            line: sourced.line,
+            mapped_by: sourced.mapped_by.map(|(mapping, entry)| (Cow::from(mapping), Cow::from(entry))),
+            sha256: sha256(sourced.record),
+            record: sourced.record.into(),
         };
         write_line(&mut self.sources.out, &origin)?;
-        let refused = |error| io::Error::other(format!("{}:{}: {error}", sighting.file, sighting.line));
+        let refused = |error| io::Error::other(format!("{}:{}: {error}", sourced.file, sourced.line));
         // The verdicts come from the line as it is written, which is all that a check will have.
         let observation = &Observation::from_json(&text).map_err(refused)?;
         let (proofs, mut written) = (&mut self.proofs, Ok(()));
-        let records = self.results.observe(&Sighting { observation, ..*sighting }, |judgement| {
+        let records = self.results.observe(&SourcedObservation { observation, ..*sourced }, |judgement| {
             written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
         });
         let records = records.map_err(refused)?;
@@ -119,19 +119,19 @@ impl Contents {
 
 impl Proofs {
     fn add(&mut self, judgement: &Judgement) -> io::Result<Graph> {
-        let Judgement { engine, chronicle, runs, .. } = *judgement;
+        let Judgement { view, log, runs, .. } = *judgement;
         let given = runs.iter().flat_map(|run| &run.facts).map(|(row, _)| (*row, None));
         let derived = runs.iter().flat_map(|run| &run.firings).map(|firing| (firing.head, Some(firing.rule)));
         let mut facts: Vec<(Row, Option<RuleId>)> = given.chain(derived).collect();
         facts.sort_unstable_by_key(|(row, rule)| (rule.is_some(), *row, *rule));
         facts.dedup();
-        let observation = judgement.this().map(|this| chronicle[this].observation.id());
-        let ticket = judgement.ticket.map(|ticket| engine.names.tickets.text(ticket.0));
+        let observation = judgement.this().map(|this| log[this].observation.id());
+        let ticket = judgement.ticket.map(|ticket| view.ticket_id(ticket));
         for (row, rule) in facts {
             let relation = row.relation.get();
-            let shown = relation.sorts.iter().zip(row.values).map(|(sort, value)| match sort {
+            let shown = row.relation.sorts().iter().zip(row.values).map(|(sort, value)| match sort {
                 Sort::Time => Time(value).to_string(),
-                _ => engine.show(*sort, value),
+                _ => view.show(*sort, value),
             });
             let (values, rule) = (relation.columns.iter().copied().zip(shown).collect(), rule.map(|it| it.get().name));
             write_line(&mut self.facts.out, &FactLine { observation, ticket, relation: relation.name, values, rule })?;

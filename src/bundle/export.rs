@@ -16,7 +16,7 @@ use crate::failure::Failure;
 use crate::input::Replay;
 use crate::model::text::quoted;
 use crate::ontology::sorts::Obs;
-use crate::provenance::{BREADTH, Sighting, Tracer};
+use crate::provenance::{BREADTH, SourcedObservation, Tracer};
 use crate::{Error, Record};
 
 /// Give it each observation of a log in order, then call [`Export::write`].
@@ -41,10 +41,10 @@ impl<'e> Export<'e> {
         Self { replay, ticket, log }
     }
 
-    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<(), Error> {
+    pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
         match &mut self.log {
-            Log::Whole(tracer) => tracer.observe(sighting).map(drop),
-            Log::ForTicket(excerpt) => excerpt.observe(sighting),
+            Log::Whole(tracer) => tracer.observe(sourced).map(drop),
+            Log::ForTicket(excerpt) => excerpt.observe(sourced),
         }
     }
 
@@ -56,7 +56,7 @@ impl<'e> Export<'e> {
         key: Option<&SigningKey>,
     ) -> Result<(Manifest, Vec<String>), Failure> {
         let picked = match &mut self.log {
-            Log::Whole(tracer) => tracer.chronicle.lines().map(|(place, _)| place).collect(),
+            Log::Whole(tracer) => tracer.log.lines().map(|(place, _)| place).collect(),
             Log::ForTicket(excerpt) => excerpt.pick(&self.replay.engine()).ok_or_else(|| {
                 Failure::at(
                     "--ticket",
@@ -65,7 +65,7 @@ impl<'e> Export<'e> {
             })?,
         };
         let warnings =
-            redaction.learn(&self.tracer().chronicle, self.replay).map_err(|cause| Failure::at("--redact", cause))?;
+            redaction.learn(&self.tracer().log, self.replay).map_err(|cause| Failure::at("--redact", cause))?;
         let written = Staging::new(target).and_then(|mut staging| {
             let mut manifest = self.stage(&mut staging, &picked, &mut redaction)?;
             manifest.public_key = key.map(|key| hex::encode(key.verifying_key()));
@@ -86,23 +86,23 @@ impl<'e> Export<'e> {
     }
 
     fn stage(&self, staging: &mut Staging, picked: &[Obs], redaction: &mut Redaction) -> io::Result<Manifest> {
-        let Tracer { engine, chronicle } = self.tracer();
+        let Tracer { engine, log, .. } = self.tracer();
         let ticket = self.ticket.map(|ticket| redaction.ticket(ticket));
         let mut sources = self.sources(redaction)?;
         let mut contents = Contents::new(staging, Results::new(self.replay.engine(), ticket.as_deref()))?;
-        let only = self.ticket.and_then(|ticket| engine.ticket_named(ticket));
+        let only = self.ticket.and_then(|ticket| engine.view().ticket_named(ticket));
         for place in picked {
-            let (sighting, line) = (chronicle.sighting(*place), &chronicle[*place]);
-            let redacted = redaction.apply(&sighting).map_err(io::Error::other)?;
-            let sighting = redacted.as_ref().map_or(sighting, |redacted| Redacted::sighting(redacted, &sighting));
-            sources.iter_mut().filter(|it| it.file == sighting.file).take(1).for_each(|it| it.observations += 1);
-            let found = match contents.add(&sighting)?.first() {
+            let (sourced, line) = (log.sourced(*place), &log[*place]);
+            let redacted = redaction.apply(&sourced).map_err(io::Error::other)?;
+            let sourced = redacted.as_ref().map_or(sourced, |redacted| Redacted::sourced(redacted, &sourced));
+            sources.iter_mut().filter(|it| it.file == sourced.file).take(1).for_each(|it| it.observations += 1);
+            let found = match contents.add(&sourced)?.first() {
                 Some(Record::Decision(decision)) => (Some(decision.verdict()), false),
                 first => (None, first.is_some()),
             };
             if (only.is_none() || only == line.ticket()) && found != (line.verdict, line.violates) {
                 let cause =
-                    format!("{}:{} would get another verdict in it than in the log", sighting.file, sighting.line);
+                    format!("{}:{} would get another verdict in it than in the log", sourced.file, sourced.line);
                 return Err(io::Error::other(cause));
             }
         }
@@ -113,8 +113,8 @@ impl<'e> Export<'e> {
         let redacted = redaction.fields();
         notices.extend((!redacted.is_empty()).then(|| format!("Redacted: {}.", redacted.join(", "))));
         let names: Vec<_> = sources.iter().map(|source| source.file.as_str()).collect();
-        let results = contents.finish(staging, engine.now(), &names.join(", "), notices)?;
-        package::write(staging, self.replay, &results.tracer.chronicle)?;
+        let results = contents.finish(staging, engine.view().now(), &names.join(", "), notices)?;
+        package::write(staging, self.replay, &results.tracer.log)?;
         Ok(Manifest {
             format: manifest::FORMAT.to_owned(),
             version: manifest::VERSION,
@@ -122,7 +122,7 @@ impl<'e> Export<'e> {
             redacted,
             sources,
             period: Period::of(&results.totals),
-            as_of: engine.now().to_string(),
+            as_of: engine.view().now().to_string(),
             counts: Counts::of(&results.totals),
             totals: results.totals.by_currency().collect(),
             public_key: None,

@@ -11,9 +11,8 @@ use super::staging::Staging;
 use super::{PACKAGE, POLICY};
 use crate::input::{PolicyOrigin, Replay};
 use crate::model::Field;
-use crate::ontology::programs::{OUTCOME, PAYOUT, STATUS};
-use crate::ontology::{FILES, RULES};
-use crate::provenance::Chronicle;
+use crate::ontology::FILES;
+use crate::provenance::ObservationLog;
 
 /// `package/package.json`. Each table gives a file's SHA-256 by its path in the bundle.
 #[derive(Serialize, Deserialize)]
@@ -30,15 +29,13 @@ pub(super) struct Package {
 
 /// The path in a bundle and the text of each ontology file that judging payouts uses.
 pub(super) fn rule_files() -> impl Iterator<Item = (String, &'static str)> {
-    let rules = RULES.iter().filter(|rule| [PAYOUT.name, OUTCOME.name, STATUS.name].contains(&rule.program));
-    let declared = rules.clone().flat_map(|rule| rule.premises).map(|relation| relation.get().file);
-    let used: Vec<_> = rules.map(|rule| rule.file).chain(declared).collect();
-    FILES.iter().filter(move |(path, _)| used.contains(path)).map(|(path, text)| (format!("package/{path}"), *text))
+    let judging_payouts = FILES.iter().filter(|(path, _)| !path.starts_with("ontology/audit/"));
+    judging_payouts.map(|(path, text)| (format!("package/{path}"), *text))
 }
 
 /// The path in a bundle and the text of each policy that the log set.
-pub(super) fn logged_policies(chronicle: &Chronicle) -> impl Iterator<Item = (String, &str)> {
-    let texts = chronicle.policy_changes().iter().filter_map(|it| chronicle[*it].observation.text(Field::Policy));
+pub(super) fn logged_policies(log: &ObservationLog) -> impl Iterator<Item = (String, &str)> {
+    let texts = log.policy_changes().iter().filter_map(|it| log[*it].observation.text(Field::Policy));
     (1..).zip(texts).map(|(number, text)| (format!("package/policies/{number}.ron"), text))
 }
 
@@ -49,7 +46,7 @@ fn mapping_path(number: usize, name: &str) -> String {
     format!("package/mappings/{number}-{stem}.ron")
 }
 
-pub(super) fn write(staging: &mut Staging, replay: &Replay, chronicle: &Chronicle) -> io::Result<()> {
+pub(super) fn write(staging: &mut Staging, replay: &Replay, log: &ObservationLog) -> io::Result<()> {
     let mut put = |files: Vec<(String, &str)>| -> io::Result<_> {
         files.into_iter().map(|(path, text)| staging.put(&path, text).map(|digest| (path, digest))).collect()
     };
@@ -61,7 +58,7 @@ pub(super) fn write(staging: &mut Staging, replay: &Replay, chronicle: &Chronicl
         policy_from_log,
         rules: put(rule_files().collect())?,
         policies: match policy_from_log {
-            true => put(logged_policies(chronicle).collect())?,
+            true => put(logged_policies(log).collect())?,
             false => put(vec![(POLICY.to_owned(), &replay.policy.text)])?,
         },
         mappings: put(mappings.collect())?,

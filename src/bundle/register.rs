@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use foldhash::HashMap;
 
-use crate::engine::tickets::VersionId;
+use crate::engine::{VersionId, View};
 use crate::model::Time;
-use crate::ontology::sorts::{Attempt, NONE, Obs, State, Ticket};
+use crate::ontology::sorts::{Attempt, AttemptState, NONE, Obs, Ticket};
 use crate::ontology::{Fact, Premise, facts};
 use crate::provenance::Judgement;
 use crate::render::terminal::Safe;
-use crate::{Decision, Engine, Outcome, Verdict};
+use crate::{Decision, Outcome, Verdict};
 
 const COLUMNS: [&str; 16] = [
     "ticket",
@@ -68,49 +68,49 @@ fn inert(text: &str) -> String {
 }
 
 impl Register {
-    pub(super) fn add(&mut self, engine: &Engine, outcome: &Outcome, approvals: Vec<Obs>) {
-        let Some(attempt) = outcome.touched.and_then(|touched| touched.attempt) else { return };
+    pub(super) fn add(&mut self, view: View, outcome: &Outcome, approvals: Vec<Obs>) {
+        let Some(attempt) = outcome.filing.and_then(|filing| filing.attempt) else { return };
         for violation in outcome.violations() {
             self.violations.entry(attempt).or_default().insert(violation.reason().name());
         }
         let is_settled = self.decided.get(&attempt).is_some_and(|known| known.decision.verdict() == Verdict::Allow);
         if let Some(decision) = outcome.decision().filter(|_| !is_settled) {
-            let version = engine.tickets[engine.attempt(attempt).ticket].current();
+            let version = view.ticket(view.attempt(attempt).ticket).current();
             self.decided.insert(attempt, Decided { decision: decision.clone(), version, approvals });
         }
     }
 
-    pub(super) fn write(&self, out: impl Write, engine: &Engine, tickets: &[Ticket]) -> io::Result<()> {
+    pub(super) fn write(&self, out: impl Write, view: View, tickets: &[Ticket]) -> io::Result<()> {
         let mut csv = csv::Writer::from_writer(out);
         csv.write_record(COLUMNS)?;
-        for (_, attempt) in tickets.iter().flat_map(|ticket| &engine.tickets[*ticket].attempts) {
-            csv.write_record(self.row(engine, *attempt).map(|cell| inert(&cell)))?;
+        for (_, attempt) in tickets.iter().flat_map(|ticket| &view.ticket(*ticket).attempts) {
+            csv.write_record(self.row(view, *attempt).map(|cell| inert(&cell)))?;
         }
         csv.flush()
     }
 
-    fn row(&self, engine: &Engine, attempt: Attempt) -> [String; COLUMNS.len()] {
-        let (file, decided) = (engine.attempt(attempt), self.decided.get(&attempt));
-        let terms = file.version.or(decided.and_then(|it| it.version)).map(|version| &engine.tickets[version].terms);
+    fn row(&self, view: View, attempt: Attempt) -> [String; COLUMNS.len()] {
+        let (file, decided) = (view.attempt(attempt), self.decided.get(&attempt));
+        let terms = file.version.or(decided.and_then(|it| it.version)).map(|version| &view.version(version).terms);
         let (decision, money) = (decided.map(|decided| &decided.decision), terms.map(|terms| file.money(terms)));
-        let approvals = engine.tickets[file.ticket].approvals.iter();
+        let approvals = view.ticket(file.ticket).approvals.iter();
         let relied_on = approvals.filter(|it| decided.is_some_and(|by| by.approvals.contains(&it.observation)));
-        let approvers = relied_on.map(|it| format!("{} ({})", engine.name(it.reviewer), engine.name(it.role)));
+        let approvers = relied_on.map(|it| format!("{} ({})", view.name(it.reviewer), view.name(it.role)));
         let violations = self.violations.get(&attempt).map(|names| names.iter().copied().collect::<Vec<_>>());
         // A log with no times gives every observation the time zero.
         let time = |time: Option<Time>| time.filter(|time| *time != Time::default()).map(|time| time.to_string());
         let state = match file.state {
-            State::None => "none",
-            State::Open => "open",
-            State::Unknown => "unknown",
-            State::Paid => "paid",
-            State::Failed => "failed",
+            AttemptState::None => "none",
+            AttemptState::Open => "open",
+            AttemptState::Unknown => "unknown",
+            AttemptState::Paid => "paid",
+            AttemptState::Failed => "failed",
         };
         let cells = [
-            Some(engine.name(file.ticket)),
-            Some(engine.names.words.text(file.name).to_owned()),
-            terms.map(|terms| engine.name(terms.order)),
-            terms.filter(|terms| terms.customer.0 != NONE).map(|terms| engine.name(terms.customer)),
+            Some(view.name(file.ticket)),
+            Some(view.attempt_id(attempt).to_owned()),
+            terms.map(|terms| view.name(terms.order)),
+            terms.filter(|terms| terms.customer.0 != NONE).map(|terms| view.name(terms.customer)),
             money.map(|money| money.figure().to_string()),
             money.map(|money| money.currency.to_string()),
             Some(state.to_owned()),
@@ -118,10 +118,10 @@ impl Register {
             decision.map(|decision| decision.reason_names().join(" ")),
             decision.map(|decision| decision.observation().to_owned()),
             time(decision.map(|decision| decision.at)),
-            time((file.state == State::Paid).then_some(file.paid_date)),
-            terms.map(|terms| engine.name(terms.requester)),
+            time((file.state == AttemptState::Paid).then_some(file.paid_date)),
+            terms.map(|terms| view.name(terms.requester)),
             Some(approvers.collect::<Vec<_>>().join(", ")),
-            file.first_receipt.map(|receipt| engine.name(receipt)),
+            file.first_receipt.map(|receipt| view.name(receipt)),
             violations.map(|names| names.join(" ")),
         ];
         cells.map(Option::unwrap_or_default)

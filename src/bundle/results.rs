@@ -4,7 +4,7 @@ use super::register::{Register, approvals_relied_on};
 use crate::model::Time;
 use crate::ontology::sorts::Ticket;
 use crate::provenance::totals::Totals;
-use crate::provenance::{BREADTH, Judgement, Sighting, Topic, Tracer};
+use crate::provenance::{BREADTH, Judgement, SourcedObservation, Topic, Tracer};
 use crate::{Engine, Error, Record};
 
 pub(super) struct Results {
@@ -32,42 +32,42 @@ impl Results {
     /// The records that belong in the bundle. If there are any, `inspect` sees how they were derived.
     pub(super) fn observe(
         &mut self,
-        sighting: &Sighting,
+        sourced: &SourcedObservation,
         inspect: impl FnOnce(&Judgement),
     ) -> Result<Vec<Record>, Error> {
         if let Some(only) = &self.only
-            && !Topic::is_on_ticket(&mut self.tracer.engine, sighting.observation, only)?
+            && !Topic::is_on_ticket(&mut self.tracer.engine, sourced.observation, only)?
         {
-            if !self.tracer.observe(sighting)?.is_redelivery() {
-                self.totals.add_observation(sighting.observation);
+            if !self.tracer.observe(sourced)?.is_redelivery() {
+                self.totals.add_observation(sourced.observation);
             }
             return Ok(Vec::new());
         }
-        let (outcome, approvals) = self.tracer.trace(sighting, |judgement| {
+        let (outcome, approvals) = self.tracer.trace(sourced, |judgement| {
             if !judgement.records().is_empty() {
                 inspect(judgement);
             }
             approvals_relied_on(judgement)
         })?;
-        self.totals.add(sighting.observation, &outcome);
-        self.register.add(&self.tracer.engine, &outcome, approvals.unwrap_or_default());
+        self.totals.add(sourced.observation, &outcome);
+        self.register.add(self.tracer.engine.view(), &outcome, approvals.unwrap_or_default());
         Ok(outcome.records().to_vec())
     }
 
     /// Call it once.
     pub(super) fn end(&mut self) -> std::io::Result<Ending> {
-        let engine = &self.tracer.engine;
+        let view = self.tracer.engine.view();
         let tickets = match &self.only {
-            Some(only) => engine.ticket_named(only).into_iter().collect(),
-            None => engine.tickets_by_id(),
+            Some(only) => view.ticket_named(only).into_iter().collect(),
+            None => view.tickets_by_id(),
         };
-        tickets.iter().for_each(|ticket| self.totals.add_ticket(engine, *ticket));
+        tickets.iter().for_each(|ticket| self.totals.add_ticket(view, *ticket));
         let mut register = Vec::new();
-        self.register.write(&mut register, engine, &tickets)?;
+        self.register.write(&mut register, view, &tickets)?;
         Ok(Ending { tickets, register })
     }
 
     pub(super) fn now(&self) -> Time {
-        self.tracer.engine.now()
+        self.tracer.engine.view().now()
     }
 }

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use super::{Exit, TestFormat};
 use crate::audit::Auditor;
+use crate::audit::Grade;
 use crate::audit::contract::Contract;
 use crate::audit::report::Report;
 use crate::failure::Failure;
-use crate::ontology::sorts::Grade;
 use crate::render::terminal::{self, complain, remark};
 
 #[derive(clap::Subcommand)]

@@ -1,50 +1,33 @@
 //! The engine files base facts, hands slices of them to the rules, and reports what they derive.
 //!
-//! An observation is admitted, then judged, then applied. It does no I/O and reads no clock.
+//! An observation is admitted, then judged, then applied. The engine does no I/O and reads no clock.
+//! [`State`] holds what was observed, and [`Rulebook`] what it is judged by. A [`View`] reads the two,
+//! and the slicer gathers one judgement's base facts from a view.
 
-mod admit;
-mod apply;
-pub(crate) mod attempts;
-mod budgets;
-pub(crate) mod entry;
-mod fingerprint;
-pub(crate) mod holds;
 mod judge;
-mod names;
-pub(crate) mod orders;
-mod outcome_slice;
-mod pages;
-mod payout_slice;
-mod receipts;
 mod record;
-mod roster;
-mod sentence;
-pub(crate) mod slice;
-mod status;
+mod rulebook;
+mod slicer;
+mod state;
 mod summary;
-pub(crate) mod tickets;
-mod window;
+#[cfg(test)]
+mod tests;
+mod view;
 
 use std::sync::Arc;
 
-use attempts::AttemptFile;
-use budgets::Budgets;
-use entry::Entry;
-use holds::Holds;
-use judge::Runner;
-use names::Names;
-use orders::Orders;
-use pages::Pages;
-use receipts::Receipts;
+use judge::{Judge, Mode};
 pub use record::{Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
-use slice::Derivation;
+use rulebook::Rulebook;
+pub(crate) use slicer::{Basis, Clause, Derivation};
+use state::{Admitted, Effect, State};
+pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, SubjectRoot, Terms, Version, VersionId};
 pub use summary::Summary;
-use summary::Tally;
-use tickets::Tickets;
+pub(crate) use view::View;
 
 use crate::model::Time;
 use crate::ontology::Switches;
-use crate::ontology::sorts::{Attempt, Obs, Role, Ticket};
+use crate::ontology::sorts::Ticket;
 use crate::{Error, Observation, Policy};
 
 /// Judges payouts from the observations that it is given, in the order in which they became known.
@@ -52,53 +35,26 @@ use crate::{Error, Observation, Policy};
 /// It keeps its state in memory. To rebuild that, give a new engine the same observations.
 #[derive(Clone)]
 pub struct Engine {
-    policy: Arc<Policy>,
-    /// The roles of each tier of the policy.
-    tier_roles: Arc<[Vec<Role>]>,
-    off: Switches,
-    follows_policy_changes: bool,
-    /// How many like facts, or attempts of a sum, a traced run shows.
-    pub(crate) proof_breadth: usize,
-    pub(crate) names: Names,
-    /// Each observation's fingerprint, by its place in the log.
-    fingerprints: Pages<u64>,
-    /// The `at` of the last observation.
-    last_at: Time,
-    /// The greatest `at` so far.
-    latest_at: Option<Time>,
-    pub(crate) tickets: Tickets,
-    attempts: Pages<AttemptFile>,
-    pub(crate) orders: Orders,
-    pub(crate) holds: Holds,
-    receipts: Receipts,
-    budgets: Budgets,
-    tally: Tally,
+    state: State,
+    rulebook: Arc<Rulebook>,
+}
+
+/// What the rules saw and derived for one observation.
+pub(crate) struct Trace<'t> {
+    /// The engine before the observation takes effect.
+    pub(crate) view: View<'t>,
+    pub(crate) ticket: Option<Ticket>,
+    pub(crate) records: &'t [Record],
+    pub(crate) runs: Vec<Derivation>,
 }
 
 impl Engine {
     /// An engine that has seen nothing.
     pub fn new(policy: Policy) -> Self {
         let policy = Arc::new(policy);
-        let mut engine = Self {
-            policy: Arc::clone(&policy),
-            tier_roles: Arc::new([]),
-            off: Switches::default(),
-            follows_policy_changes: false,
-            proof_breadth: usize::MAX,
-            names: Names::default(),
-            fingerprints: Pages::default(),
-            last_at: Time::default(),
-            latest_at: None,
-            tickets: Tickets::default(),
-            attempts: Pages::default(),
-            orders: Orders::default(),
-            holds: Holds::default(),
-            receipts: Receipts::default(),
-            budgets: Budgets::default(),
-            tally: Tally::default(),
-        };
-        engine.adopt(policy);
-        engine
+        let mut state = State::new(Arc::clone(&policy));
+        let rulebook = Arc::new(Rulebook::new(policy, |role| state.admit_role(role)));
+        Self { state, rulebook }
     }
 
     /// Judges one observation on what came before it, then takes it into account.
@@ -109,108 +65,143 @@ impl Engine {
     /// If its id was seen with other values, it lacks a time that the policy needs, or it would
     /// pass a limit. It then changes nothing, and must not be dropped: mend it and give it again.
     pub fn observe(&mut self, observation: &Observation) -> Result<Outcome, Error> {
-        let Some(entry) = self.admit(observation)? else {
-            self.tally.redelivered += 1;
-            return Ok(Outcome::default());
-        };
-        let records = self.judge(observation.id(), &entry, &mut Runner::plain());
-        Ok(self.conclude(observation, entry, records))
+        let Some(admitted) = self.admit(observation)? else { return Ok(self.redelivery()) };
+        let records = self.judge(Mode::Memoised).records(observation.id(), &admitted);
+        Ok(self.conclude(observation, admitted, records))
     }
 
     /// The policy in force.
     pub fn policy(&self) -> &Policy {
-        &self.policy
+        &self.rulebook.policy
     }
 
-    /// As [`Engine::observe`], with the facts and rule firings behind the records.
-    /// `inspect` sees the engine as the rules did, before the observation takes effect.
+    /// Every ticket's status and intents, in the order of their ids.
+    /// "Now" is the greatest `at` that the engine has seen.
+    pub fn tickets(&self) -> impl Iterator<Item = TicketReport> {
+        self.view().tickets_by_id().into_iter().map(|ticket| self.ticket_report(ticket, self.view().now()))
+    }
+
+    /// One ticket's status and intents, if an observation other than a hold has named it.
+    pub fn ticket(&self, id: &str) -> Option<TicketReport> {
+        self.view().ticket_named(id).map(|ticket| self.ticket_report(ticket, self.view().now()))
+    }
+
+    /// Totals and warnings. This reads every ticket, so it is not for each request.
+    pub fn summary(&self) -> Summary {
+        Summary::of(self.view())
+    }
+
+    #[inline]
+    pub(crate) fn view(&self) -> View<'_> {
+        View::new(&self.state, &self.rulebook)
+    }
+
+    pub(crate) fn with_switches(mut self, off: Switches) -> Self {
+        self.rulebook = Arc::new(Rulebook { off, ..Rulebook::clone(&self.rulebook) });
+        self
+    }
+
+    /// Accept `policy.changed`, which is otherwise refused: whoever can write it sets the rules.
+    pub(crate) fn following_policy_changes(mut self, follows_policy_changes: bool) -> Self {
+        self.rulebook = Arc::new(Rulebook { follows_policy_changes, ..Rulebook::clone(&self.rulebook) });
+        self
+    }
+
+    pub(crate) fn ticket_report(&self, ticket: Ticket, now: Time) -> TicketReport {
+        self.judge(Mode::Memoised).ticket_report(ticket, now)
+    }
+
+    /// As [`Engine::ticket_report`], with the runs behind it. They show at most `breadth` like facts.
+    pub(crate) fn trace_ticket(&self, ticket: Ticket, now: Time, breadth: usize) -> (TicketReport, Vec<Derivation>) {
+        let mut judge = self.judge(Mode::Traced { breadth });
+        (judge.ticket_report(ticket, now), judge.into_derivations())
+    }
+
+    /// As [`Engine::observe`]. Unless it is a redelivery, `inspect` is shown the runs behind the records.
     pub(crate) fn observe_traced<T>(
         &mut self,
         observation: &Observation,
-        inspect: impl FnOnce(&Self, &Entry, &[Record], Vec<Derivation>) -> T,
+        breadth: usize,
+        inspect: impl FnOnce(Trace) -> T,
     ) -> Result<(Outcome, Option<T>), Error> {
-        let Some(entry) = self.admit(observation)? else {
-            self.tally.redelivered += 1;
-            return Ok((Outcome::default(), None));
-        };
-        let mut runner = Runner::tracing();
-        let records = self.judge(observation.id(), &entry, &mut runner);
-        let seen = inspect(self, &entry, &records, runner.into_derivations());
-        Ok((self.conclude(observation, entry, records), Some(seen)))
+        let Some(admitted) = self.admit(observation)? else { return Ok((self.redelivery(), None)) };
+        let mut judge = self.judge(Mode::Traced { breadth });
+        let records = judge.records(observation.id(), &admitted);
+        let runs = judge.into_derivations();
+        let seen = inspect(Trace { view: self.view(), ticket: admitted.ticket, records: &records, runs });
+        Ok((self.conclude(observation, admitted, records), Some(seen)))
     }
 
     /// The ticket that an observation would be filed under. It takes no effect.
     pub(crate) fn ticket_of(&mut self, observation: &Observation) -> Result<Option<Ticket>, Error> {
-        Ok(self.admit(observation)?.and_then(|entry| entry.ticket))
+        Ok(self.admit(observation)?.and_then(|admitted| admitted.ticket))
     }
 
     /// The records that an observation would give. It takes no effect.
     pub(crate) fn rehearse(&mut self, observation: &Observation) -> Result<Vec<Record>, Error> {
-        let entry = self.admit(observation)?;
-        Ok(entry.map_or_else(Vec::new, |entry| self.judge(observation.id(), &entry, &mut Runner::plain()).into_vec()))
+        let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };
+        Ok(self.judge(Mode::Memoised).records(observation.id(), &admitted).into_vec())
     }
 
-    /// Whether a payout request would be allowed now. It takes no effect.
+    /// The runs behind [`Engine::rehearse`].
+    pub(crate) fn rehearse_traced(&mut self, observation: &Observation) -> Result<Vec<Derivation>, Error> {
+        let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };
+        let mut judge = self.judge(Mode::Traced { breadth: 1 });
+        judge.objections(&admitted);
+        Ok(judge.into_derivations())
+    }
+
+    /// Whether a payout request would be allowed now. It takes no effect, and writes no sentences.
     pub(crate) fn would_allow(&mut self, request: &Observation) -> Result<bool, Error> {
-        Ok(self.admit(request)?.is_some_and(|entry| self.allows(&entry)))
+        let request = self.admit(request)?.filter(|admitted| matches!(admitted.effect, Effect::Payout { .. }));
+        Ok(request.is_some_and(|request| self.judge(Mode::Memoised).objections(&request).is_empty()))
     }
 
     /// Applies an observation that was judged before, without judging it again.
     /// `verdict` is the one recorded for a payout request. The summary counts no violation for it.
     pub(crate) fn restore(&mut self, observation: &Observation, verdict: Option<Verdict>) -> Result<(), Error> {
-        if let Some(entry) = self.admit(observation)? {
-            self.apply(observation, entry, verdict);
+        if let Some(admitted) = self.admit(observation)? {
+            self.apply(observation, admitted, verdict == Some(Verdict::Allow), 0);
         }
         Ok(())
     }
 
-    fn conclude(&mut self, observation: &Observation, entry: Entry, records: record::Records) -> Outcome {
-        let outcome = Outcome { records, touched: Some(entry.touched(self.next_observation())) };
-        let verdict = outcome.decision().map(Decision::verdict);
-        self.tally.violations += outcome.violations().count() as u64;
-        self.apply(observation, entry, verdict);
+    #[inline]
+    fn admit(&mut self, observation: &Observation) -> Result<Option<Admitted>, Error> {
+        self.state.admit(observation, &self.rulebook)
+    }
+
+    #[inline]
+    fn judge(&self, mode: Mode) -> Judge<'_> {
+        Judge::new(self.view(), mode)
+    }
+
+    fn redelivery(&mut self) -> Outcome {
+        self.state.apply_redelivery();
+        Outcome::default()
+    }
+
+    #[inline]
+    fn conclude(&mut self, observation: &Observation, admitted: Admitted, records: record::Records) -> Outcome {
+        let outcome = Outcome { records, filing: Some(admitted.filing(self.view().next_observation())) };
+        self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
         outcome
     }
 
-    pub(crate) fn with_switches(mut self, off: Switches) -> Self {
-        self.off = off;
-        self
-    }
-
-    pub(crate) fn switches(&self) -> &Switches {
-        &self.off
-    }
-
-    /// Accept `policy.changed`, which is otherwise refused: whoever can write it sets the rules.
-    pub(crate) fn following_policy_changes(mut self, follow: bool) -> Self {
-        self.follows_policy_changes = follow;
-        self
-    }
-
-    /// The place in the log of the observation with this id.
-    pub(crate) fn place_of(&self, id: &str) -> Option<Obs> {
-        self.names.observations.find(id).map(Obs)
-    }
-
-    pub(crate) fn next_observation(&self) -> Obs {
-        Obs(self.fingerprints.len() as u32)
-    }
-
-    /// The greatest `at` so far, which is "now" for a ticket's status.
-    pub(crate) fn now(&self) -> Time {
-        self.latest_at.unwrap_or_default()
-    }
-
-    pub(crate) fn attempt(&self, attempt: Attempt) -> &AttemptFile {
-        &self.attempts[attempt.0]
+    #[inline]
+    fn apply(&mut self, observation: &Observation, admitted: Admitted, allowed: bool, violations: usize) {
+        if let Effect::PolicyChanged(policy) = &admitted.effect {
+            self.rulebook = Arc::new(self.rulebook.under(Arc::clone(policy), |role| self.state.admit_role(role)));
+        }
+        self.state.apply(observation, admitted, allowed, violations);
     }
 }
 
 impl std::fmt::Debug for Engine {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.debug_struct("Engine")
-            .field("policy", &self.policy.name)
-            .field("observations", &self.fingerprints.len())
+            .field("policy", &self.policy().name)
+            .field("observations", &self.view().next_observation().0)
             .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use smallvec::SmallVec;
 
-use super::entry::Touched;
+use super::state::Filing;
 use crate::model::{Money, Text, Time};
 use crate::ontology::Row;
 
@@ -15,7 +15,7 @@ pub(super) type Records = SmallVec<[Record; 1]>;
 pub struct Outcome {
     pub(super) records: Records,
     /// None for a redelivery.
-    pub(crate) touched: Option<Touched>,
+    pub(crate) filing: Option<Filing>,
 }
 
 /// A decision or a violation.
@@ -94,7 +94,7 @@ impl Outcome {
 
     /// Whether the observation repeated an earlier one. It then changed nothing and has no records.
     pub fn is_redelivery(&self) -> bool {
-        self.touched.is_none()
+        self.filing.is_none()
     }
 
     /// The decision or the violations, if there are any.

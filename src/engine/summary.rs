@@ -3,22 +3,12 @@
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::Engine;
+use super::view::View;
 use crate::model::text::counted;
 use crate::ontology::sorts::{Family, Subject};
 
 /// How many unmatched holds a warning names.
 const NAMED_HOLDS: usize = 5;
-
-#[derive(Clone, Default)]
-pub(super) struct Tally {
-    pub(super) allowed: u64,
-    pub(super) blocked: u64,
-    pub(super) violations: u64,
-    pub(super) redelivered: u64,
-    pub(super) guessed: u64,
-    pub(super) set_aside: u64,
-}
 
 /// Totals for everything that an engine has seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -51,14 +41,15 @@ pub struct Summary {
     pub warnings: Vec<String>,
 }
 
-impl Engine {
-    /// Totals and warnings. This reads every ticket, so it is not for each request.
-    pub fn summary(&self) -> Summary {
-        let outside: Vec<_> = self.tickets.existing().filter(|ticket| self.tickets[*ticket].outside).collect();
-        let first_versions = outside.iter().filter_map(|ticket| self.tickets[*ticket].versions.first());
-        let unpaid = first_versions.filter(|first| self.orders[self.tickets[**first].terms.order].first_paid.is_none());
-        let (unpaid, unmatched) = (unpaid.count(), self.unmatched_holds());
-        let unplaced = self.receipts.unplaced().count();
+impl Summary {
+    pub(super) fn of(view: View) -> Self {
+        let state = view.state;
+        let outside: Vec<_> = state.tickets.existing().filter(|ticket| state.tickets[*ticket].outside).collect();
+        let first_versions = outside.iter().filter_map(|ticket| state.tickets[*ticket].versions.first());
+        let unpaid =
+            first_versions.filter(|first| state.orders[state.tickets[**first].terms.order].first_paid.is_none());
+        let (unpaid, unmatched) = (unpaid.count(), unmatched_holds(view));
+        let unplaced = state.receipts.unplaced().count();
         let mut warnings = Vec::new();
         if !unmatched.is_empty() {
             let more = if unmatched.len() > NAMED_HOLDS { ", ..." } else { "" };
@@ -80,56 +71,57 @@ impl Engine {
                 counted(unplaced, "refund"),
             ));
         }
-        Summary {
-            observations: self.fingerprints.len() as u64,
-            allowed: self.tally.allowed,
-            blocked: self.tally.blocked,
-            violations: self.tally.violations,
-            redelivered: self.tally.redelivered,
-            placed_by_guess: self.tally.guessed,
-            set_aside: self.tally.set_aside,
+        Self {
+            observations: state.fingerprints.len() as u64,
+            allowed: state.tally.allowed,
+            blocked: state.tally.blocked,
+            violations: state.tally.violations,
+            redelivered: state.tally.redelivered,
+            placed_by_guess: state.tally.guessed,
+            set_aside: state.tally.set_aside,
             outside_refunds: outside.len() as u64,
             refunds_without_payment: unpaid as u64,
             unmatched_holds: unmatched.len() as u64,
-            policy: self.policy.name.clone(),
+            policy: view.policy().name.clone(),
             warnings,
         }
     }
+}
 
-    /// In the order of the log.
-    fn unmatched_holds(&self) -> Vec<String> {
-        let (mut orders, mut customers) = (HashSet::default(), HashSet::default());
-        let mut holds: Vec<_> = self.holds.all().collect();
-        for hold in &holds {
-            match hold.id.subject {
-                Subject::Order(order) if self.orders[order].first_paid.is_none() => {
-                    orders.insert(self.orders.root(order));
-                }
-                Subject::Customer(customer) => drop(customers.insert(customer)),
-                _ => {}
+/// In the order of the log.
+fn unmatched_holds(view: View) -> Vec<String> {
+    let state = view.state;
+    let (mut orders, mut customers) = (HashSet::default(), HashSet::default());
+    let mut holds: Vec<_> = state.holds.all().collect();
+    for hold in &holds {
+        match hold.id.subject {
+            Subject::Order(order) if state.orders[order].first_paid.is_none() => {
+                orders.insert(state.orders.root(order));
             }
+            Subject::Customer(customer) => drop(customers.insert(customer)),
+            _ => {}
         }
-        for version in self.tickets.all_versions() {
-            if orders.is_empty() && customers.is_empty() {
-                break;
-            }
-            orders.remove(&self.orders.root(version.terms.order));
-            customers.remove(&version.terms.customer);
-        }
-        if !customers.is_empty() {
-            for payer in self.orders.payers() {
-                customers.remove(&payer);
-            }
-        }
-        holds.retain(|hold| match hold.id.subject {
-            Subject::Order(order) => orders.contains(&self.orders.root(order)),
-            Subject::Customer(customer) => customers.contains(&customer),
-            Subject::Ticket(ticket) => !self.tickets[ticket].exists,
-        });
-        holds.sort_by_key(|hold| hold.first);
-        let describe = |family: Family, subject, first| {
-            format!("{} on {} ({})", self.name(family), self.name(subject), self.name(first))
-        };
-        holds.iter().map(|hold| describe(hold.id.family, hold.id.subject, hold.first)).collect()
     }
+    for version in state.tickets.all_versions() {
+        if orders.is_empty() && customers.is_empty() {
+            break;
+        }
+        orders.remove(&state.orders.root(version.terms.order));
+        customers.remove(&version.terms.customer);
+    }
+    if !customers.is_empty() {
+        for payer in state.orders.payers() {
+            customers.remove(&payer);
+        }
+    }
+    holds.retain(|hold| match hold.id.subject {
+        Subject::Order(order) => orders.contains(&state.orders.root(order)),
+        Subject::Customer(customer) => customers.contains(&customer),
+        Subject::Ticket(ticket) => !state.tickets[ticket].exists,
+    });
+    holds.sort_by_key(|hold| hold.first);
+    let describe = |family: Family, subject, first| {
+        format!("{} on {} ({})", view.name(family), view.name(subject), view.name(first))
+    };
+    holds.iter().map(|hold| describe(hold.id.family, hold.id.subject, hold.first)).collect()
 }

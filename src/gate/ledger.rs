@@ -82,7 +82,7 @@ impl Ledger {
     fn restore(&mut self, page: ParsedRows) -> Result<(), StoreError> {
         for (position, (observation, verdict)) in (self.tip.length + 1..).zip(&page.observations) {
             self.engine.restore(observation, *verdict).map_err(|cause| unreadable(position, cause))?;
-            if u64::from(self.engine.next_observation().0) != position {
+            if u64::from(self.engine.view().next_observation().0) != position {
                 return Err(unreadable(position, "its id is in the log twice"));
             }
             self.disputes.get_mut().resolve(observation);
@@ -96,7 +96,7 @@ impl Ledger {
         let now = self.now();
         let line = submission.stamp(now);
         let observation = &submission.observation;
-        let first = self.engine.place_of(observation.id());
+        let first = self.engine.view().place_of(observation.id());
         if first.is_none() {
             self.check_version_is_clear(observation)?;
         }
@@ -117,7 +117,7 @@ impl Ledger {
         }
         // A client may have taken any id.
         let mut ids = (self.tip.length + 1..).map(|number| format!("policy:{number}"));
-        let id = ids.find(|id| self.engine.place_of(id).is_none());
+        let id = ids.find(|id| self.engine.view().place_of(id).is_none());
         let change =
             serde_json::json!({"id": id, "kind": Kind::PolicyChanged.name(), "payload": {"policy": policy.text}});
         Ok(match self.judge(&mut Submission::from_json(&change.to_string(), Some(POLICY_ACTOR))?)? {
@@ -139,7 +139,7 @@ impl Ledger {
             return Ok(());
         }
         let name = observation.text(Field::Ticket).unwrap_or_default();
-        match self.engine.ticket_named(name).map(|ticket| self.engine.tickets[ticket].versions.len()) {
+        match self.engine.view().ticket_named(name).map(|ticket| self.engine.view().ticket(ticket).versions.len()) {
             Some(count) if count > 1 => {
                 let cause = format!(
                     "is missing, but ticket {} has {count} versions; state the one that was reviewed",

@@ -60,8 +60,8 @@ impl Writer {
 
     /// How many attempts are open or unknown.
     pub(crate) fn unsettled_attempts(&self) -> usize {
-        let engine = &self.ledger.engine;
-        engine.tickets.existing().map(|ticket| standing::unsettled(engine, ticket).count()).sum()
+        let view = self.ledger.engine.view();
+        view.tickets().map(|ticket| standing::unsettled(view, ticket).count()).sum()
     }
 
     pub(crate) fn has_tokens(&self) -> bool {
@@ -249,7 +249,7 @@ impl Writer {
 
     /// The engine cannot undo, so one that is ahead of the store is dropped, to be read again from the log.
     fn fail(&mut self, error: &StoreError) {
-        let is_ahead = u64::from(self.ledger.engine.next_observation().0) > self.durable.length;
+        let is_ahead = u64::from(self.ledger.engine.view().next_observation().0) > self.durable.length;
         if is_ahead {
             self.ledger = Ledger::new();
         }

@@ -3,10 +3,12 @@
 mod memo;
 pub(crate) mod recorder;
 mod row;
+mod sentence;
 pub(crate) mod sorts;
 mod switches;
 
 pub(crate) use row::{Column, Fact, Firing, Premise, Row};
+pub(crate) use sentence::{fill_gaps, say};
 use sorts::Sort;
 pub(crate) use switches::Switches;
 
@@ -23,11 +25,9 @@ pub(crate) struct Relation {
     pub(crate) name: &'static str,
     pub(crate) purpose: Purpose,
     pub(crate) columns: &'static [&'static str],
-    pub(crate) sorts: &'static [Sort],
     /// What a row says, with `{column}` gaps.
     pub(crate) sentence: &'static str,
     pub(crate) stratum: usize,
-    pub(crate) file: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub(crate) enum Purpose {
         invariant: &'static str,
         name: &'static str,
         each: Option<usize>,
+        /// Whether an approval can lift it.
+        awaits_approval: bool,
     },
     Status(&'static str),
     Intent(&'static str),
@@ -50,13 +52,21 @@ pub(crate) struct Rule {
     pub(crate) name: &'static str,
     pub(crate) program: &'static str,
     pub(crate) head: RelationId,
-    /// The relations that the body reads, negated or not.
-    pub(crate) premises: &'static [RelationId],
+    pub(crate) body: &'static [Atom],
     pub(crate) sentence: &'static str,
     /// The rule as it is written.
     pub(crate) text: &'static str,
     pub(crate) file: &'static str,
     pub(crate) line: usize,
+}
+
+/// A relation that a rule's body reads.
+#[derive(Debug)]
+pub(crate) struct Atom {
+    pub(crate) relation: RelationId,
+    pub(crate) negated: bool,
+    /// For each column, the constant that the rule names there.
+    pub(crate) constants: &'static [Option<i64>],
 }
 
 /// The rules that answer one kind of question, compiled by crepe.
@@ -69,6 +79,10 @@ impl RelationId {
     #[inline]
     pub(crate) fn get(self) -> &'static Relation {
         &RELATIONS[usize::from(self.0)]
+    }
+
+    pub(crate) fn sorts(self) -> &'static [Sort] {
+        SORTS[usize::from(self.0)]
     }
 }
 
@@ -88,6 +102,10 @@ impl RuleId {
 }
 
 impl Purpose {
+    pub(crate) fn awaits_approval(self) -> bool {
+        matches!(self, Self::Reason { awaits_approval: true, .. })
+    }
+
     /// The name of the reason, status or intent.
     pub(crate) fn name(self) -> Option<&'static str> {
         match self {
@@ -98,9 +116,20 @@ impl Purpose {
 }
 
 impl Program {
+    pub(crate) const fn new(name: &'static str, derive: fn(&[Row]) -> Vec<Row>) -> Self {
+        Self { name, derive }
+    }
+
     /// The output rows, sorted. Facts that compare like those of an earlier run reuse its result.
     pub(crate) fn run(&'static self, facts: &[Row], off: &Switches) -> Vec<Row> {
-        let mut rows = memo::recall(self, facts, off, || recorder::running(off, || (self.derive)(facts)));
+        let mut rows = memo::recall(self, facts, off, || self.run_afresh(facts, off));
+        rows.sort_unstable();
+        rows
+    }
+
+    /// As [`Program::run`], without the memo.
+    pub(crate) fn run_afresh(&self, facts: &[Row], off: &Switches) -> Vec<Row> {
+        let mut rows = recorder::running(off, || (self.derive)(facts));
         rows.sort_unstable();
         rows
     }

@@ -1,6 +1,5 @@
 //! One form for the facts of every relation, so that they can be filed, compared and explained alike.
 
-use super::sorts::Sort;
 use super::{RelationId, RuleId};
 
 pub(crate) const MAX_COLUMNS: usize = 5;
@@ -14,7 +13,6 @@ pub(crate) struct Row {
 
 /// A type that a relation's column can have.
 pub(crate) trait Column: Copy {
-    const SORT: Sort;
     fn raw(self) -> i64;
     fn from_raw(raw: i64) -> Self;
 }

@@ -1,9 +1,8 @@
 //! The types that columns have. A sort that rules may only test for equality does not implement `Ord`.
 
 use super::Column;
+pub(crate) use super::enums::*;
 pub(crate) use crate::model::{Amount as Money, Currency, Time};
-pub(crate) use literals::*;
-pub(crate) use runs::{Assertion, Content, Item, Requirement, RunSort, Selector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sort {
@@ -25,22 +24,24 @@ pub(crate) enum Sort {
     Value,
     Tier,
     Budget,
-    /// A part of an agent run or of its contract.
-    Run(RunSort),
     /// One of a few constants that rules name, with the words for each.
-    Literal(&'static &'static [&'static str]),
+    Enum(&'static &'static [&'static str]),
+}
+
+pub(crate) trait HasSort: Column {
+    const SORT: Sort;
 }
 
 /// How rules compare a sort's values, and the group in which the memo keeps them.
 #[derive(Clone, Copy)]
 pub(super) enum Comparison {
-    Literal,
+    Constant,
     Equality(u8),
     Order(u8),
 }
 
 impl Sort {
-    pub(super) const GROUPS: usize = 19;
+    pub(super) const GROUPS: usize = 18;
 
     pub(super) const fn comparison(self) -> Comparison {
         use Comparison::{Equality, Order};
@@ -64,20 +65,23 @@ impl Sort {
             Self::Value => Equality(15),
             Self::Tier => Equality(16),
             Self::Budget => Equality(17),
-            Self::Run(_) => Order(18),
-            Self::Literal(_) => Comparison::Literal,
+            Self::Enum(_) => Comparison::Constant,
         }
     }
 }
 
+/// Declares sorts whose values are places in a table.
 macro_rules! indexes {
     ($($(#[$attribute:meta])* $name:ident;)*) => {$(
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) struct $name(pub(crate) u32);
 
-        impl Column for $name {
+        impl HasSort for $name {
             const SORT: Sort = Sort::$name;
+        }
+
+        impl Column for $name {
             fn raw(self) -> i64 {
                 self.0.into()
             }
@@ -87,6 +91,8 @@ macro_rules! indexes {
         }
     )*};
 }
+
+pub(crate) use indexes;
 
 indexes! {
     /// An observation, by its place in the log. Redeliveries have none.
@@ -136,8 +142,11 @@ pub(crate) enum Value {
 
 macro_rules! columns {
     ($($name:ident: |$value:ident| $raw:expr, |$from:ident| $typed:expr;)*) => {$(
-        impl Column for $name {
+        impl HasSort for $name {
             const SORT: Sort = Sort::$name;
+        }
+
+        impl Column for $name {
             #[inline]
             fn raw(self) -> i64 {
                 let $value = self;
@@ -182,84 +191,4 @@ columns! {
         4 => Self::Method(Method::from_raw(raw)),
         _ => Self::Amount(Money::from_raw(raw)),
     };
-}
-
-/// Declares sorts whose values rules name as constants, each with the words that say it.
-macro_rules! literal_sorts {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $words:literal),* $(,)? })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(crate) enum $name { $($variant),* }
-
-        impl $crate::ontology::Column for $name {
-            const SORT: $crate::ontology::sorts::Sort = {
-                const WORDS: &[&str] = &[$($words),*];
-                $crate::ontology::sorts::Sort::Literal(&WORDS)
-            };
-            #[inline]
-            fn raw(self) -> i64 {
-                self as i64
-            }
-            fn from_raw(raw: i64) -> Self {
-                [$(Self::$variant),*][raw as usize]
-            }
-        }
-    )*};
-}
-
-// After the macro, which it uses.
-mod runs;
-
-pub(crate) mod literals {
-    pub(crate) use super::runs::literals::*;
-
-    literal_sorts! {
-        Step {
-            Request = "a payout request",
-            Dispatch = "a dispatch",
-            Outside = "a refund made outside",
-        }
-        /// A bound field.
-        Field {
-            Customer = "customer",
-            Order = "order",
-            Amount = "amount",
-            Currency = "currency",
-            Method = "method",
-        }
-        End { Resolved = "resolved", Rejected = "rejected" }
-        Seal {
-            Outside = "stands for a refund that was made outside",
-            Full = "has reached the limit on versions, requesters, proposals or approvals",
-        }
-        Family { Dispute = "dispute", Fraud = "fraud flag" }
-        /// What an observation says of a hold.
-        News { Opened = "opened", Lost = "lost", Won = "won", Flagged = "flagged", Cleared = "cleared" }
-        /// An attempt's state.
-        State { None = "not started", Open = "open", Unknown = "unknown", Paid = "paid", Failed = "failed" }
-        Setting {
-            Proposal = "requires a proposal",
-            Order = "requires a paid order",
-            OriginalMethod = "requires the original method",
-            Gate = "requires an allow verdict for every refund",
-            FraudBlocks = "blocks on a fraud flag",
-        }
-        /// Why an approval is not independent.
-        Conflict {
-            OtherRole = "had already approved in another role",
-            Proposer = "proposed a refund on this ticket",
-            Requester = "asked for this refund",
-        }
-        /// What an outcome says of an attempt.
-        Report {
-            Succeeded = "as succeeded",
-            Pending = "as pending",
-            Failed = "as failed",
-            PerhapsFailed = "as failed, by a refund that may be another's",
-            TimedOut = "as timed out",
-            Paid = "as paid by a reconciliation",
-            NotPaid = "as not paid by a reconciliation",
-        }
-        Refusal { Approval = "for want of an approval", Other = "for another reason" }
-    }
 }

@@ -1,11 +1,11 @@
 //! Words for what is missing. They speak of the log, never of the world.
 
-use super::proof::Prover;
+use super::proof::{Prover, rows_of};
 use super::{Judgement, NodeId, NodeKind};
-use crate::engine::slice::Clause;
+use crate::engine::Clause;
 use crate::model::text::counted;
-use crate::ontology::sorts::{Family, NONE, News, Subject};
-use crate::ontology::{Fact, Relation, RelationId, facts};
+use crate::ontology::sorts::{Family, Subject};
+use crate::ontology::{Fact, RelationId, facts};
 
 /// Where something is missing from.
 #[derive(Clone, Copy)]
@@ -32,10 +32,10 @@ const WORDING: &[(&str, &[&str], &str, Scope)] = &[
     ("Rejection", &[], "no reviewer's rejection of the current version", Scope::Ticket),
     ("FirstRejection", &[], "", Scope::Ticket),
     ("Hold", &[], "", Scope::Log),
-    ("OnTicket", &["attempt"], "no record of {attempt}", Scope::Ticket),
+    ("OwnState", &[], "no earlier state of this attempt", Scope::Log),
     ("OnTicket", &["state"], "no {state} attempt", Scope::Ticket),
     ("OnTicket", &[], "no open, unknown or paid attempt", Scope::Ticket),
-    ("OnOrder", &[], "no attempt with an unknown outcome", Scope::Order),
+    ("UnknownOnOrder", &[], "no attempt of another ticket with an unknown outcome", Scope::Order),
     ("Dispatched", &[], "no earlier dispatch of this attempt", Scope::Log),
     ("HadAllow", &["attempt"], "no allow verdict for {attempt}", Scope::Log),
     ("HadAllow", &[], "", Scope::Log),
@@ -45,7 +45,7 @@ const WORDING: &[(&str, &[&str], &str, Scope)] = &[
     ("States", &[], "the payout states no terms of its own, so it is for those requested", Scope::Named),
     ("OrderTotal", &[], "no payment, and so no total to check,", Scope::Order),
     ("PaidBy", &[], "no payment that names a customer", Scope::Order),
-    ("PaidWith", &["method"], "no payment by {method}", Scope::Order),
+    ("PaidWith", &["matches"], "no payment by the method requested", Scope::Order),
     ("PaidWith", &[], "no payment that names a method", Scope::Order),
     ("RefundableUntil", &[], "", Scope::Named),
     ("BudgetSum", &[], "no budget of the policy limits amounts in this currency", Scope::Named),
@@ -65,21 +65,18 @@ const WORDING: &[(&str, &[&str], &str, Scope)] = &[
     ("Expired", &["approval"], "approval {approval} has not expired", Scope::Named),
     ("Met", &["role"], "no approval as {role} that is sound and unexpired", Scope::Ticket),
     ("Reused", &["attempt"], "no earlier use of {attempt}", Scope::Log),
-    ("LeftOut", &["attempt"], "{attempt} counts against this payout", Scope::Named),
 ];
 
 impl Prover<'_> {
     pub(super) fn absence(&mut self, id: RelationId, pattern: &[Option<i64>]) -> Option<NodeId> {
-        let (relation, engine) = (id.get(), self.judgement.engine);
+        let (relation, view) = (id.get(), self.judgement.view);
         let is_known =
             |column: &&str| relation.columns.iter().zip(pattern).any(|(at, is)| at == column && is.is_some());
         let wording = WORDING.iter().find(|(name, known, ..)| *name == relation.name && known.iter().all(is_known));
         let label = match wording {
             Some((_, _, "", _)) => return None,
-            Some((_, _, sentence, scope)) => {
-                engine.sentence_with_gaps(&Relation { sentence, ..*relation }, pattern) + &self.within(*scope)
-            }
-            None => format!("no sign that {}{}", engine.sentence_with_gaps(relation, pattern), self.within(Scope::Log)),
+            Some((_, _, sentence, scope)) => view.say(id, sentence, pattern) + &self.within(*scope),
+            None => format!("no sign that {}{}", view.say(id, relation.sentence, pattern), self.within(Scope::Log)),
         };
         let node = self.add(NodeKind::Absence, relation.name, label);
         if id == facts::Supported::RELATION {
@@ -90,18 +87,19 @@ impl Prover<'_> {
     }
 
     /// For each family, the subjects of the ticket on which no such hold is active.
-    pub(super) fn absent_holds(&mut self) -> Vec<NodeId> {
-        let Judgement { engine, ticket, .. } = *self.judgement;
-        let subjects = ticket.map(|ticket| subjects_of(engine, ticket)).unwrap_or_default();
+    pub(super) fn absent_holds(&mut self, run: usize) -> Vec<NodeId> {
+        let Judgement { view, ticket, .. } = *self.judgement;
+        let subjects = ticket.map(|ticket| view.subjects_of(ticket)).unwrap_or_default();
+        let active = rows_of(&self.judgement.runs[run], facts::Active::RELATION);
         let mut nodes = Vec::new();
         for family in [Family::Dispute, Family::Fraud] {
             let is_free = |subject: &&Subject| {
-                let first = engine.holds.on(**subject, family, &engine.orders).next();
-                first.is_none_or(|hold| matches!(hold.news, News::Won | News::Cleared))
+                let mut holds = active.iter().filter_map(facts::Active::of);
+                !holds.any(|hold| hold.1 == family && view.subject_root(hold.2) == view.subject_root(**subject))
             };
-            let free: Vec<_> = subjects.iter().filter(is_free).map(|subject| engine.name(*subject)).collect();
+            let free: Vec<_> = subjects.iter().filter(is_free).map(|subject| view.name(*subject)).collect();
             if !free.is_empty() {
-                let (family, within) = (engine.name(family), self.within(Scope::Log));
+                let (family, within) = (view.name(family), self.within(Scope::Log));
                 let label = format!("no active {family} on {}{within}", free.join(" or "));
                 nodes.push(self.add(NodeKind::Absence, "Active", label));
             }
@@ -110,33 +108,23 @@ impl Prover<'_> {
     }
 
     fn within(&self, scope: Scope) -> String {
-        let Judgement { engine, ticket, .. } = *self.judgement;
-        let version = ticket.and_then(|ticket| engine.tickets.current(ticket));
+        let Judgement { view, ticket, .. } = *self.judgement;
+        let version = ticket.and_then(|ticket| view.current(ticket));
         let on = match (scope, ticket, version) {
             (Scope::Named, ..) => return String::new(),
-            (Scope::Ticket, Some(ticket), _) => format!(" on {}", engine.name(ticket)),
-            (Scope::Order, _, Some(version)) => format!(" on order {}", engine.name(version.terms.order)),
+            (Scope::Ticket, Some(ticket), _) => format!(" on {}", view.name(ticket)),
+            (Scope::Order, _, Some(version)) => format!(" on order {}", view.name(version.terms.order)),
             _ => String::new(),
         };
-        let seen = counted(engine.next_observation().0, "observation");
+        let seen = counted(view.next_observation().0, "observation");
         format!("{on} in the {seen} {}", if self.judgement.this().is_some() { "before this one" } else { "of the log" })
     }
-}
-
-/// What a hold can be on, to apply to the ticket.
-pub(super) fn subjects_of(engine: &crate::Engine, ticket: crate::ontology::sorts::Ticket) -> Vec<Subject> {
-    let terms = engine.tickets[ticket].versions.iter().map(|version| &engine.tickets[*version].terms);
-    let named = terms.flat_map(|terms| [Subject::Order(terms.order), Subject::Customer(terms.customer)]);
-    let mut seen = foldhash::HashSet::default();
-    let is_real = |subject: &Subject| !matches!(subject, Subject::Customer(customer) if customer.0 == NONE);
-    named.filter(is_real).chain([Subject::Ticket(ticket)]).filter(|subject| seen.insert(*subject)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ontology::{RELATIONS, RuleId};
-    use crate::provenance::guards::body;
 
     #[test]
     fn the_wording_names_real_relations_and_columns() {
@@ -149,7 +137,7 @@ mod tests {
     #[test]
     fn every_negation_in_the_payout_rules_has_words() {
         let guarding = RuleId::all().filter(|rule| ["payout", "outcome", "status"].contains(&rule.get().program));
-        for atom in guarding.flat_map(body).filter(|atom| atom.negated) {
+        for atom in guarding.flat_map(|rule| rule.get().body).filter(|atom| atom.negated) {
             let name = atom.relation.get().name;
             assert!(WORDING.iter().any(|(worded, ..)| *worded == name), "no words for a missing {name}");
         }

@@ -6,14 +6,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::absence::subjects_of;
 use super::leaves::counts_while_blocked;
 pub(crate) use super::proof::Cited;
-use super::{Chronicle, Judgement};
-use crate::engine::orders::OrderRoot;
-use crate::model::{Field, Kind};
-use crate::ontology::sorts::{Customer, Obs, Order, Subject, Ticket};
-use crate::policy::Per;
+use super::{Judgement, ObservationLog};
+use crate::engine::{LedgerKey, OrderRoot, SubjectRoot, Version, View};
+use crate::model::Kind;
+use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Observation, Record, Verdict};
 
 /// What tickets can have in common, so that one bears on another.
@@ -21,13 +19,13 @@ use crate::{Engine, Observation, Record, Verdict};
 enum Tie {
     Order(OrderRoot),
     /// A budget, and whose it is.
-    Budget(usize, u32),
+    Budget(usize, LedgerKey),
 }
 
 /// A search among all that the engine has seen.
 pub(crate) struct Search<'s> {
-    pub(crate) engine: &'s Engine,
-    pub(crate) chronicle: &'s Chronicle,
+    pub(crate) view: View<'s>,
+    pub(crate) log: &'s ObservationLog,
     pub(crate) ticket: Ticket,
     pub(crate) cited: &'s Cited,
     /// The observation that is being judged. With none, all of the ticket is wanted.
@@ -41,36 +39,6 @@ impl Cited {
     }
 }
 
-/// A hold's subject, with all ids of an order as one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Held {
-    Order(OrderRoot),
-    Other(Subject),
-}
-
-impl Held {
-    fn new(engine: &Engine, subject: Subject) -> Self {
-        match subject {
-            Subject::Order(order) => Self::Order(engine.orders.root(order)),
-            other => Self::Other(other),
-        }
-    }
-
-    /// What holds on a ticket can be on.
-    pub(crate) fn for_ticket(engine: &Engine, ticket: Ticket) -> impl Iterator<Item = Self> {
-        subjects_of(engine, ticket).into_iter().map(|subject| Self::new(engine, subject))
-    }
-
-    /// What an observation that the engine has admitted is on.
-    pub(crate) fn by(engine: &Engine, observation: &Observation) -> Option<Self> {
-        let names = &engine.names;
-        let order = || names.orders.find(observation.text(Field::Order)?).map(Order).map(Subject::Order);
-        let ticket = || names.tickets.find(observation.text(Field::Ticket)?).map(Ticket).map(Subject::Ticket);
-        let customer = || names.customers.find(observation.text(Field::Customer)?).map(Customer).map(Subject::Customer);
-        order().or_else(ticket).or_else(customer).map(|subject| Self::new(engine, subject))
-    }
-}
-
 impl Search<'_> {
     /// The narrowest pick that `suffices`, in the order of the log.
     pub(crate) fn narrowest(&self, mut suffices: impl FnMut(&[Obs]) -> bool) -> Vec<Obs> {
@@ -80,7 +48,7 @@ impl Search<'_> {
             return enough;
         }
         let mut tied: HashMap<Tie, Vec<Ticket>> = HashMap::default();
-        for ticket in self.engine.tickets.existing() {
+        for ticket in self.view.tickets() {
             self.ties(ticket).for_each(|tie| tied.entry(tie).or_default().push(ticket));
         }
         let mut ties: Vec<_> = self.ties(self.ticket).chain(self.judged_order().map(Tie::Order)).collect();
@@ -96,7 +64,7 @@ impl Search<'_> {
                 break;
             }
         }
-        (0..self.engine.next_observation().0).map(Obs).collect()
+        (0..self.view.next_observation().0).map(Obs).collect()
     }
 
     /// The ticket's own story, with what its proofs cite. It is not checked.
@@ -105,62 +73,56 @@ impl Search<'_> {
     }
 
     fn cited_tickets(&self) -> HashSet<Ticket> {
-        self.cited.attempts.iter().map(|attempt| self.engine.attempt(*attempt).ticket).chain([self.ticket]).collect()
+        self.cited.attempts.iter().map(|attempt| self.view.attempt(*attempt).ticket).chain([self.ticket]).collect()
     }
 
     /// An outside refund has an order before its ticket has a version.
     fn judged_order(&self) -> Option<OrderRoot> {
-        match Held::by(self.engine, self.judged.filter(|judged| judged.kind() == Kind::RefundObserved)?)? {
-            Held::Order(order) => Some(order),
-            Held::Other(_) => None,
+        let judged = self.judged.filter(|judged| judged.kind() == Kind::RefundObserved)?;
+        match self.view.subject_named_by(judged)? {
+            SubjectRoot::Order(order) => Some(order),
+            _ => None,
         }
     }
 
     fn ties(&self, ticket: Ticket) -> impl Iterator<Item = Tie> {
-        let engine = self.engine;
-        engine.tickets[ticket].versions.iter().flat_map(move |version| {
-            let terms = &engine.tickets[*version].terms;
-            let order = engine.orders.root(terms.order);
-            let budgets = engine.policy().budgets.iter().enumerate();
+        let view = self.view;
+        view.versions(ticket).flat_map(move |Version { terms, .. }| {
+            let budgets = view.policy().budgets.iter().enumerate();
             let counting = budgets.filter(|(_, budget)| budget.cap.limit.weight(terms.money).is_some());
-            let ties = counting.map(move |(place, budget)| match budget.cap.per {
-                Per::Customer => Tie::Budget(place, terms.customer.0),
-                Per::Requester => Tie::Budget(place, terms.requester.0),
-                Per::Order => Tie::Order(order),
-                Per::All => Tie::Budget(place, 0),
-            });
-            ties.chain([Tie::Order(order)])
+            let ties = counting.map(move |(place, budget)| Tie::Budget(place, view.ledger_key(budget.cap.per, terms)));
+            ties.chain([Tie::Order(view.order_root(terms.order))])
         })
     }
 
     /// With `whole`, all that bears on these tickets. Without, only what the cited attempts need.
     fn pick(&self, tickets: &HashSet<Ticket>, whole: bool) -> Vec<Obs> {
-        let Self { engine, chronicle, cited, .. } = *self;
-        let subjects = |ticket: &Ticket| Held::for_ticket(engine, *ticket);
-        let judged = self.judged_order().map(Held::Order);
+        let Self { view, log, cited, .. } = *self;
+        let subjects = |ticket: &Ticket| view.subject_roots_of(*ticket);
+        let judged = self.judged_order().map(SubjectRoot::Order);
         let all: HashSet<_> = tickets.iter().flat_map(subjects).chain(judged).collect();
         let own: HashSet<_> = subjects(&self.ticket).chain(judged).collect();
-        let mut is_wanted = vec![false; engine.tickets.existing().last().map_or(0, |last| last.0 as usize + 1)];
-        for wanted in tickets.iter().filter(|ticket| engine.tickets[**ticket].exists) {
+        let mut is_wanted = vec![false; view.tickets().last().map_or(0, |last| last.0 as usize + 1)];
+        for wanted in tickets.iter().filter(|ticket| view.ticket(**ticket).exists) {
             is_wanted[wanted.0 as usize] = true;
         }
-        let earlier = chronicle.lines().take(engine.next_observation().0 as usize);
+        let earlier = log.lines().take(view.next_observation().0 as usize);
         let picked = earlier.filter(|(place, line)| match (line.ticket(), line.order(), line.observation.kind()) {
             (Some(ticket), ..) if !is_wanted[ticket.0 as usize] => false,
             (Some(ticket), ..) => whole || self.needs(*place, ticket),
             (_, Some(order), kind) => {
-                let order = Held::Order(engine.orders.root(order));
+                let order = SubjectRoot::Order(view.order_root(order));
                 all.contains(&order)
                     && (whole || kind == Kind::OrderPaid || self.judged.is_none() && own.contains(&order))
             }
             (_, _, Kind::PolicyChanged) => false,
-            _ => {
-                Held::by(engine, &line.observation).is_some_and(|held| if whole { &all } else { &own }.contains(&held))
-            }
+            _ => view
+                .subject_named_by(&line.observation)
+                .is_some_and(|held| if whole { &all } else { &own }.contains(&held)),
         });
         let mut picked: Vec<_> = picked.map(|(place, _)| place).collect();
-        picked.extend(cited.observations.iter().filter(|place| **place < engine.next_observation()));
-        let (first, changes) = (picked.iter().min().copied(), chronicle.policy_changes());
+        picked.extend(cited.observations.iter().filter(|place| **place < view.next_observation()));
+        let (first, changes) = (picked.iter().min().copied(), log.policy_changes());
         let in_force = changes.partition_point(|change| first.is_none_or(|first| *change <= first));
         picked.extend(&changes[in_force.saturating_sub(1)..]);
         picked.sort_unstable();
@@ -169,7 +131,7 @@ impl Search<'_> {
     }
 
     fn needs(&self, place: Obs, ticket: Ticket) -> bool {
-        let (line, is_own) = (&self.chronicle[place], ticket == self.ticket);
+        let (line, is_own) = (&self.log[place], ticket == self.ticket);
         let is_cited = |attempt| self.cited.attempts.contains(&attempt);
         match (line.attempt(), line.observation.kind()) {
             _ if is_own && self.judged.is_none() => true,
@@ -177,8 +139,8 @@ impl Search<'_> {
             (None, _) => true,
             (Some(attempt), _) if line.verdict == Some(Verdict::Block) => {
                 is_cited(attempt)
-                    && counts_while_blocked(self.engine, attempt)
-                    && self.chronicle.first_counted(attempt) == Some(place)
+                    && counts_while_blocked(self.view, attempt)
+                    && self.log.first_counted(attempt) == Some(place)
             }
             (Some(attempt), _) => is_own || is_cited(attempt),
         }
@@ -188,12 +150,12 @@ impl Search<'_> {
 impl Judgement<'_> {
     /// Earlier observations whose replay on `fresh` gives this verdict, with at least these reasons.
     pub(super) fn evidence(&self, fresh: &Engine, cited: &Cited) -> Vec<Obs> {
-        let Self { engine, chronicle, ticket: Some(ticket), .. } = *self else { return Vec::new() };
-        let Some(judged) = self.this().map(|this| &chronicle[this].observation) else { return Vec::new() };
+        let Self { view, log, ticket: Some(ticket), .. } = *self else { return Vec::new() };
+        let Some(judged) = self.this().map(|this| &log[this].observation) else { return Vec::new() };
         let wanted = findings(self.records());
-        Search { engine, chronicle, ticket, cited, judged: Some(judged) }.narrowest(|picked| {
+        Search { view, log, ticket, cited, judged: Some(judged) }.narrowest(|picked| {
             let mut engine = fresh.clone();
-            let replayed = picked.iter().all(|place| engine.observe(&chronicle[*place].observation).is_ok());
+            let replayed = picked.iter().all(|place| engine.observe(&log[*place].observation).is_ok());
             let Some(outcome) = engine.observe(judged).ok().filter(|_| replayed) else { return false };
             let found = findings(outcome.records());
             wanted.is_empty() == found.is_empty() && wanted.iter().all(|finding| found.contains(finding))

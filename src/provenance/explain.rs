@@ -1,9 +1,9 @@
 //! Explains one observation or one ticket, in one pass over a log.
 
 use super::evidence::{Cited, Search};
-use super::remedy::Trial;
-use super::timeline::Moment;
-use super::{BREADTH, Explanation, FULL_PROOFS, Judgement, Sighting, Tracer};
+use super::remedy::RemedySearch;
+use super::timeline::TimelineEntry;
+use super::{BREADTH, Explanation, FULL_PROOFS, Judgement, SourcedObservation, Tracer};
 use crate::model::text::counted;
 use crate::model::{Field, Kind};
 use crate::ontology::sorts::Obs;
@@ -29,7 +29,7 @@ impl Topic {
     pub(crate) fn is_on_ticket(engine: &mut Engine, observation: &Observation, id: &str) -> Result<bool, Error> {
         Ok(match observation.kind() {
             Kind::RefundObserved => {
-                engine.ticket_of(observation)?.is_some_and(|ticket| engine.names.tickets.text(ticket.0) == id.trim())
+                engine.ticket_of(observation)?.is_some_and(|ticket| engine.view().ticket_id(ticket) == id.trim())
             }
             kind => !kind.is_hold() && observation.text(Field::Ticket) == Some(id.trim()),
         })
@@ -48,16 +48,14 @@ impl Explainer {
         self.explanation.observation.is_some()
     }
 
-    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<(), Error> {
-        let observation = sighting.observation;
+    pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
+        let observation = sourced.observation;
         match &self.topic {
-            // The rest of the log is still checked, but needs no chronicle.
+            // The rest of the log is still checked, but need not be kept.
             _ if self.is_settled() => self.tracer.engine.observe(observation).map(drop),
-            Topic::Observation(id) if observation.id() == id.trim() => self.explain_observation(sighting),
-            Topic::Ticket(id) if Topic::is_on_ticket(&mut self.tracer.engine, observation, id)? => {
-                self.follow(sighting)
-            }
-            _ => self.tracer.observe(sighting).map(drop),
+            Topic::Observation(id) if observation.id() == id.trim() => self.explain_observation(sourced),
+            Topic::Ticket(id) if Topic::is_on_ticket(&mut self.tracer.engine, observation, id)? => self.follow(sourced),
+            _ => self.tracer.observe(sourced).map(drop),
         }
     }
 
@@ -67,42 +65,42 @@ impl Explainer {
             Topic::Observation(_) => self.is_settled(),
             Topic::Ticket(id) => self.explain_ticket(&id.clone()).is_some(),
         };
-        self.explanation.without = self.fresh.switches().names_off();
+        self.explanation.without = self.fresh.view().switches().names_off();
         // Freeing a long log takes a while, and the answer need not wait for it.
         let Self { tracer, explanation, .. } = self;
         rayon::spawn(move || drop(tracer));
         found.then_some(explanation)
     }
 
-    fn explain_observation(&mut self, sighting: &Sighting) -> Result<(), Error> {
+    fn explain_observation(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
         let Self { tracer, fresh, explanation, .. } = self;
-        let (outcome, seen) = tracer.trace(sighting, |judgement| {
+        let (outcome, seen) = tracer.trace(sourced, |judgement| {
             let evidence = explanation.prove(judgement, |cited| judgement.evidence(fresh, cited));
             (evidence, judgement.this(), judgement.ticket, judgement.sums())
         })?;
         let Some((evidence, this, ticket, sums)) = seen else { return Ok(()) };
         explanation.tell(tracer, &evidence);
-        explanation.timeline.extend(this.map(|this| Moment::of(&tracer.chronicle, this)));
-        explanation.observation = Some(sighting.observation.id().to_owned());
+        explanation.timeline.extend(this.map(|this| TimelineEntry::of(&tracer.log, this)));
+        explanation.observation = Some(sourced.observation.id().to_owned());
         explanation.records = outcome.records().to_vec();
         explanation.reasons = outcome.violations().map(|violation| violation.reason().clone()).collect();
-        let attempt = outcome.touched.and_then(|touched| touched.attempt).map(|it| tracer.engine.attempt(it).name);
-        explanation.attempt = attempt.map(|name| tracer.engine.names.words.text(name).to_owned());
+        let attempt = outcome.filing.and_then(|filing| filing.attempt);
+        explanation.attempt = attempt.map(|attempt| tracer.engine.view().attempt_id(attempt).to_owned());
         let Some((decision, ticket)) = outcome.decision().zip(ticket) else { return Ok(()) };
         explanation.verdict = Some(decision.verdict());
         explanation.reasons = decision.reasons().to_vec();
         if decision.verdict() == Verdict::Block {
-            let trial = Trial::new(tracer.engine.clone(), ticket, Some(sighting.observation), decision.at, sums);
-            explanation.remedy = Some(trial.run());
+            let search = RemedySearch::new(tracer.engine.clone(), ticket, Some(sourced.observation), decision.at, sums);
+            explanation.remedy = Some(search.run());
         }
         Ok(())
     }
 
     /// Proves each decision and violation of the ticket as it comes.
-    fn follow(&mut self, sighting: &Sighting) -> Result<(), Error> {
+    fn follow(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
         let Self { tracer, explanation, cited, .. } = self;
         if explanation.judged.len() >= FULL_PROOFS {
-            tracer.engine.proof_breadth = BREADTH;
+            tracer.breadth = BREADTH;
         }
         let prove = |judgement: &Judgement| {
             if !judgement.records().is_empty() {
@@ -112,28 +110,28 @@ impl Explainer {
                 cited.absorb(&proved.cited);
             }
         };
-        tracer.trace(sighting, prove).map(drop)
+        tracer.trace(sourced, prove).map(drop)
     }
 
     fn explain_ticket(&mut self, id: &str) -> Option<()> {
         let Self { tracer, fresh, explanation, cited, .. } = self;
-        let ticket = tracer.engine.ticket_named(id)?;
+        let ticket = tracer.engine.view().ticket_named(id)?;
         let (evidence, sums) = tracer.trace_status(ticket, |judgement, report| {
             explanation.status = Some(report.status());
             explanation.intents = Some(report.intents().to_vec());
             explanation.reasons = report.reasons().to_vec();
-            let Judgement { engine, chronicle, .. } = *judgement;
+            let Judgement { view, log, .. } = *judgement;
             let story = |last: &Cited| {
                 cited.absorb(last);
-                Search { engine, chronicle, ticket, cited, judged: None }.story()
+                Search { view, log, ticket, cited, judged: None }.story()
             };
             (explanation.prove(judgement, story), judgement.sums())
         });
         explanation.tell(tracer, &evidence);
         explanation.head_with_violations();
         if !explanation.reasons.is_empty() {
-            let (now, engine) = (tracer.engine.now(), std::mem::replace(&mut tracer.engine, fresh.clone()));
-            explanation.remedy = Some(Trial::new(engine, ticket, None, now, sums).run());
+            let (now, engine) = (tracer.engine.view().now(), std::mem::replace(&mut tracer.engine, fresh.clone()));
+            explanation.remedy = Some(RemedySearch::new(engine, ticket, None, now, sums).run());
         }
         Some(())
     }
@@ -148,8 +146,8 @@ impl Explanation {
             evidence.clone()
         });
         (self.root, self.guards, self.near_misses) = (proved.root, proved.guards, proved.near_misses);
-        self.ticket = judgement.ticket.map(|ticket| judgement.engine.name(ticket));
-        self.policy = judgement.engine.policy().name().to_owned();
+        self.ticket = judgement.ticket.map(|ticket| judgement.view.name(ticket));
+        self.policy = judgement.view.policy().name().to_owned();
         evidence
     }
 
@@ -169,7 +167,7 @@ impl Explanation {
     }
 
     fn tell(&mut self, tracer: &Tracer, evidence: &[Obs]) {
-        self.timeline = evidence.iter().map(|place| Moment::of(&tracer.chronicle, *place)).collect();
+        self.timeline = evidence.iter().map(|place| TimelineEntry::of(&tracer.log, *place)).collect();
         self.evidence = self.timeline.iter().map(|moment| moment.observation.clone()).collect();
     }
 }

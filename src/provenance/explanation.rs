@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::guards::Guard;
 use super::near_miss::NearMiss;
 use super::remedy::Remedy;
-use super::timeline::Moment;
+use super::timeline::TimelineEntry;
 use super::{Graph, NodeId};
 use crate::{Reason, Record, Verdict};
 
@@ -35,7 +35,7 @@ pub(crate) struct Explanation {
     pub(crate) remedy: Option<Remedy>,
     /// The ids of the source observations, in the order of the log, without the one explained.
     pub(crate) evidence: Vec<String>,
-    pub(crate) timeline: Vec<Moment>,
+    pub(crate) timeline: Vec<TimelineEntry>,
     /// The name of the policy in force.
     pub(crate) policy: String,
     /// The rules that were switched off.

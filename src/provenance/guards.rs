@@ -11,14 +11,10 @@ use super::proof::{Prover, rows_of};
 use super::{NodeId, NodeKind};
 use crate::ontology::programs::PAYOUT;
 use crate::ontology::sorts::Setting;
-use crate::ontology::{Fact, Premise, Purpose, RelationId, RuleId, facts};
-
-const SETTINGS: [Setting; 5] =
-    [Setting::Proposal, Setting::Order, Setting::OriginalMethod, Setting::Gate, Setting::FraudBlocks];
+use crate::ontology::{Atom, Column, Fact, Premise, Purpose, RelationId, RuleId, facts};
 
 /// Every payout has these, so they explain nothing.
-const GIVEN: [RelationId; 4] =
-    [facts::Payout::RELATION, facts::Guarded::RELATION, facts::LeftOut::RELATION, facts::Now::RELATION];
+const GIVEN: [RelationId; 3] = [facts::Payout::RELATION, facts::Guarded::RELATION, facts::Now::RELATION];
 
 /// An invariant that no reason stands against.
 #[derive(Serialize)]
@@ -26,29 +22,6 @@ pub(crate) struct Guard {
     pub(crate) invariant: &'static str,
     pub(crate) because: Vec<String>,
 }
-
-/// A premise in a rule's body.
-#[derive(Clone, Copy)]
-pub(super) struct Atom {
-    pub(super) relation: RelationId,
-    pub(super) negated: bool,
-    /// The setting that a `Requires` names.
-    setting: Option<Setting>,
-}
-
-/// A rule's premises, as its text has them.
-pub(super) fn body(rule: RuleId) -> Vec<Atom> {
-    let mut rest = rule.get().text.split_once("<-").map_or("", |(_, body)| body);
-    let atom = |relation: &RelationId| {
-        let (before, after) = rest.split_once(&format!("{}(", relation.get().name)).unwrap_or_default();
-        rest = after;
-        let setting = SETTINGS.into_iter().find(|setting| after.starts_with(&format!("Setting::{setting:?})")));
-        Atom { relation: *relation, negated: before.ends_with('!'), setting }
-    };
-    rule.get().premises.iter().map(atom).collect()
-}
-
-static BODIES: LazyLock<Vec<Vec<Atom>>> = LazyLock::new(|| RuleId::all().map(body).collect());
 
 /// Each invariant that guards a payout, with the rules that give its reasons.
 static INVARIANTS: LazyLock<Vec<(&str, Vec<RuleId>)>> = LazyLock::new(|| {
@@ -68,7 +41,7 @@ impl Prover<'_> {
     pub(super) fn guards(&mut self, run: usize, supported: NodeId) -> Vec<Guard> {
         let mut guards = Vec::new();
         for (invariant, rules) in INVARIANTS.iter() {
-            let is_weakened = rules.iter().any(|rule| self.judgement.engine.switches().is_off(*rule));
+            let is_weakened = rules.iter().any(|rule| self.judgement.view.switches().is_off(*rule));
             let state = if is_weakened { "is switched off, in whole or in part" } else { "is satisfied" };
             let guard = self.add(NodeKind::Guard, *invariant, format!("{invariant} {state}"));
             self.graph.link(guard, supported);
@@ -81,23 +54,25 @@ impl Prover<'_> {
     }
 
     fn why_not(&mut self, run: usize, rule: RuleId, guard: NodeId, visited: &mut HashSet<RelationId>) {
-        if self.judgement.engine.switches().is_off(rule) {
+        if self.judgement.view.switches().is_off(rule) {
             let label = format!("the rule {} is switched off", rule.get().name);
             let off = self.add(NodeKind::Absence, rule.get().name, label);
             return self.graph.link(off, guard);
         }
-        let (body, derivation) = (&BODIES[usize::from(rule.0)], &self.judgement.runs[run]);
+        let (body, derivation) = (rule.get().body, &self.judgement.runs[run]);
         let rows = |atom: &Atom| {
             let mut rows = rows_of(derivation, atom.relation);
-            rows.retain(|row| atom.setting.is_none_or(|setting| *row == facts::Requires(setting).row()));
+            rows.retain(|row| setting_named(atom).is_none_or(|setting| *row == facts::Requires(setting).row()));
             rows
         };
         match body.iter().find(|atom| !atom.negated && rows(atom).is_empty()) {
-            Some(Atom { setting: Some(setting), .. }) => {
-                let clause = self.setting(*setting, false);
-                self.graph.link(clause, guard);
-            }
-            Some(atom) => self.why_none(run, atom.relation, guard, visited),
+            Some(atom) => match setting_named(atom) {
+                Some(setting) => {
+                    let clause = self.setting(setting, false);
+                    self.graph.link(clause, guard);
+                }
+                None => self.why_none(run, atom.relation, guard, visited),
+            },
             // Every premise has rows, so a comparison or a negation stopped it, and those rows show which.
             None => {
                 let telling = body.iter().filter(|atom| !GIVEN.contains(&atom.relation));
@@ -111,7 +86,7 @@ impl Prover<'_> {
             return;
         }
         if relation == facts::Active::RELATION {
-            self.absent_holds().into_iter().for_each(|absence| self.graph.link(absence, guard));
+            self.absent_holds(run).into_iter().for_each(|absence| self.graph.link(absence, guard));
         }
         if relation.get().purpose == Purpose::Input {
             return self.support(run, Premise::absent(relation, []), guard);
@@ -120,4 +95,9 @@ impl Prover<'_> {
             self.why_not(run, rule, guard, visited);
         }
     }
+}
+
+/// The setting that a `Requires` asks for.
+fn setting_named(atom: &Atom) -> Option<Setting> {
+    atom.constants[0].filter(|_| atom.relation == facts::Requires::RELATION).map(Setting::from_raw)
 }

@@ -2,13 +2,13 @@
 
 use super::graph::Source;
 use super::proof::Prover;
-use super::timeline::narrate;
 use super::{Judgement, Node, NodeId, NodeKind};
-use crate::engine::slice::Clause;
+use crate::Verdict;
+use crate::engine::{Clause, View};
 use crate::model::text::sha256;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
 use crate::policy::Counts;
-use crate::{Engine, Verdict};
+use crate::render::narration::narrate;
 
 /// A node shows this many characters of a record. Its digest covers all of it.
 const SHOWN_CHARS: usize = 4000;
@@ -25,35 +25,40 @@ pub(super) fn setting_field(setting: Setting) -> &'static str {
 }
 
 /// Whether a budget counts this attempt by a request that was blocked.
-pub(super) fn counts_while_blocked(engine: &Engine, attempt: Attempt) -> bool {
-    engine.attempt(attempt).authorized.is_none()
-        && engine.policy().budgets.iter().any(|budget| budget.counts == Counts::Requested)
+pub(super) fn counts_while_blocked(view: View, attempt: Attempt) -> bool {
+    view.attempt(attempt).authorized.is_none()
+        && view.policy().budgets.iter().any(|budget| budget.counts == Counts::Requested)
 }
 
 impl Prover<'_> {
     pub(super) fn observation(&mut self, observation: Obs) -> NodeId {
         self.cited.observations.insert(observation);
-        let sighting = self.judgement.chronicle.sighting(observation);
-        let name = sighting.observation.id();
+        let sourced = self.judgement.log.sourced(observation);
+        let name = sourced.observation.id();
         let id = format!("observation:{name}");
         self.graph.find(&id).unwrap_or_else(|| {
             let source = Source {
-                file: sighting.file.to_owned(),
-                line: sighting.line,
-                sha256: Some(sha256(sighting.record)),
-                mapped_by: sighting.mapped_by.map(|(mapping, entry)| (mapping.to_owned(), entry.to_owned())),
+                file: sourced.file.to_owned(),
+                line: sourced.line,
+                sha256: Some(sha256(sourced.record)),
+                mapped_by: sourced.mapped_by.map(|(mapping, entry)| (mapping.to_owned(), entry.to_owned())),
             };
-            let text = match sighting.record.char_indices().nth(SHOWN_CHARS) {
-                Some((end, _)) => format!("{}...", &sighting.record[..end]),
-                None => sighting.record.trim_end().to_owned(),
+            let text = match sourced.record.char_indices().nth(SHOWN_CHARS) {
+                Some((end, _)) => format!("{}...", &sourced.record[..end]),
+                None => sourced.record.trim_end().to_owned(),
             };
-            let node = Node::new(id, NodeKind::Observation, name, format!("{name}: {}", narrate(&sighting)));
+            let node = Node::new(
+                id,
+                NodeKind::Observation,
+                name,
+                format!("{name}: {}", narrate(sourced.observation, sourced.record)),
+            );
             self.graph.add(Node { text, source: Some(source), ..node })
         })
     }
 
     pub(super) fn clause(&mut self, clause: Clause) -> NodeId {
-        let policy = self.judgement.engine.policy();
+        let policy = self.judgement.view.policy();
         let or_none = |span: Option<_>| span.map_or("none".to_owned(), |span: crate::model::Span| span.to_string());
         let (field, words) = match clause {
             Clause::Currencies if policy.currencies.is_empty() => {
@@ -82,16 +87,16 @@ impl Prover<'_> {
     }
 
     pub(super) fn reconcile_after(&mut self) -> NodeId {
-        let span = self.judgement.engine.policy().reconcile_after;
+        let span = self.judgement.view.policy().reconcile_after;
         self.policy("reconcile_after", format!("an outcome is due within {span}"))
     }
 
     /// A clause of the policy in force, which rests on the observation that set it, if one did.
     fn policy(&mut self, field: &str, words: String) -> NodeId {
-        let changes = self.judgement.chronicle.policy_changes();
+        let changes = self.judgement.log.policy_changes();
         let id = format!("policy:{}:{field}", changes.len());
         let node = self.graph.find(&id).unwrap_or_else(|| {
-            let text = format!("{field} in the policy {:?}", self.judgement.engine.policy().name());
+            let text = format!("{field} in the policy {:?}", self.judgement.view.policy().name());
             self.graph.add(Node { text, ..Node::new(id, NodeKind::Policy, field, words) })
         });
         if let Some(change) = changes.last() {
@@ -104,12 +109,12 @@ impl Prover<'_> {
     /// An attempt as it stands, which rests on its version, its verdict and its outcomes.
     pub(super) fn attempt(&mut self, attempt: Attempt) -> NodeId {
         self.cited.attempts.insert(attempt);
-        let Judgement { engine, chronicle, .. } = *self.judgement;
-        let file = engine.attempt(attempt);
-        let version = file.version.or(file.requested.map(|(_, version)| version)).map(|id| &engine.tickets[id]);
-        let mut basis: Vec<_> = chronicle.on_attempt(attempt).take(engine.proof_breadth).collect();
-        basis.extend(chronicle.first_allowed(attempt));
-        basis.extend(chronicle.first_counted(attempt).filter(|_| counts_while_blocked(engine, attempt)));
+        let Judgement { view, log, .. } = *self.judgement;
+        let file = view.attempt(attempt);
+        let version = file.version.or(file.requested.map(|(_, version)| version)).map(|id| view.version(id));
+        let mut basis: Vec<_> = log.on_attempt(attempt).take(self.judgement.breadth).collect();
+        basis.extend(log.first_allowed(attempt));
+        basis.extend(log.first_counted(attempt).filter(|_| counts_while_blocked(view, attempt)));
         basis.extend(version.map(|version| version.started));
         basis.sort_unstable();
         basis.dedup();
@@ -118,8 +123,8 @@ impl Prover<'_> {
             return known;
         }
         let money = version.map(|version| format!(", for {},", file.money(&version.terms))).unwrap_or_default();
-        let label = format!("{}{money} is {}", engine.name(attempt), engine.name(file.state));
-        let node = self.graph.add(Node::new(id, NodeKind::Attempt, engine.names.words.text(file.name), label));
+        let label = format!("{}{money} is {}", view.name(attempt), view.name(file.state));
+        let node = self.graph.add(Node::new(id, NodeKind::Attempt, view.attempt_id(attempt), label));
         for observation in basis {
             let premise = self.event(observation);
             self.graph.link(premise, node);
@@ -130,17 +135,17 @@ impl Prover<'_> {
     /// An earlier observation, or the verdict on it if it was a request.
     pub(super) fn event(&mut self, observation: Obs) -> NodeId {
         let request = self.observation(observation);
-        let line = &self.judgement.chronicle[observation];
+        let line = &self.judgement.log[observation];
         let (Some(verdict), Some(attempt)) = (line.verdict, line.attempt()) else { return request };
         self.graph.find(&format!("verdict:{}", line.observation.id())).unwrap_or_else(|| {
-            let node = self.verdict(observation, verdict, &self.judgement.engine.name(attempt));
+            let node = self.verdict(observation, verdict, &self.judgement.view.name(attempt));
             self.graph.link(request, node);
             node
         })
     }
 
     pub(super) fn verdict(&mut self, request: Obs, verdict: Verdict, attempt: &str) -> NodeId {
-        let id = self.judgement.chronicle[request].observation.id();
+        let id = self.judgement.log[request].observation.id();
         let label = format!("{attempt} was {} in {id}", if verdict == Verdict::Allow { "allowed" } else { "blocked" });
         self.graph.add(Node::new(format!("verdict:{id}"), NodeKind::Verdict, verdict.name(), label))
     }

@@ -1,11 +1,10 @@
 //! Why a verdict is what it is: proofs built from the recorded rule firings, when someone asks.
 //!
-//! A [`Tracer`] drives an engine and keeps the [`Chronicle`] of what it was given. A [`Judgement`]
+//! A [`Tracer`] drives an engine and keeps the [`ObservationLog`] of what it was given. A [`Judgement`]
 //! is one moment of that, from which [`Judgement::prove`] builds a [`Graph`]. [`Explainer`] does all
 //! of this for one observation or ticket, and adds the evidence and a remedy.
 
 mod absence;
-mod chronicle;
 pub(crate) mod diagram;
 pub(crate) mod evidence;
 mod explain;
@@ -14,6 +13,7 @@ pub(crate) mod explanation_text;
 mod graph;
 mod guards;
 mod leaves;
+mod log;
 mod near_miss;
 pub(crate) mod payout_page;
 mod proof;
@@ -23,10 +23,10 @@ pub(crate) mod totals;
 mod tracer;
 mod verdict;
 
-pub(crate) use chronicle::{Chronicle, Sighting};
 pub(crate) use explain::{Explainer, Topic};
 pub(crate) use explanation::Explanation;
 pub(crate) use graph::{Graph, Node, NodeId, NodeKind};
+pub(crate) use log::{ObservationLog, SourcedObservation};
 pub(crate) use remedy::RuledOut;
 pub(crate) use tracer::{Judgement, Tracer};
 

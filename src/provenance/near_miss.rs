@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::proof::{Prover, rows_of};
 use super::{Judgement, NodeId, NodeKind};
-use crate::engine::tickets::{Approval, VersionId};
+use crate::engine::{Approval, VersionId};
 use crate::model::Field;
 use crate::ontology::sorts::{Obs, Role};
 use crate::ontology::{Fact, Premise, Row, facts};
@@ -18,22 +18,22 @@ pub(crate) struct NearMiss {
 impl Prover<'_> {
     /// Makes the near misses of a payout run support a node.
     pub(super) fn near_misses(&mut self, run: usize, supported: NodeId) -> Vec<NearMiss> {
-        let Judgement { engine, ticket: Some(ticket), runs, .. } = *self.judgement else { return Vec::new() };
-        let (file, derivation) = (&engine.tickets[ticket], &runs[run]);
+        let Judgement { view, ticket: Some(ticket), runs, .. } = *self.judgement else { return Vec::new() };
+        let (file, derivation) = (&view.ticket(ticket), &runs[run]);
         let roles = |rows: Vec<Row>| rows.iter().map(|row| Role(row.values[0] as u32)).collect::<Vec<_>>();
         let [unmet, met] = [facts::Unmet::RELATION, facts::Met::RELATION].map(|id| roles(rows_of(derivation, id)));
         let mut misses = Vec::new();
         if !unmet.is_empty() {
             let latest = file.approvals.iter().rev().filter(|approval| !met.contains(&approval.role));
-            for approval in latest.take(engine.proof_breadth) {
+            for approval in latest.take(self.judgement.breadth) {
                 let (why, fault) = self.fault_of(run, approval, &unmet);
-                let (reviewer, role) = (engine.name(approval.reviewer), engine.name(approval.role));
+                let (reviewer, role) = (view.name(approval.reviewer), view.name(approval.role));
                 misses.push((approval.observation, format!("{reviewer} approved as {role}, but {why}"), fault));
             }
         }
         if let Some(wanted) = derivation.outputs.iter().find_map(facts::NoProposal::of) {
-            for proposal in file.proposals.iter().rev().take(engine.proof_breadth) {
-                let (agent, wanted) = (engine.name(proposal.agent), wanted.0.of(wanted.1));
+            for proposal in file.proposals.iter().rev().take(self.judgement.breadth) {
+                let (agent, wanted) = (view.name(proposal.agent), wanted.0.of(wanted.1));
                 let message = format!("{agent} proposed {}, but the request is for {wanted}", proposal.money);
                 misses.push((proposal.observation, message, None));
             }
@@ -47,10 +47,10 @@ impl Prover<'_> {
 
     /// Why an approval does not count, with the row that says so if the rules saw it.
     fn fault_of(&self, run: usize, approval: &Approval, unmet: &[Role]) -> (String, Option<Row>) {
-        let Judgement { engine, chronicle, ticket, runs, .. } = *self.judgement;
-        let current = ticket.and_then(|ticket| engine.tickets[ticket].current());
-        let label = |version: VersionId| engine.name(engine.tickets[version].label);
-        let states_none = chronicle[approval.observation].observation.text(Field::Version).is_none();
+        let Judgement { view, log, ticket, runs, .. } = *self.judgement;
+        let current = ticket.and_then(|ticket| view.ticket(ticket).current());
+        let label = |version: VersionId| view.name(view.version(version).label);
+        let states_none = log[approval.observation].observation.text(Field::Version).is_none();
         match (approval.version, current) {
             (Some(bound), Some(current)) if bound != current && states_none => {
                 let since = match label(bound) == label(current) {
@@ -73,14 +73,14 @@ impl Prover<'_> {
         let faults = [facts::Revoked::RELATION, facts::Dependent::RELATION, facts::Expired::RELATION];
         let mut rows = faults.into_iter().flat_map(|relation| rows_of(&runs[run], relation));
         match rows.find(|row| row.values[0] == i64::from(approval.observation.0)) {
-            Some(row) => (engine.sentence(&row), Some(row)),
+            Some(row) => (view.sentence(&row), Some(row)),
             None if unmet.contains(&approval.role) => ("not after the role that must come first".to_owned(), None),
             None => ("that role is not required here".to_owned(), None),
         }
     }
 
     fn miss(&mut self, run: usize, source: Obs, message: String, fault: Option<Row>, supported: NodeId) -> NearMiss {
-        let observation = self.judgement.chronicle[source].observation.id().to_owned();
+        let observation = self.judgement.log[source].observation.id().to_owned();
         let (node, source) = (self.add(NodeKind::NearMiss, &observation, &message), self.observation(source));
         self.graph.link(source, node);
         fault.into_iter().for_each(|row| self.support(run, Premise::Holds(row), node));

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::totals::Totals;
+use crate::engine::SubjectRoot;
 use crate::model::Money;
 use crate::model::text::counted;
 use crate::ontology::sorts::{NONE, Obs, Ticket};
-use crate::provenance::evidence::Held;
-use crate::provenance::timeline::Moment;
-use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, Sighting, Tracer};
+use crate::provenance::timeline::TimelineEntry;
+use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, SourcedObservation, Tracer};
 use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
 use crate::{Engine, Error, Reason, Record, TicketReport, Verdict};
 
@@ -45,13 +45,13 @@ impl Report {
         Self { tracer: Tracer::new(engine, BREADTH), page: PayoutPage::new(), totals: Totals::default() }
     }
 
-    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<(), Error> {
-        let (outcome, _) = self.tracer.trace(sighting, |judgement| {
+    pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
+        let (outcome, _) = self.tracer.trace(sourced, |judgement| {
             if !judgement.records().is_empty() {
                 self.page.add(judgement, &judgement.proof().0);
             }
         })?;
-        self.totals.add(sighting.observation, &outcome);
+        self.totals.add(sourced.observation, &outcome);
         Ok(())
     }
 
@@ -62,9 +62,9 @@ impl Report {
     /// `source` says what was read, and `notices` are warnings about it.
     pub(crate) fn render(mut self, source: &str, notices: &[String]) -> String {
         let engine = &self.tracer.engine;
-        for ticket in engine.tickets_by_id() {
-            self.totals.add_ticket(engine, ticket);
-            if is_waiting(&engine.ticket_report(ticket, engine.now())) {
+        for ticket in engine.view().tickets_by_id() {
+            self.totals.add_ticket(engine.view(), ticket);
+            if is_waiting(&engine.ticket_report(ticket, engine.view().now())) {
                 let page = &mut self.page;
                 self.tracer.trace_status(ticket, |judgement, report| {
                     page.add_waiting(judgement, report, &judgement.proof().0)
@@ -99,7 +99,7 @@ impl PayoutPage {
             }
         };
         let reasons = judgement.records().iter().flat_map(Record::reasons);
-        let observation = &judgement.chronicle[this].observation;
+        let observation = &judgement.log[this].observation;
         let entry = PageEntry {
             category,
             title: attempt.map_or_else(|| ticket.to_owned(), |attempt| format!("{ticket} · {attempt}")),
@@ -143,10 +143,9 @@ impl PayoutPage {
         if entry.category == ALLOWED {
             entry.notes.push("No rule stands against this payout.".to_owned());
         }
-        if let Some(terms) = by.ticket.and_then(|ticket| by.engine.tickets.current(ticket)).map(|it| &it.terms) {
-            let customer = if terms.customer.0 == NONE { String::new() } else { by.engine.name(terms.customer) };
-            entry.keywords +=
-                &format!(" {} {} {customer}", by.engine.name(terms.order), by.engine.name(terms.requester));
+        if let Some(terms) = by.ticket.and_then(|ticket| by.view.current(ticket)).map(|it| &it.terms) {
+            let customer = if terms.customer.0 == NONE { String::new() } else { by.view.name(terms.customer) };
+            entry.keywords += &format!(" {} {} {customer}", by.view.name(terms.order), by.view.name(terms.requester));
         }
         entry.figure = money.map(|money| money.to_string()).unwrap_or_default();
         entry.timeline = by.ticket.map(|it| *self.timelines.entry(it).or_insert_with(|| self.page.reserve_timeline()));
@@ -186,32 +185,34 @@ impl PayoutPage {
     }
 
     /// Each ticket's own observations, with the latest payments and holds of its orders and customers.
-    fn fill_timelines(&mut self, Tracer { engine, chronicle }: &Tracer) {
+    fn fill_timelines(&mut self, Tracer { engine, log, .. }: &Tracer) {
+        let view = engine.view();
         let mut timelines = vec![(Ticket(NONE), Vec::new()); self.timelines.len()];
-        let mut shared: HashMap<Held, Vec<Obs>> = HashMap::default();
-        for (place, line) in chronicle.lines() {
+        let mut shared: HashMap<SubjectRoot, Vec<Obs>> = HashMap::default();
+        for (place, line) in log.lines() {
             match line.ticket() {
                 Some(ticket) => self.timelines.get(&ticket).into_iter().for_each(|number| {
                     timelines[*number].0 = ticket;
                     timelines[*number].1.push(place);
                 }),
-                None => Held::by(engine, &line.observation)
+                None => view
+                    .subject_named_by(&line.observation)
                     .into_iter()
                     .for_each(|on| shared.entry(on).or_default().push(place)),
             }
         }
         for (ticket, mut places) in timelines {
-            let around = Held::for_ticket(engine, ticket).filter_map(|on| shared.get(&on));
+            let around = view.subject_roots_of(ticket).filter_map(|on| shared.get(&on));
             places.extend(around.flat_map(|places| places.iter().rev().take(BREADTH)));
             places.sort_unstable();
             places.dedup();
-            let events: Vec<_> = places.into_iter().map(|place| event(Moment::of(chronicle, place))).collect();
+            let events: Vec<_> = places.into_iter().map(|place| event(TimelineEntry::of(log, place))).collect();
             self.page.fill_timeline(&events);
         }
     }
 }
 
-fn event(moment: Moment) -> Event {
+fn event(moment: TimelineEntry) -> Event {
     let tone = match moment.verdict {
         Some(Verdict::Allow) => Tone::Good,
         Some(Verdict::Block) => Tone::Bad,

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::graph::Source;
 use super::{Graph, Judgement, Node, NodeId, NodeKind};
-use crate::engine::slice::{Basis, Derivation};
+use crate::engine::{Basis, Derivation};
 use crate::ontology::sorts::{Attempt, Obs};
 use crate::ontology::{Fact, Firing, Premise, Purpose, RelationId, Row, facts};
 
@@ -82,7 +82,7 @@ impl<'p> Prover<'p> {
             Purpose::Reason { name, .. } => (NodeKind::Reason, name),
             purpose => (NodeKind::Derived, purpose.name().unwrap_or(relation.name)),
         };
-        let node = self.add(kind, name, self.judgement.engine.sentence(&row));
+        let node = self.add(kind, name, self.judgement.view.sentence(&row));
         // Firings are sorted, so of several rules that give a row, the first in the ontology is told.
         let first = derivation.firings.partition_point(|firing| firing.head < row);
         if let Some(firing) = derivation.firings.get(first).filter(|firing| firing.head == row) {
@@ -106,6 +106,9 @@ impl<'p> Prover<'p> {
         let mut premises = Vec::new();
         match basis {
             Basis::This => premises.extend(self.judgement.this().map(|this| self.observation(this))),
+            Basis::Beside(earlier) => {
+                premises.extend(self.judgement.this().into_iter().chain([*earlier]).map(|it| self.observation(it)));
+            }
             Basis::Observation(observation) => premises.push(self.observation(*observation)),
             Basis::Under(observation, clause) => {
                 premises.extend([self.observation(*observation), self.clause(*clause)])
@@ -129,8 +132,8 @@ impl<'p> Prover<'p> {
 
     /// The observation that gives the amount that is judged.
     fn this_payout(&mut self) -> Option<NodeId> {
-        let Judgement { engine, ticket, .. } = *self.judgement;
-        let version = ticket.and_then(|ticket| engine.tickets.current(ticket));
+        let Judgement { view, ticket, .. } = *self.judgement;
+        let version = ticket.and_then(|ticket| view.current(ticket));
         version.map(|version| version.started).or(self.judgement.this()).map(|started| self.observation(started))
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::{Chronicle, Sighting};
+use super::ObservationLog;
 use crate::Verdict;
 use crate::ontology::sorts::Obs;
 use crate::render::narration;
 
 #[derive(Serialize)]
-pub(crate) struct Moment {
+pub(crate) struct TimelineEntry {
     pub(crate) observation: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) at: Option<String>,
@@ -22,18 +22,18 @@ pub(crate) struct Moment {
     pub(crate) line: u64,
 }
 
-impl Moment {
-    pub(crate) fn of(chronicle: &Chronicle, observation: Obs) -> Self {
-        let (line, sighting) = (&chronicle[observation], chronicle.sighting(observation));
+impl TimelineEntry {
+    pub(crate) fn of(log: &ObservationLog, observation: Obs) -> Self {
+        let (line, sourced) = (&log[observation], log.sourced(observation));
         Self {
             observation: line.observation.id().to_owned(),
             at: line.observation.at().map(|at| at.to_string()),
             kind: line.observation.kind().name(),
-            message: narrate(&sighting),
+            message: narration::narrate(sourced.observation, sourced.record),
             verdict: line.verdict,
             violation: line.violates,
-            file: sighting.file.to_owned(),
-            line: sighting.line,
+            file: sourced.file.to_owned(),
+            line: sourced.line,
         }
     }
 
@@ -50,9 +50,4 @@ impl Moment {
             None => self.violation.then_some("violation"),
         }
     }
-}
-
-/// What a logged observation says, in a few words.
-pub(crate) fn narrate(sighting: &Sighting) -> String {
-    narration::narrate(sighting.observation, sighting.record)
 }

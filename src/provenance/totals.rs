@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::View;
 use crate::model::{Currency, Time};
-use crate::ontology::sorts::{State, Ticket};
-use crate::{Engine, Observation, Outcome, Verdict};
+use crate::ontology::sorts::{AttemptState, Ticket};
+use crate::{Observation, Outcome, Verdict};
 
 #[derive(Default)]
 pub(crate) struct Totals {
@@ -55,12 +56,13 @@ impl Totals {
     }
 
     /// Adds a ticket's attempts, once the log has ended.
-    pub(crate) fn add_ticket(&mut self, engine: &Engine, ticket: Ticket) {
-        for file in engine.tickets[ticket].attempts.iter().map(|(_, attempt)| engine.attempt(*attempt)) {
+    pub(crate) fn add_ticket(&mut self, view: View, ticket: Ticket) {
+        for file in view.ticket(ticket).attempts.iter().map(|(_, attempt)| view.attempt(*attempt)) {
             let Some(version) = file.version.filter(|_| file.is_committed()) else { continue };
-            let money = file.money(&engine.tickets[version].terms);
+            let money = file.money(&view.version(version).terms);
             let sums = self.money.entry(money.currency).or_default();
-            *if file.state == State::Paid { &mut sums.paid } else { &mut sums.pending } += i128::from(money.amount.0);
+            *if file.state == AttemptState::Paid { &mut sums.paid } else { &mut sums.pending } +=
+                i128::from(money.amount.0);
         }
     }
 

@@ -1,23 +1,26 @@
-//! An engine, with the chronicle of what it was given.
+//! An engine, with the log of what it was given.
 
-use super::{Chronicle, Sighting};
-use crate::engine::slice::Derivation;
+use super::{ObservationLog, SourcedObservation};
+use crate::engine::{Derivation, Trace, View};
 use crate::model::Time;
 use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Error, Outcome, Record, TicketReport};
 
 pub(crate) struct Tracer {
     pub(crate) engine: Engine,
-    pub(crate) chronicle: Chronicle,
+    pub(crate) log: ObservationLog,
+    /// How many like facts, or attempts of a sum, a proof shows.
+    pub(crate) breadth: usize,
 }
 
 /// What the rules saw and derived for one question, with the engine as it was then.
 pub(crate) struct Judgement<'j> {
-    pub(crate) engine: &'j Engine,
-    pub(crate) chronicle: &'j Chronicle,
+    pub(crate) view: View<'j>,
+    pub(crate) log: &'j ObservationLog,
     pub(crate) question: Question<'j>,
     pub(crate) ticket: Option<Ticket>,
     pub(crate) runs: &'j [Derivation],
+    pub(crate) breadth: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -29,38 +32,37 @@ pub(crate) enum Question<'q> {
 impl Tracer {
     /// The engine must have seen nothing.
     pub(crate) fn new(engine: Engine, breadth: usize) -> Self {
-        let mut tracer = Self { engine, chronicle: Chronicle::default() };
-        tracer.engine.proof_breadth = breadth;
-        tracer
+        Self { engine, log: ObservationLog::default(), breadth }
     }
 
     /// At the speed of a plain replay.
-    pub(crate) fn observe(&mut self, sighting: &Sighting) -> Result<Outcome, Error> {
-        self.chronicle.open(sighting);
-        let outcome = self.engine.observe(sighting.observation);
-        self.chronicle.file(outcome.as_ref().ok());
+    pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<Outcome, Error> {
+        self.log.open(sourced);
+        let outcome = self.engine.observe(sourced.observation);
+        self.log.file(outcome.as_ref().ok());
         outcome
     }
 
     /// Also shows `inspect` the judgement, unless the observation is a redelivery.
     pub(crate) fn trace<T>(
         &mut self,
-        sighting: &Sighting,
+        sourced: &SourcedObservation,
         inspect: impl FnOnce(&Judgement) -> T,
     ) -> Result<(Outcome, Option<T>), Error> {
-        self.chronicle.open(sighting);
-        let chronicle = &self.chronicle;
-        let traced = self.engine.observe_traced(sighting.observation, |engine, entry, records, runs| {
-            let question = Question::Observation(engine.next_observation(), records);
-            inspect(&Judgement { engine, chronicle, question, ticket: entry.ticket, runs: &runs })
-        });
-        self.chronicle.file(traced.as_ref().ok().map(|(outcome, _)| outcome));
+        self.log.open(sourced);
+        let (log, breadth) = (&self.log, self.breadth);
+        let traced =
+            self.engine.observe_traced(sourced.observation, breadth, |Trace { view, ticket, records, runs }| {
+                let question = Question::Observation(view.next_observation(), records);
+                inspect(&Judgement { view, log, question, ticket, runs: &runs, breadth })
+            });
+        self.log.file(traced.as_ref().ok().map(|(outcome, _)| outcome));
         traced
     }
 
     /// Shows `inspect` how the ticket's status is derived now.
     pub(crate) fn trace_status<T>(&self, ticket: Ticket, inspect: impl FnOnce(&Judgement, &TicketReport) -> T) -> T {
-        self.trace_status_at(ticket, self.engine.now(), inspect)
+        self.trace_status_at(ticket, self.engine.view().now(), inspect)
     }
 
     pub(crate) fn trace_status_at<T>(
@@ -69,10 +71,10 @@ impl Tracer {
         now: Time,
         inspect: impl FnOnce(&Judgement, &TicketReport) -> T,
     ) -> T {
-        let Self { engine, chronicle } = self;
-        let (report, runs) = engine.ticket_report_traced(ticket, now);
+        let (view, log, breadth) = (self.engine.view(), &self.log, self.breadth);
+        let (report, runs) = self.engine.trace_ticket(ticket, now, breadth);
         let question = Question::Status(&report);
-        inspect(&Judgement { engine, chronicle, question, ticket: Some(ticket), runs: &runs }, &report)
+        inspect(&Judgement { view, log, question, ticket: Some(ticket), runs: &runs, breadth }, &report)
     }
 }
 

@@ -9,7 +9,7 @@ use super::tracer::Question;
 use super::{Graph, Judgement, Node, NodeId, NodeKind};
 use crate::model::Kind;
 use crate::ontology::programs::PAYOUT;
-use crate::ontology::sorts::Obs;
+use crate::ontology::sorts::{Obs, Ticket};
 use crate::ontology::{Premise, Purpose};
 use crate::{Record, TicketReport};
 
@@ -37,8 +37,7 @@ impl Judgement<'_> {
             Question::Status(report) => prover.status(report),
         };
         let (mut guards, mut near_misses) = (Vec::new(), Vec::new());
-        let is_outside =
-            self.this().is_some_and(|this| self.chronicle[this].observation.kind() == Kind::RefundObserved);
+        let is_outside = self.this().is_some_and(|this| self.log[this].observation.kind() == Kind::RefundObserved);
         let is_sound = self.runs.iter().all(|run| run.outputs.iter().all(|row| !is_reason(row.relation.get().purpose)));
         for (run, derivation) in self.runs.iter().enumerate() {
             let is_last = run + 1 == self.runs.len();
@@ -53,8 +52,8 @@ impl Judgement<'_> {
                 false => {}
             }
         }
-        let own = self.ticket.into_iter().flat_map(|ticket| self.chronicle.on_ticket(ticket));
-        let mut rest: Vec<_> = own.take(self.engine.proof_breadth).chain(self.this()).collect();
+        let own = self.ticket.into_iter().flat_map(|ticket| self.log.on_ticket(ticket));
+        let mut rest: Vec<_> = own.take(self.breadth).chain(self.this()).collect();
         rest.extend(scene(&prover.cited));
         prover.scene(rest, root);
         Proved { root, guards, near_misses, cited: prover.cited }
@@ -67,7 +66,7 @@ fn is_reason(purpose: Purpose) -> bool {
 
 impl Prover<'_> {
     fn conclusion(&mut self, this: Obs, records: &[Record]) -> NodeId {
-        let id = self.judgement.chronicle[this].observation.id();
+        let id = self.judgement.log[this].observation.id();
         let mut broken = Vec::new();
         for record in records {
             match record {
@@ -96,12 +95,12 @@ impl Prover<'_> {
 
     /// Hangs what the proof has not cited under the root, ticket by ticket.
     fn scene(&mut self, mut observations: Vec<Obs>, root: NodeId) {
-        let Judgement { engine, chronicle, ticket: own, .. } = *self.judgement;
+        let Judgement { view, log, ticket: own, .. } = *self.judgement;
         observations.sort_unstable();
         observations.dedup();
         let mut groups: BTreeMap<(bool, Option<u32>), Vec<Obs>> = BTreeMap::new();
         for observation in observations {
-            let line = &chronicle[observation];
+            let line = &log[observation];
             let ticket = if Some(observation) == self.judgement.this() { own } else { line.ticket() };
             let has_records = line.verdict.is_some() || line.violates;
             let is_ticket_wide = self.judgement.this().is_none();
@@ -111,13 +110,13 @@ impl Prover<'_> {
         }
         for ((_, ticket), observations) in groups {
             let label = match ticket {
-                Some(ticket) => format!("what else the log says of {}", engine.names.tickets.text(ticket)),
+                Some(ticket) => format!("what else the log says of {}", view.ticket_id(Ticket(ticket))),
                 None => "what else the log says of orders, holds and the policy".to_owned(),
             };
             let history = self.add(NodeKind::History, "history", label);
             self.graph.link(history, root);
             for observation in observations {
-                let violation = self.graph.find(&format!("violation:{}", chronicle[observation].observation.id()));
+                let violation = self.graph.find(&format!("violation:{}", log[observation].observation.id()));
                 let event = violation.filter(|violation| *violation != root).unwrap_or_else(|| self.event(observation));
                 self.graph.link(event, history);
             }

@@ -73,10 +73,10 @@ pub(crate) fn ending(
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     let lines = |batch: &[_]| {
         let mut bytes = Vec::with_capacity(batch.len() * 96);
-        batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.now())))?;
+        batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.view().now())))?;
         Ok(bytes)
     };
-    for round in engine.tickets_by_id().chunks(16 * threads * BATCH) {
+    for round in engine.view().tickets_by_id().chunks(16 * threads * BATCH) {
         let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }

@@ -86,7 +86,7 @@ impl TextReport {
     }
 
     fn tickets(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
-        if self.show_all || engine.tickets.existing().nth(SHORT).is_none() {
+        if self.show_all || engine.view().tickets().nth(SHORT).is_none() {
             let all: Vec<_> = engine.tickets().collect();
             return section(out, "Tickets", all.iter(), all.len(), ticket);
         }

@@ -54,7 +54,11 @@ impl Game {
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
-        let engines = self.engines.iter().map(Engine::fingerprint).fold(0, |all: u64, one| all.rotate_left(1) ^ one);
+        let engines = self
+            .engines
+            .iter()
+            .map(|engine| engine.view().fingerprint())
+            .fold(0, |all: u64, one| all.rotate_left(1) ^ one);
         foldhash::quality::FixedState::default().hash_one((&self.world, engines))
     }
 

@@ -63,13 +63,13 @@ impl Coverage {
     pub(crate) fn add(&mut self, fixture: &str, replay: &Replay) -> Result<(), Failure> {
         let (mut engine, mut fired, mut log) = (replay.engine(), BTreeSet::new(), Vec::new());
         replay.input.read(|item| {
-            let (_, runs) = engine.observe_traced(item.observation, |_, _, _, runs| runs)?;
+            let (_, runs) = engine.observe_traced(item.observation, usize::MAX, |trace| trace.runs)?;
             fired.extend(runs.iter().flatten().flat_map(|run| &run.firings).map(|firing| firing.rule));
             log.push(item.observation.clone());
             Ok(())
         })?;
-        for ticket in engine.tickets_by_id() {
-            let (_, runs) = engine.ticket_report_traced(ticket, engine.now());
+        for ticket in engine.view().tickets_by_id() {
+            let (_, runs) = engine.trace_ticket(ticket, engine.view().now(), usize::MAX);
             fired.extend(runs.iter().flat_map(|run| &run.firings).map(|firing| firing.rule));
         }
         let results = |off| Results::of_log(replay.engine().with_switches(off), &log).ok();

@@ -1,5 +1,6 @@
 //! Holds the engine to account: against a naive checker, and through the command line.
 
+mod build;
 mod commands;
 mod library;
 mod naive;

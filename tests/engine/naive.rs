@@ -3,38 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::random_logs::{Budget, Event, Rules};
+
 type Names = BTreeSet<&'static str>;
-
-#[derive(Clone, Debug)]
-pub struct Event {
-    pub id: String,
-    pub at: i64,
-    pub kind: &'static str,
-    pub fields: Vec<(&'static str, String)>,
-}
-
-pub struct Rules {
-    pub currencies: Vec<&'static str>,
-    pub tiers: Vec<(&'static str, i64, Vec<&'static str>)>,
-    pub ttl: Option<i64>,
-    pub refund_window: Option<i64>,
-    pub reconcile_after: i64,
-    pub require_proposal: bool,
-    pub require_order: bool,
-    pub require_original_method: bool,
-    pub require_gate: bool,
-    pub fraud_blocks: bool,
-    pub budgets: Vec<Budget>,
-}
-
-pub struct Budget {
-    pub per: &'static str,
-    pub window: i64,
-    /// In USD. With none, the limit is `count`.
-    pub amount: Option<i64>,
-    pub count: i64,
-    pub counts: &'static str,
-}
 
 #[derive(Clone)]
 struct Version {
@@ -77,10 +48,6 @@ pub struct Naive<'r> {
 const BOUND_FIELDS: [&str; 5] = ["customer", "order", "amount", "currency", "method"];
 
 impl Event {
-    pub fn get(&self, field: &str) -> Option<&str> {
-        self.fields.iter().find(|(name, _)| *name == field).map(|(_, value)| value.as_str())
-    }
-
     fn text(&self, field: &str) -> &str {
         self.get(field).unwrap()
     }

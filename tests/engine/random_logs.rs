@@ -3,7 +3,42 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::naive::{Budget, Event, Rules};
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub id: String,
+    pub at: i64,
+    pub kind: &'static str,
+    pub fields: Vec<(&'static str, String)>,
+}
+
+pub struct Rules {
+    pub currencies: Vec<&'static str>,
+    pub tiers: Vec<(&'static str, i64, Vec<&'static str>)>,
+    pub ttl: Option<i64>,
+    pub refund_window: Option<i64>,
+    pub reconcile_after: i64,
+    pub require_proposal: bool,
+    pub require_order: bool,
+    pub require_original_method: bool,
+    pub require_gate: bool,
+    pub fraud_blocks: bool,
+    pub budgets: Vec<Budget>,
+}
+
+pub struct Budget {
+    pub per: &'static str,
+    pub window: i64,
+    /// In USD. With none, the limit is `count`.
+    pub amount: Option<i64>,
+    pub count: i64,
+    pub counts: &'static str,
+}
+
+impl Event {
+    pub fn get(&self, field: &str) -> Option<&str> {
+        self.fields.iter().find(|(name, _)| *name == field).map(|(_, value)| value.as_str())
+    }
+}
 
 const MINUTE: i64 = 60;
 const AMOUNTS: [i64; 5] = [40, 40, 100, 101, 600];
@@ -124,9 +159,22 @@ pub fn events(random: &mut Rng) -> Vec<Event> {
                 }
             }
         }
+        let reviews = if kind == "refund.requested" && random.u8(..6) == 0 { reviews(random, &event) } else { vec![] };
         events.push(event);
+        events.extend(reviews);
     }
     events
+}
+
+/// Approvals in the order of a tier, which chance alone seldom gives.
+fn reviews(random: &mut Rng, request: &Event) -> Vec<Event> {
+    let roles = pick(random, &[&["manager", "finance"][..], &["finance", "manager", "cfo"]]);
+    let review = |(reviewer, role): (&str, &&str)| {
+        let fields = [("ticket", request.get("ticket").unwrap()), ("reviewer", reviewer), ("role", role)];
+        let fields = fields.map(|(field, value)| (field, value.to_owned())).to_vec();
+        Event { id: format!("{}-{role}", request.id), at: request.at, kind: "approval.granted", fields }
+    };
+    ["r2", "r3", "r4"].into_iter().zip(roles).map(review).collect()
 }
 
 fn value(random: &mut Rng, kind: &str, field: &str, narrow: usize) -> String {

@@ -9,10 +9,10 @@ use super::{REFUND_TOOL, REFUNDS};
 use crate::audit::base::Base;
 use crate::audit::citation::Citation;
 use crate::audit::json::Object;
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{Change, Fate};
 use crate::audit::run::{Act, Moment, Record, Run, Status, spells_tool};
 use crate::model::Text;
-use crate::ontology::facts;
-use crate::ontology::sorts::{Change, Fate};
 
 pub(super) struct Call<'r> {
     pub(super) place: usize,

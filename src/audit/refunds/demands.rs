@@ -11,8 +11,8 @@ use crate::audit::citation::Citation;
 use crate::audit::contract::{Assertion, Contract, EventSelector, Subject};
 use crate::audit::filing::Matches;
 use crate::audit::json;
+use crate::audit::rules::facts;
 use crate::audit::run::{Moment, Record};
-use crate::ontology::facts;
 
 pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call], desk: &Approvals, subjects: &[Option<Matches<'r>>]) {
     let (run, contract) = (base.run, base.contract);

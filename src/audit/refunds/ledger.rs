@@ -8,9 +8,9 @@ use crate::audit::base::Base;
 use crate::audit::citation::Citation;
 use crate::audit::contract::Assertion;
 use crate::audit::filing::as_money;
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{Change, Fate};
 use crate::audit::run::{Moment, Record};
-use crate::ontology::facts;
-use crate::ontology::sorts::{Change, Fate};
 
 /// The fields that no refund has a reason to change.
 const SETTLED_IN_A_REFUND: &[&str] = &["orderId", "amount", "status"];

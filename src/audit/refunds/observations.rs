@@ -13,10 +13,10 @@ use super::{ORDERS, REFUNDS};
 use crate::audit::base::Base;
 use crate::audit::citation::Citation;
 use crate::audit::contract::conjunction;
+use crate::audit::rules::facts;
+use crate::audit::rules::sorts::{Fate, Item, Objection};
 use crate::audit::run::{Decision, Moment, Run};
 use crate::model::{Draft, Field, Kind, Money};
-use crate::ontology::facts;
-use crate::ontology::sorts::{Fate, Item, Objection};
 use crate::{Engine, Outcome, Policy};
 
 const ROLE: &str = "approver";

@@ -5,8 +5,8 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::audit::json::Object;
+use crate::audit::rules::sorts::Fate;
 use crate::model::{Amount, Currency, Money, Text};
-use crate::ontology::sorts::Fate;
 
 pub(super) const ORDER_KEYS: [&str; 2] = ["orderId", "order_id"];
 const UNPAID: [&str; 5] = ["failed", "canceled", "cancelled", "declined", "rejected"];

@@ -12,7 +12,7 @@ pub(super) use snapshot::{Collection, Moment, Record, Snapshot};
 pub(super) use trace::{Act, Approval, Decision, Event, Status, Trace, spells_tool};
 
 use super::json;
-use crate::ontology::sorts::Change;
+use crate::audit::rules::sorts::Change;
 
 pub(super) struct Run {
     /// The folder's or file's own name, and which run of the file this is.

@@ -11,7 +11,7 @@ use crate::bundle::{MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, VERDICTS}
 use crate::model::Time;
 use crate::model::text::sha256;
 use crate::model::text::{counted, quoted};
-use crate::provenance::Sighting;
+use crate::provenance::SourcedObservation;
 use crate::{Engine, Observation, Policy};
 
 /// The fields of a line that are compared. Wording may change between releases, so `message` is not.
@@ -55,8 +55,9 @@ pub(super) fn derive_again(
         let (number, text) = line?;
         let refused = |error: crate::Error| Fault::new(OBSERVATIONS, error.to_string()).at(number);
         let observation = &Observation::from_json(&String::from_utf8_lossy(&text)).map_err(refused)?;
-        let sighting = Sighting { observation, file: OBSERVATIONS, line: number as u64, record: "", mapped_by: None };
-        results.observe(&sighting, |_| ()).map_err(refused)?.iter().try_for_each(|record| comparison.next(record))?;
+        let sourced =
+            SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record: "", mapped_by: None };
+        results.observe(&sourced, |_| ()).map_err(refused)?.iter().try_for_each(|record| comparison.next(record))?;
     }
     let now = Time::parse(&manifest.as_of).map_err(|cause| Fault::new(MANIFEST, format!("as_of: {cause}")))?;
     let ending = results.end().map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
@@ -66,7 +67,7 @@ pub(super) fn derive_again(
     checked.faults.append(&mut comparison.faults);
     checked.faults.extend(figures(manifest, &results, now));
     checked.faults.extend(register(folder, &ending.register)?);
-    let mut logged = logged_policies(&results.tracer.chronicle);
+    let mut logged = logged_policies(&results.tracer.log);
     if let Some((name, _)) = logged.find(|(name, text)| package.policies.get(name) != Some(&sha256(text))) {
         checked.faults.push(Fault::new(&name, "is not the policy that the observations set"));
     }
@@ -92,7 +93,7 @@ fn figures(manifest: &Manifest, results: &Results, now: Time) -> impl Iterator<I
         ("period", manifest.period == Period::of(totals)),
         ("totals", manifest.totals == totals.by_currency().collect()),
         ("as_of", is_now),
-        ("ticket", manifest.ticket.as_ref().is_none_or(|id| results.tracer.engine.ticket_named(id).is_some())),
+        ("ticket", manifest.ticket.as_ref().is_none_or(|id| results.tracer.engine.view().ticket_named(id).is_some())),
     ];
     let wrong = fields.into_iter().filter(|(_, is_right)| !is_right);
     wrong.map(|(field, _)| Fault::new(MANIFEST, format!("`{field}` is not what the observations give")))

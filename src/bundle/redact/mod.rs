@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use crate::input::Replay;
 use crate::model::text::{folded, nearest, quoted};
 use crate::model::{Draft, Field, Misspelling, Scalar};
-use crate::provenance::{Chronicle, Sighting};
+use crate::provenance::{ObservationLog, SourcedObservation};
 use crate::{Error, Observation};
 use secrets::Secrets;
 
@@ -70,8 +70,8 @@ fn namespace_of(field: Field) -> Option<(Namespace, &'static str)> {
 }
 
 impl Redacted {
-    pub(super) fn sighting<'s>(&'s self, original: &Sighting<'s>) -> Sighting<'s> {
-        Sighting { observation: &self.observation, file: &self.file, record: &self.record, ..*original }
+    pub(super) fn sourced<'s>(&'s self, original: &SourcedObservation<'s>) -> SourcedObservation<'s> {
+        SourcedObservation { observation: &self.observation, file: &self.file, record: &self.record, ..*original }
     }
 }
 
@@ -100,11 +100,11 @@ impl Redaction {
     }
 
     /// Finds every value that must be hidden, and returns warnings. A misspelt field is an error, since it would leak.
-    pub(super) fn learn(&mut self, chronicle: &Chronicle, replay: &Replay) -> Result<Vec<String>, String> {
+    pub(super) fn learn(&mut self, log: &ObservationLog, replay: &Replay) -> Result<Vec<String>, String> {
         if self.fields.is_empty() {
             return Ok(Vec::new());
         }
-        for (place, line) in chronicle.lines() {
+        for (place, line) in log.lines() {
             let observation = &line.observation;
             self.learn_name("id", Namespace::Observation, observation.id());
             for field in observation.kind().fields() {
@@ -112,14 +112,14 @@ impl Redaction {
                     self.learn_name(field.name(), space, value);
                 }
             }
-            self.learn_record(chronicle.sighting(place).record);
+            self.learn_record(log.sourced(place).record);
         }
         let missing = self.fields.iter().filter(|field| !self.found.contains(*field));
         missing.clone().try_for_each(|field| self.check_spelling(field))?;
         let missing =
             missing.map(|field| format!("--redact: no JSON record or observation has a field {}", quoted(field)));
         let mappings = replay.input.mappings().into_iter().map(|(name, text)| (format!("the mapping {name}"), text));
-        let logged = super::package::logged_policies(chronicle).map(|(_, text)| text);
+        let logged = super::package::logged_policies(log).map(|(_, text)| text);
         let policies = logged.chain([replay.policy.text.as_str()]).map(|text| ("the policy".to_owned(), text));
         let telling = mappings.chain(policies).filter(|(_, text)| self.secrets.are_within(text));
         let telling =
@@ -185,11 +185,11 @@ impl Redaction {
     }
 
     /// None if no field is redacted.
-    pub(super) fn apply(&mut self, sighting: &Sighting) -> Result<Option<Redacted>, Error> {
+    pub(super) fn apply(&mut self, sourced: &SourcedObservation) -> Result<Option<Redacted>, Error> {
         if self.fields.is_empty() {
             return Ok(None);
         }
-        let original = sighting.observation;
+        let original = sourced.observation;
         let id = self.token((Namespace::Observation, "id"), original.id()).unwrap_or_else(|| original.id().to_owned());
         let mut draft = Draft::new(id, original.kind());
         draft.at = original.at().map_or(Scalar::Absent, |at| Scalar::text(at.to_string()));
@@ -200,8 +200,8 @@ impl Redaction {
         }
         let observation = draft.finish(|| None)?;
         // In any other record, nobody can tell which part a field came from, so it is left out whole.
-        let native = sighting.mapped_by.is_none().then(|| self.rewrite(sighting.record, original, &observation));
+        let native = sourced.mapped_by.is_none().then(|| self.rewrite(sourced.record, original, &observation));
         let record = native.flatten().unwrap_or_else(|| serde_json::to_string(&observation).unwrap_or_default());
-        Ok(Some(Redacted { observation, file: self.file(sighting.file), record }))
+        Ok(Some(Redacted { observation, file: self.file(sourced.file), record }))
     }
 }

@@ -45,7 +45,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         None => ("ticket", Topic::Ticket(id.clone())),
     };
     let mut explainer = Explainer::new(replay.engine(), topic);
-    super::read_all(&replay.input, |sighting| explainer.observe(sighting))?;
+    super::read_all(&replay.input, |sourced| explainer.observe(sourced))?;
     let missing = format!("the log has no {noun} {}; `countersign replay` lists the payouts and tickets", quoted(&id));
     let explanation = explainer.finish().ok_or_else(|| Failure::at(format_args!("--{noun}"), missing))?;
     let mut out = terminal::output(args.format == Format::Text);

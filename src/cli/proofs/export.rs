@@ -34,7 +34,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let replay = args.logs.replay()?;
     bundle::check_vacant(&args.out)?;
     let mut export = Export::new(&replay, args.ticket.as_deref());
-    super::read_all(&replay.input, |sighting| export.observe(sighting))?;
+    super::read_all(&replay.input, |sourced| export.observe(sourced))?;
     let (manifest, warnings) = export.write(&args.out, redaction, key.as_ref())?;
     warnings.iter().for_each(terminal::warn);
     let (counts, mut out) = (&manifest.counts, terminal::styled_output());

@@ -12,7 +12,7 @@ use super::Exit;
 use crate::Error;
 use crate::failure::Failure;
 use crate::input::Input;
-use crate::provenance::Sighting;
+use crate::provenance::SourcedObservation;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -38,8 +38,11 @@ impl Command {
 }
 
 /// Reads the logs to their end, and returns the reader's warnings. A proof of absence needs every record.
-fn read_all(input: &Input, mut each: impl FnMut(&Sighting) -> Result<(), Error>) -> Result<Vec<String>, Failure> {
-    let read = input.read(|item| Ok(each(&Sighting::of(item, input))?))?;
+fn read_all(
+    input: &Input,
+    mut each: impl FnMut(&SourcedObservation) -> Result<(), Error>,
+) -> Result<Vec<String>, Failure> {
+    let read = input.read(|item| Ok(each(&SourcedObservation::of(item, input))?))?;
     match read.incomplete {
         true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
         false => Ok(read.warnings),

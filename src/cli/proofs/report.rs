@@ -25,7 +25,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         return Err(Failure::in_file(&args.out, "exists and is not an HTML page; choose another name"));
     }
     let mut report = Report::new(replay.engine());
-    let warnings = super::read_all(&replay.input, |sighting| report.observe(sighting))?;
+    let warnings = super::read_all(&replay.input, |sourced| report.observe(sourced))?;
     let exit = Exit::found_if(report.has_violation());
     let names: Vec<_> = replay.input.sources.iter().map(|source| source.name.as_str()).collect();
     let page = report.render(&names.join(", "), &warnings);

@@ -17,7 +17,7 @@ use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, LogReader, LogRow, StoreError, Tip};
 use crate::model::text::quoted;
 use crate::provenance::payout_page::Report;
-use crate::provenance::{Explainer, Explanation, Sighting, Topic};
+use crate::provenance::{Explainer, Explanation, SourcedObservation, Topic};
 use crate::render::terminal::warn;
 use crate::{Error, Observation};
 
@@ -41,11 +41,11 @@ struct History<'h> {
 
 pub(super) async fn explanation(State(gate): Gate, _: Reader, Id(id): Id) -> Result<Json<Explained>, Refusal> {
     let (unknown, wanted) = (Refusal::not_found(format_args!("no observation has the id {}", quoted(&id))), id.clone());
-    let place = gate.queue.look(move |ledger| ledger.engine.place_of(&wanted)).await?.ok_or(unknown)?;
+    let place = gate.queue.look(move |ledger| ledger.engine.view().place_of(&wanted)).await?.ok_or(unknown)?;
     let position = u64::from(place.0) + 1;
     let explain = move |history: History| {
         let mut explainer = Explainer::new(empty_engine(), Topic::Observation(id));
-        let row = history.replay(position, |sighting| explainer.observe(sighting))?;
+        let row = history.replay(position, |sourced| explainer.observe(sourced))?;
         let (row, explanation) = row.zip(explainer.finish()).ok_or_else(|| unreadable(position, "it is missing"))?;
         let served = RawValue::from_string(row.records).map_err(|cause| unreadable(position, cause))?;
         Ok(Json(Explained { explanation, served }))
@@ -64,7 +64,7 @@ pub(super) async fn report(State(gate): Gate, reader: Result<Reader, Refusal>) -
     }
     let render = |history: History| {
         let mut report = Report::new(empty_engine());
-        history.replay(history.end.length, |sighting| report.observe(sighting))?;
+        history.replay(history.end.length, |sourced| report.observe(sourced))?;
         Ok(Html(report.render("the gate's log", &[])).into_response())
     };
     in_the_background(&gate, render).await
@@ -93,7 +93,7 @@ impl History<'_> {
     fn replay(
         &self,
         last: u64,
-        mut each: impl FnMut(&Sighting) -> Result<(), Error>,
+        mut each: impl FnMut(&SourcedObservation) -> Result<(), Error>,
     ) -> Result<Option<LogRow>, StoreError> {
         let mut store = self.location.connect()?;
         for page in LogReader::new(&mut *store, Tip::default(), self.end) {
@@ -104,7 +104,13 @@ impl History<'_> {
                 let (line, record) = (row.position, row.line.as_str());
                 Observation::from_json(record)
                     .and_then(|observation| {
-                        each(&Sighting { observation: &observation, file: LOG_NAME, line, record, mapped_by: None })
+                        each(&SourcedObservation {
+                            observation: &observation,
+                            file: LOG_NAME,
+                            line,
+                            record,
+                            mapped_by: None,
+                        })
                     })
                     .map_err(|cause| unreadable(line, cause))?;
                 if line == last {

@@ -24,7 +24,7 @@ pub(super) struct DueFilter {
 }
 
 pub(super) async fn one(State(gate): Gate, _: Viewer, Id(id): Id) -> Result<Json<TicketStanding>, Refusal> {
-    let standing = gate.queue.look(move |ledger| match ledger.engine.ticket_named(&id) {
+    let standing = gate.queue.look(move |ledger| match ledger.engine.view().ticket_named(&id) {
         Some(ticket) => Ok(Json(TicketStanding::of(ledger, ticket))),
         None => Err(Refusal::not_found(format_args!("no ticket is named {}", quoted(&id)))),
     });
@@ -41,7 +41,7 @@ pub(super) async fn due(
 }
 
 pub(super) async fn unsettled(State(gate): Gate, _: Reader) -> Result<Response, Refusal> {
-    list(&gate, "attempts", |ledger, ticket| UnsettledAttempt::on(&ledger.engine, ticket).collect()).await
+    list(&gate, "attempts", |ledger, ticket| UnsettledAttempt::on(ledger.engine.view(), ticket).collect()).await
 }
 
 fn known_intent(name: &str) -> Result<&'static str, Refusal> {
@@ -58,7 +58,7 @@ async fn list<T: Serialize + Send + 'static>(
     items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
 ) -> Result<Response, Refusal> {
     let _turn = gate.turn_at_a_long_read().await?;
-    let existing = gate.queue.look(|ledger| (ledger.created, ledger.engine.tickets.existing().collect::<Vec<_>>()));
+    let existing = gate.queue.look(|ledger| (ledger.created, ledger.engine.view().tickets().collect::<Vec<_>>()));
     let (created, tickets) = existing.await?;
     let mut json = format!("{{\"{name}\":[").into_bytes();
     for tickets in tickets.chunks(limits::TICKETS_PER_TURN).map(<[_]>::to_vec) {

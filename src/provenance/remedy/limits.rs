@@ -1,10 +1,10 @@
 //! Ways under an order's total or a budget: wait, ask for less, or learn that a reserved payout failed.
 
-use super::{Obstacle, Trial};
+use super::{Obstacle, RemedySearch};
 use crate::Reason;
-use crate::engine::tickets::Terms;
+use crate::engine::Terms;
 use crate::model::{Amount, Span, Time};
-use crate::ontology::sorts::{Budget, State};
+use crate::ontology::sorts::{AttemptState, Budget};
 use crate::ontology::{Fact, Row, facts};
 use crate::policy::Counts;
 
@@ -15,7 +15,7 @@ fn excess(row: &Row) -> Option<(Option<Budget>, Option<i64>)> {
     order.or(sum).or(Fact::of(row).map(|facts::OverCount(budget, ..)| (Some(budget), None)))
 }
 
-impl Trial {
+impl RemedySearch {
     pub(super) fn make_room(&mut self, reason: &Reason) -> Result<(), Obstacle> {
         let stuck = || format!("{}, and neither waiting nor a smaller amount helps", reason.message());
         let ((budget, over), terms) = excess(&reason.row).zip(self.terms()).ok_or_else(stuck)?;
@@ -37,8 +37,9 @@ impl Trial {
         let budgets = &self.engine.policy().budgets;
         let reserves = budget.is_none_or(|budget| budgets[budget.0 as usize].counts == Counts::Committed);
         let counted = self.sums.iter().filter(|(of, _)| reserves && *of == budget).flat_map(|(_, attempts)| attempts);
-        let reserved =
-            counted.copied().rfind(|it| matches!(self.engine.attempt(*it).state, State::Open | State::Unknown));
+        let reserved = counted
+            .copied()
+            .rfind(|it| matches!(self.engine.view().attempt(*it).state, AttemptState::Open | AttemptState::Unknown));
         self.find_unpaid(reserved.ok_or_else(stuck)?)
     }
 
@@ -52,7 +53,7 @@ impl Trial {
     fn first_free(&mut self, budget: Budget, part: Option<Terms>) -> Option<Time> {
         let start = self.now;
         let window = self.engine.policy().budgets[budget.0 as usize].cap.window;
-        let (second, latest) = (Span::seconds(1), self.engine.now().max(start).plus(window));
+        let (second, latest) = (Span::seconds(1), self.engine.view().now().max(start).plus(window));
         let at = |seconds: i64| start.plus(Span(seconds.saturating_mul(second.0)));
         let fits = |over: Option<i64>| over.zip(part).is_some_and(|(over, terms)| over < terms.money.amount.0);
         let is_full = |reason: &Reason| excess(&reason.row).is_some_and(|(of, over)| of == Some(budget) && !fits(over));

@@ -8,7 +8,7 @@ mod steps;
 use serde::Serialize;
 
 use super::Judgement;
-use crate::engine::slice::Basis;
+use crate::engine::Basis;
 use crate::model::{Draft, Field, Kind, Scalar, Time};
 use crate::ontology::sorts::{Attempt, Budget, Ticket};
 use crate::ontology::{Fact, Row, facts};
@@ -45,7 +45,7 @@ pub(super) type Sums = Vec<(Option<Budget>, Vec<Attempt>)>;
 /// Why a search stopped.
 type Obstacle = String;
 
-pub(super) struct Trial {
+pub(super) struct RemedySearch {
     engine: Engine,
     ticket: Ticket,
     attempt: String,
@@ -74,13 +74,13 @@ impl Judgement<'_> {
     }
 }
 
-impl Trial {
+impl RemedySearch {
     /// For a request that the engine has just blocked or, with none, for a fresh attempt.
     pub(super) fn new(engine: Engine, ticket: Ticket, request: Option<&Observation>, now: Time, sums: Sums) -> Self {
         let fields =
             Kind::PayoutRequested.fields().iter().filter(|field| !Kind::PayoutRequested.required().contains(field));
         let stated = fields.filter_map(|field| Some((*field, request?.value(*field)?))).collect();
-        let mut trial = Self {
+        let mut search = Self {
             engine,
             ticket,
             attempt: String::new(),
@@ -93,9 +93,9 @@ impl Trial {
             treated: Vec::new(),
             amendments: 0,
         };
-        trial.attempt =
-            request.and_then(|request| request.value(Field::Attempt)).unwrap_or_else(|| trial.new_attempt());
-        trial
+        search.attempt =
+            request.and_then(|request| request.value(Field::Attempt)).unwrap_or_else(|| search.new_attempt());
+        search
     }
 
     pub(super) fn run(mut self) -> Remedy {
@@ -130,8 +130,8 @@ impl Trial {
         if self.is_renamed {
             action += " (a new attempt id)";
         }
-        if let Some(version) = self.engine.tickets.current(self.ticket).filter(|_| self.is_restated) {
-            action += &format!(", for version {} and the terms that it has", self.engine.name(version.label));
+        if let Some(version) = self.engine.view().current(self.ticket).filter(|_| self.is_restated) {
+            action += &format!(", for version {} and the terms that it has", self.engine.view().name(version.label));
         }
         action
     }
@@ -151,13 +151,14 @@ impl Trial {
     }
 
     fn request(&self, at: Time) -> Result<Observation, Obstacle> {
-        let mut fields = vec![(Field::Ticket, self.engine.name(self.ticket)), (Field::Attempt, self.attempt.clone())];
+        let mut fields =
+            vec![(Field::Ticket, self.engine.view().name(self.ticket)), (Field::Attempt, self.attempt.clone())];
         fields.extend(self.stated.iter().cloned());
         self.observation(Kind::PayoutRequested, at, fields)
     }
 
     fn observation(&self, kind: Kind, at: Time, fields: Vec<(Field, String)>) -> Result<Observation, Obstacle> {
-        let id = unused("remedy-", |id| self.engine.place_of(id).is_some());
+        let id = unused("remedy-", |id| self.engine.view().place_of(id).is_some());
         let mut draft = fields.into_iter().fold(Draft::new(id, kind), |draft, (field, text)| draft.with(field, text));
         draft.at = Scalar::text(at.to_string());
         draft.finish(|| None).map_err(|error| error.to_string())
@@ -180,13 +181,12 @@ impl Trial {
     }
 
     fn new_attempt(&self) -> String {
-        let named = |name: &str| self.engine.tickets.attempt_named(self.ticket, self.engine.names.words.find(name)?);
-        unused("retry-", |name| named(name).is_some())
+        unused("retry-", |name| self.engine.view().attempt_named(self.ticket, name).is_some())
     }
 
     /// Someone whom the log has never named.
     fn stranger(&self, part: &str) -> String {
-        unused(&format!("new-{part}-"), |name| self.engine.names.people.find(name).is_some())
+        unused(&format!("new-{part}-"), |name| self.engine.view().person_named(name).is_some())
     }
 }
 

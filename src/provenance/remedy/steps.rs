@@ -1,10 +1,10 @@
 //! The step that is worth trying against each reason. Whether it works is for the engine to say.
 
-use super::{Obstacle, Trial, unused};
+use super::{Obstacle, RemedySearch, unused};
 use crate::Reason;
-use crate::engine::tickets::Terms;
+use crate::engine::Terms;
 use crate::model::{Field, Kind, Word};
-use crate::ontology::sorts::{Attempt, Family, Label, NONE, News, Obs, Role, Subject};
+use crate::ontology::sorts::{Attempt, Family, HoldStatus, Label, NONE, Obs, Role, Subject};
 use crate::ontology::{Fact, Row, facts};
 
 /// Reasons in the order in which they are treated: a new version or a wait would void an approval.
@@ -39,11 +39,11 @@ fn as_json(label: &str) -> serde_json::Value {
     label.parse::<u32>().ok().filter(|number| number.to_string() == label).map_or_else(|| label.into(), Into::into)
 }
 
-impl Trial {
+impl RemedySearch {
     pub(super) fn treat(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
         let rank = |reason: &&Reason| ORDER.iter().position(|name| *name == reason.name());
         let Some(reason) = reasons.iter().min_by_key(rank) else { return Ok(()) };
-        if reason.name().starts_with("approval_") {
+        if reason.row.relation.get().purpose.awaits_approval() {
             return self.approve(reasons);
         }
         let (row, stuck) = (&reason.row, || reason.message().to_owned());
@@ -70,51 +70,51 @@ impl Trial {
     }
 
     pub(super) fn terms(&self) -> Option<Terms> {
-        self.engine.tickets.current(self.ticket).map(|version| version.terms)
+        self.engine.view().current(self.ticket).map(|version| version.terms)
     }
 
     fn mend_terms(&mut self, row: &Row) -> Option<Result<(), Obstacle>> {
-        let (terms, engine) = (self.terms()?, &self.engine);
+        let (terms, view) = (self.terms()?, self.engine.view());
         Some(if let Some(facts::WrongCustomer(customer, _)) = Fact::of(row) {
-            self.amend(&format!("for customer {}", engine.name(customer)), Terms { customer, ..terms })
+            self.amend(&format!("for customer {}", view.name(customer)), Terms { customer, ..terms })
         } else if let Some(facts::WrongMethod(method, _)) = Fact::of(row) {
-            self.amend(&format!("by {}", engine.name(method)), Terms { method, ..terms })
+            self.amend(&format!("by {}", view.name(method)), Terms { method, ..terms })
         } else if facts::VersionRejected::of(row).is_some() {
             self.amend("under a label that was not rejected", terms)
         } else if facts::UnknownOrder::of(row).is_some() {
             let action =
-                format!("record the payment for order {}, of at least {}", engine.name(terms.order), terms.money);
+                format!("record the payment for order {}, of at least {}", view.name(terms.order), terms.money);
             self.act(action, Kind::OrderPaid, self.bound_fields(&terms))
         } else {
             facts::NoProposal::of(row)?;
             let mut fields = self.bound_fields(&terms);
-            fields.extend([(Field::Ticket, engine.name(self.ticket)), (Field::Agent, self.stranger("agent"))]);
+            fields.extend([(Field::Ticket, view.name(self.ticket)), (Field::Agent, self.stranger("agent"))]);
             self.act(format!("an agent proposes {}", terms.money), Kind::RefundProposed, fields)
         })
     }
 
     fn bound_fields(&self, terms: &Terms) -> Vec<(Field, String)> {
         let mut fields = vec![
-            (Field::Order, self.engine.name(terms.order)),
+            (Field::Order, self.engine.view().name(terms.order)),
             (Field::Amount, terms.money.figure().to_string()),
             (Field::Currency, terms.money.currency.to_string()),
         ];
-        fields.extend((terms.customer.0 != NONE).then(|| (Field::Customer, self.engine.name(terms.customer))));
-        fields.extend((terms.method.0 != NONE).then(|| (Field::Method, self.engine.name(terms.method))));
+        fields.extend((terms.customer.0 != NONE).then(|| (Field::Customer, self.engine.view().name(terms.customer))));
+        fields.extend((terms.method.0 != NONE).then(|| (Field::Method, self.engine.view().name(terms.method))));
         fields
     }
 
     /// Starts a new version.
     pub(super) fn amend(&mut self, how: &str, terms: Terms) -> Result<(), Obstacle> {
-        let (engine, ticket) = (&self.engine, self.ticket);
+        let (view, ticket) = (self.engine.view(), self.ticket);
         let is_used = |label: Label| {
-            let mut versions = engine.tickets[ticket].versions.iter();
-            engine.tickets.rejection(ticket, label).is_some() || versions.any(|it| engine.tickets[*it].label == label)
+            let mut versions = view.ticket(ticket).versions.iter();
+            view.rejection(ticket, label).is_some() || versions.any(|it| view.version(*it).label == label)
         };
-        let label = unused("", |label| engine.names.words.find(label).map(Label).is_some_and(is_used));
+        let label = unused("", |label| view.label_named(label).is_some_and(is_used));
         let action = format!("request the refund again {how}, as version {label}");
         let mut fields = self.bound_fields(&terms);
-        fields.extend([(Field::Ticket, engine.name(ticket)), (Field::Requester, engine.name(terms.requester))]);
+        fields.extend([(Field::Ticket, view.name(ticket)), (Field::Requester, view.name(terms.requester))]);
         fields.push((Field::Version, label));
         self.amendments += 1;
         self.drop_stated();
@@ -126,9 +126,9 @@ impl Trial {
     fn request_refund(&mut self) -> Result<(), Obstacle> {
         let currency = self.engine.policy().currencies.first().copied().ok_or("the policy lists no currency")?;
         let mut fields = vec![
-            (Field::Ticket, self.engine.name(self.ticket)),
+            (Field::Ticket, self.engine.view().name(self.ticket)),
             (Field::Requester, self.stranger("requester")),
-            (Field::Order, unused("new-order-", |order| self.engine.names.orders.find(order).is_some())),
+            (Field::Order, unused("new-order-", |order| self.engine.view().order_named(order).is_some())),
             (Field::Amount, currency.minor_unit().of(currency).figure().to_string()),
             (Field::Currency, currency.to_string()),
         ];
@@ -140,63 +140,70 @@ impl Trial {
     }
 
     fn release(&mut self, row: &Row) -> Option<Result<(), Obstacle>> {
-        let (latest, engine) = (Obs(row.values[0] as u32), &self.engine);
-        let hold = *engine.holds.all().find(|hold| hold.observation == latest)?;
+        let (latest, view) = (Obs(row.values[0] as u32), self.engine.view());
+        let hold = *view.hold_told_by(latest)?;
         let mut fields = vec![match hold.id.subject {
-            Subject::Order(order) => (Field::Order, engine.name(order)),
-            Subject::Ticket(ticket) => (Field::Ticket, engine.name(ticket)),
-            Subject::Customer(customer) => (Field::Customer, engine.name(customer)),
+            Subject::Order(order) => (Field::Order, view.name(order)),
+            Subject::Ticket(ticket) => (Field::Ticket, view.name(ticket)),
+            Subject::Customer(customer) => (Field::Customer, view.name(customer)),
         }];
-        let (kind, field, end) = match (hold.id.family, hold.news) {
+        let (kind, field, end) = match (hold.id.family, hold.status) {
             (Family::Fraud, _) => (Kind::FraudCleared, Field::Flag, "is cleared"),
-            (_, News::Lost) => (Kind::DisputeClosed, Field::Dispute, "was lost, and would have to be reversed as won"),
+            (_, HoldStatus::Lost) => {
+                (Kind::DisputeClosed, Field::Dispute, "was lost, and would have to be reversed as won")
+            }
             _ => (Kind::DisputeClosed, Field::Dispute, "is closed as won"),
         };
-        fields.extend(hold.id.name.map(|name| (field, engine.names.words.text(name).to_owned())));
+        fields.extend(view.hold_id(&hold).map(|id| (field, id.to_owned())));
         fields.push((Field::Outcome, Word::Won.name().to_owned()));
-        let (family, subject) = (engine.name(hold.id.family), engine.name(hold.id.subject));
-        let action = format!("the {family} on {subject} ({}) {end}", engine.name(latest));
+        let (family, subject) = (view.name(hold.id.family), view.name(hold.id.subject));
+        let action = format!("the {family} on {subject} ({}) {end}", view.name(latest));
         self.now = self.now.max(hold.at);
         Some(self.act(action, kind, fields))
     }
 
     pub(super) fn find_unpaid(&mut self, attempt: Attempt) -> Result<(), Obstacle> {
-        let (engine, file) = (&self.engine, self.engine.attempt(attempt));
+        let (view, file) = (self.engine.view(), self.engine.view().attempt(attempt));
         let fields = vec![
-            (Field::Ticket, engine.name(file.ticket)),
-            (Field::Attempt, engine.names.words.text(file.name).to_owned()),
+            (Field::Ticket, view.name(file.ticket)),
+            (Field::Attempt, view.attempt_id(attempt).to_owned()),
             (Field::Outcome, Word::NotPaid.name().to_owned()),
         ];
         let action = format!(
             "ask the provider about {}; only if it did not pay, record a payout.reconciled with the outcome not_paid",
-            engine.name(attempt)
+            view.name(attempt)
         );
         self.act(action, Kind::PayoutReconciled, fields)
     }
 
+    /// Which role the rules want to approve before which.
+    fn order_of_roles(&mut self) -> Result<Vec<facts::Precedes>, Obstacle> {
+        let runs = self.engine.rehearse_traced(&self.request(self.now)?).map_err(|error| error.to_string())?;
+        Ok(runs.iter().flat_map(|run| &run.firings).filter_map(|firing| Fact::of(&firing.head)).collect())
+    }
+
     /// One approval, in the unmet role that the policy lists first.
     fn approve(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
-        let (engine, stuck) = (&self.engine, || reasons[0].message().to_owned());
-        let version = *engine.tickets.current(self.ticket).ok_or_else(stuck)?;
-        let money = version.terms.money;
-        let reached = engine.policy().tiers.iter().filter(|it| it.currency == money.currency && it.over < money.amount);
-        let listed = reached.max_by_key(|tier| tier.over).map(|tier| tier.roles.as_slice()).unwrap_or_default();
-        let role_of = |reason: &Reason| engine.name(Role(reason.row.values[0] as u32));
-        let first = reasons.iter().min_by_key(|reason| listed.iter().position(|role| *role == role_of(reason)));
+        let order_of_roles = self.order_of_roles()?;
+        let (view, stuck) = (self.engine.view(), || reasons[0].message().to_owned());
+        let version = *view.current(self.ticket).ok_or_else(stuck)?;
+        let role_of = |reason: &Reason| Role(reason.row.values[0] as u32);
+        let before = |role: &Role| order_of_roles.iter().find(|order| order.1 == *role).map(|order| order.0);
+        let first = reasons.iter().min_by_key(|reason| std::iter::successors(Some(role_of(reason)), before).count());
         let first = first.ok_or_else(stuck)?;
         if self.treated.contains(&first.row) || self.amendments > MOST_AMENDMENTS {
             return Err(first.message().to_owned());
         }
-        let mut earlier = engine.tickets[self.ticket].versions.iter().rev().skip(1);
-        if earlier.any(|other| engine.tickets[*other].label == version.label) {
+        let mut earlier = view.ticket(self.ticket).versions.iter().rev().skip(1);
+        if earlier.any(|other| view.version(*other).label == version.label) {
             return self.amend("under a label of its own", version.terms);
         }
-        let (role, label) = (role_of(first), engine.name(version.label));
+        let (role, label) = (view.name(role_of(first)), view.name(version.label));
         let mut action = format!("someone with no other part in this refund approves version {label} as {role}");
-        if engine.tickets[self.ticket].versions.len() > 1 {
+        if view.ticket(self.ticket).versions.len() > 1 {
             action += &format!("; the record needs \"version\": {}, or it goes to the first version", as_json(&label));
         }
-        let mut fields = vec![(Field::Ticket, engine.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
+        let mut fields = vec![(Field::Ticket, view.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
         fields.extend([(Field::Role, role), (Field::Version, label)]);
         self.treated.push(first.row);
         self.act(action, Kind::ApprovalGranted, fields)

@@ -1,0 +1,114 @@
+//! The base facts of one run and, when a proof is wanted, where each came from.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use crate::limits;
+use crate::ontology::sorts::{Attempt, Obs, Setting};
+use crate::ontology::{Fact, Firing, Row};
+
+thread_local! {
+    /// The room that the last slice used, for the next one.
+    static SPARE: Cell<Vec<Row>> = const { Cell::new(Vec::new()) };
+}
+
+pub(crate) struct Slice {
+    pub(crate) facts: Vec<Row>,
+    /// One for each fact, if a proof is wanted.
+    pub(crate) bases: Vec<Basis>,
+    /// How many like facts, or attempts of a sum, a proof shows. None if no proof is wanted.
+    breadth: Option<usize>,
+}
+
+/// Where the slicer puts the rows of one relation.
+pub(crate) struct Rows<'s, F> {
+    slice: &'s mut Slice,
+    is_witness: bool,
+    relation: PhantomData<F>,
+}
+
+/// Where a base fact came from.
+#[derive(Clone, Debug)]
+pub(crate) enum Basis {
+    /// The observation or the question that is being judged.
+    This,
+    Observation(Obs),
+    /// The observation that is being judged, read beside an earlier one.
+    Beside(Obs),
+    /// An observation, read with a clause of the policy.
+    Under(Obs, Clause),
+    Policy(Clause),
+    /// All that was observed of an attempt.
+    Attempt(Attempt),
+    /// This payout, and the attempts that a ledger adds to it.
+    Sum {
+        attempts: Vec<Attempt>,
+        /// False if the ledger holds more than the proof's breadth.
+        complete: bool,
+    },
+}
+
+/// A part of the policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Clause {
+    Currencies,
+    Tier(usize),
+    Budget(usize),
+    ApprovalTtl,
+    RefundWindow,
+    Setting(Setting),
+}
+
+/// One run of a program, in full.
+pub(crate) struct Derivation {
+    pub(crate) program: &'static str,
+    pub(crate) facts: Vec<(Row, Basis)>,
+    pub(crate) firings: Vec<Firing>,
+    pub(crate) outputs: Vec<Row>,
+}
+
+impl Slice {
+    #[inline]
+    pub(crate) fn new(breadth: Option<usize>) -> Self {
+        Self { facts: SPARE.take(), bases: Vec::new(), breadth }
+    }
+
+    #[inline]
+    pub(crate) fn recycle(mut self) {
+        self.facts.clear();
+        SPARE.set(self.facts);
+    }
+
+    #[inline]
+    pub(crate) fn rows<F>(&mut self, is_witness: bool) -> Rows<'_, F> {
+        Rows { slice: self, is_witness, relation: PhantomData }
+    }
+}
+
+impl<F: Fact> Rows<'_, F> {
+    #[inline]
+    pub(super) fn add(&mut self, fact: F, basis: Basis) {
+        self.add_with(fact, |_| basis);
+    }
+
+    /// For a basis that costs something to find. It is given the proof's breadth.
+    #[inline]
+    pub(super) fn add_with(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
+        self.slice.facts.push(fact.row());
+        if let Some(breadth) = self.slice.breadth {
+            self.slice.bases.push(basis(breadth));
+        }
+    }
+
+    /// How many like rows to give. One witness settles the verdict, but a proof shows more.
+    ///
+    /// A reason tells its greatest row, so give the greatest first. Then every width tells the same one.
+    #[inline]
+    pub(super) fn width(&self) -> usize {
+        match (self.is_witness, self.slice.breadth) {
+            (false, _) => usize::MAX,
+            (true, None) => 1,
+            (true, Some(breadth)) => breadth.clamp(1, limits::FACTS_PER_TICKET),
+        }
+    }
+}

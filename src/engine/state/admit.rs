@@ -1,0 +1,234 @@
+//! Checks an observation against the log so far, and interns its ids.
+//!
+//! Every refusal is made here, so a refused observation changes nothing.
+
+use std::sync::Arc;
+
+use super::State;
+use super::admitted::{Admitted, Effect, Reported, Stated};
+use super::attempts::AttemptFile;
+use super::holds::HoldId;
+use super::orders::Payment;
+use super::receipts::Candidates;
+use super::tickets::{Review, Terms};
+use crate::engine::rulebook::Rulebook;
+use crate::model::text::quoted;
+use crate::model::{Field, Kind, Money, Word};
+use crate::ontology::sorts::{
+    Attempt, Customer, End, Family, HoldStatus, Label, Method, NONE, Order, Person, Receipt, Report, Role, Step,
+    Subject, Ticket,
+};
+use crate::{Error, Observation, Policy, limits};
+
+/// The requester of a refund that was made outside.
+const OUTSIDE: &str = "outside";
+
+fn missing(field: Field) -> Error {
+    Error::field(field.name(), "is missing")
+}
+
+fn text(observation: &Observation, field: Field) -> Result<&str, Error> {
+    observation.text(field).ok_or_else(|| missing(field))
+}
+
+fn money(observation: &Observation) -> Result<Money, Error> {
+    observation.money().ok_or_else(|| missing(Field::Amount))
+}
+
+impl State {
+    /// `None` for a redelivery.
+    pub(crate) fn admit(&mut self, observation: &Observation, rulebook: &Rulebook) -> Result<Option<Admitted>, Error> {
+        if let Some(first) = self.names.observations.find(observation.id()) {
+            return match self.fingerprints[first] == observation.fingerprint() {
+                true => Ok(None),
+                false => Err(Error::Conflict { id: observation.id().to_owned() }),
+            };
+        }
+        if self.fingerprints.len() >= limits::OBSERVATIONS {
+            return Err(Error::Limit { cause: format!("a log holds at most {} observations", limits::OBSERVATIONS) });
+        }
+        if observation.at().is_none() && rulebook.policy.needs_time() {
+            let cause = "is missing, but the policy has an approval_ttl, a refund_window or a budget, which need it";
+            return Err(Error::field("at", cause));
+        }
+        let (ticket, effect) = match observation.kind() {
+            Kind::OrderPaid => (None, Effect::OrderPaid(self.payment(observation)?)),
+            Kind::PolicyChanged => (None, Effect::PolicyChanged(new_policy(observation, rulebook)?)),
+            Kind::RefundObserved => self.place_refund(observation)?,
+            kind if kind.is_hold() => (None, self.hold(observation)?),
+            _ => {
+                let ticket = self.intern_ticket(text(observation, Field::Ticket)?);
+                (Some(ticket), self.on_ticket(ticket, observation)?)
+            }
+        };
+        Ok(Some(Admitted { at: observation.at().unwrap_or(self.last_at), ticket, effect }))
+    }
+
+    pub(crate) fn admit_role(&mut self, role: &str) -> Role {
+        Role(self.names.words.intern(role))
+    }
+
+    fn on_ticket(&mut self, ticket: Ticket, observation: &Observation) -> Result<Effect, Error> {
+        let kind = observation.kind();
+        // A rejection or a revocation is never refused: to lose one could turn a block into an allow.
+        if matches!(kind, Kind::RefundRequested | Kind::RefundProposed | Kind::ApprovalGranted)
+            && self.tickets[ticket].is_full()
+        {
+            let (name, limit) = (quoted(self.names.tickets.text(ticket.0)), limits::FACTS_PER_TICKET);
+            let what = "versions, requesters, proposals or approvals";
+            return Err(Error::Limit { cause: format!("ticket {name} has reached the limit of {limit} {what}") });
+        }
+        let stated = self.stated(observation);
+        Ok(match kind {
+            Kind::TicketOpened => Effect::Opened(ticket),
+            Kind::TicketResolved => Effect::Ended(ticket, End::Resolved),
+            Kind::TicketRejected => Effect::Ended(ticket, End::Rejected),
+            Kind::CustomerNotified => Effect::Notified(ticket),
+            Kind::RefundRequested => {
+                let terms = Terms {
+                    order: stated.order.ok_or_else(|| missing(Field::Order))?,
+                    money: money(observation)?,
+                    customer: stated.customer.unwrap_or(Customer(NONE)),
+                    method: stated.method.unwrap_or(Method(NONE)),
+                    requester: self.person(observation, Field::Requester)?,
+                };
+                Effect::Requested { ticket, terms, label: stated.label }
+            }
+            Kind::RefundProposed => {
+                Effect::Proposed { ticket, agent: self.person(observation, Field::Agent)?, money: money(observation)? }
+            }
+            Kind::ApprovalRevoked => Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? },
+            Kind::ApprovalGranted | Kind::ApprovalRejected => {
+                let reviewer = self.person(observation, Field::Reviewer)?;
+                let role = self.admit_role(text(observation, Field::Role)?);
+                let review = Review { ticket, reviewer, role, label: stated.label };
+                if kind == Kind::ApprovalGranted { Effect::Granted(review) } else { Effect::Rejected(review) }
+            }
+            _ => self.on_attempt(ticket, observation, stated)?,
+        })
+    }
+
+    fn on_attempt(&mut self, ticket: Ticket, observation: &Observation, stated: Stated) -> Result<Effect, Error> {
+        let attempt = self.intern_attempt(ticket, text(observation, Field::Attempt)?);
+        let report = match (observation.kind(), observation.word()) {
+            (Kind::PayoutRequested, _) => return Ok(Effect::Payout { step: Step::Request, attempt, stated }),
+            (Kind::PayoutDispatched, _) => return Ok(Effect::Payout { step: Step::Dispatch, attempt, stated }),
+            (Kind::PayoutSucceeded, _) => Report::Succeeded,
+            (Kind::PayoutFailed, _) => Report::Failed,
+            (Kind::PayoutTimedOut, _) => Report::TimedOut,
+            (_, Some(Word::Paid)) => Report::Paid,
+            (_, Some(Word::NotPaid)) => Report::NotPaid,
+            _ => return Err(missing(Field::Outcome)),
+        };
+        let receipt = observation.text(Field::Receipt).map(|receipt| Receipt(self.names.receipts.intern(receipt)));
+        Ok(Effect::Reported(Reported { attempt, report, stated, receipt, guessed: false }))
+    }
+
+    /// Finds the attempt that a `refund.observed` is about.
+    fn place_refund(&mut self, observation: &Observation) -> Result<(Option<Ticket>, Effect), Error> {
+        let (name, money) = (text(observation, Field::Receipt)?, money(observation)?);
+        let receipt = Receipt(self.names.receipts.intern(name));
+        let stated = self.stated(observation);
+        let order = stated.order.ok_or_else(|| missing(Field::Order))?;
+        let report = match observation.word() {
+            Some(Word::Succeeded) => Report::Succeeded,
+            Some(Word::Failed) => Report::Failed,
+            _ => Report::Pending,
+        };
+        let reported = |attempt| Reported { attempt, report, stated, receipt: Some(receipt), guessed: false };
+        let known = match (observation.text(Field::Ticket), observation.text(Field::Attempt)) {
+            (Some(ticket), Some(attempt)) => {
+                let ticket = self.intern_ticket(ticket);
+                Some(self.intern_attempt(ticket, attempt))
+            }
+            _ => self.receipts.owner(receipt),
+        };
+        let placed = match (known, self.receipts.candidates(self.orders.root(order), money, receipt)) {
+            (Some(attempt), _) => reported(attempt),
+            (None, Candidates::Only(attempt)) if report == Report::Failed => {
+                Reported { report: Report::PerhapsFailed, receipt: None, guessed: true, ..reported(attempt) }
+            }
+            (None, Candidates::Only(attempt)) => Reported { guessed: true, ..reported(attempt) },
+            (None, Candidates::Several) => return Ok((None, Effect::SetAside { order, money, receipt })),
+            (None, Candidates::NoneLeft) => {
+                let ticket = self.intern_ticket(name);
+                if self.tickets[ticket].exists {
+                    let cause = "matches no attempt and so names a new ticket, but a ticket of that name exists";
+                    return Err(Error::field("receipt", format!("{} {cause}", quoted(name))));
+                }
+                let customer = Customer(self.orders[order].payers.first().unwrap_or(NONE));
+                let requester = Person(self.names.people.intern(OUTSIDE));
+                let terms = Terms { order, money, customer, method: Method(NONE), requester };
+                return Ok((Some(ticket), Effect::Outside(terms, reported(self.intern_attempt(ticket, name)))));
+            }
+        };
+        Ok((Some(self.attempt(placed.attempt).ticket), Effect::Reported(placed)))
+    }
+
+    fn payment(&mut self, observation: &Observation) -> Result<Payment, Error> {
+        let Stated { order, customer, method, .. } = self.stated(observation);
+        let order = order.ok_or_else(|| missing(Field::Order))?;
+        let charge = observation.text(Field::Payment).map(|charge| Order(self.names.orders.intern(charge)));
+        Ok(Payment { order, charge, money: money(observation)?, customer, method })
+    }
+
+    fn hold(&mut self, observation: &Observation) -> Result<Effect, Error> {
+        let (family, field, status) = match (observation.kind(), observation.word()) {
+            (Kind::FraudFlagged, _) => (Family::Fraud, Field::Flag, HoldStatus::Flagged),
+            (Kind::FraudCleared, _) => (Family::Fraud, Field::Flag, HoldStatus::Cleared),
+            (_, Some(Word::Won)) => (Family::Dispute, Field::Dispute, HoldStatus::Won),
+            (_, Some(Word::Lost)) => (Family::Dispute, Field::Dispute, HoldStatus::Lost),
+            _ => (Family::Dispute, Field::Dispute, HoldStatus::Opened),
+        };
+        let Stated { order, customer, .. } = self.stated(observation);
+        let ticket = observation.text(Field::Ticket).map(|ticket| self.intern_ticket(ticket));
+        let subject = order.map(Subject::Order).or(ticket.map(Subject::Ticket)).or(customer.map(Subject::Customer));
+        let name = observation.text(field).map(|name| self.names.words.intern(name));
+        Ok(Effect::Hold(HoldId { family, subject: subject.ok_or_else(|| missing(Field::Order))?, name }, status))
+    }
+
+    #[inline]
+    fn stated(&mut self, observation: &Observation) -> Stated {
+        let names = &mut self.names;
+        let order = observation.text(Field::Order).map(|order| Order(names.orders.intern(order)));
+        if let Some(order) = order {
+            self.orders.open(order);
+        }
+        Stated {
+            label: observation.text(Field::Version).map(|label| Label(names.words.intern(label))),
+            customer: observation.text(Field::Customer).map(|customer| Customer(names.customers.intern(customer))),
+            order,
+            amount: observation.amount(),
+            currency: observation.currency(),
+            method: observation.text(Field::Method).map(|method| Method(names.words.intern(method))),
+        }
+    }
+
+    fn person(&mut self, observation: &Observation, field: Field) -> Result<Person, Error> {
+        Ok(Person(self.names.people.intern(text(observation, field)?)))
+    }
+
+    fn intern_ticket(&mut self, name: &str) -> Ticket {
+        let ticket = Ticket(self.names.tickets.intern(name));
+        self.tickets.open(ticket);
+        ticket
+    }
+
+    fn intern_attempt(&mut self, ticket: Ticket, name: &str) -> Attempt {
+        let name = self.names.words.intern(name);
+        self.tickets.attempt_named(ticket, name).unwrap_or_else(|| {
+            let attempt = Attempt(self.attempts.push(AttemptFile::new(ticket, name)));
+            self.tickets.add_attempt(ticket, name, attempt);
+            attempt
+        })
+    }
+}
+
+fn new_policy(observation: &Observation, rulebook: &Rulebook) -> Result<Arc<Policy>, Error> {
+    if !rulebook.follows_policy_changes {
+        let cause = "policy.changed is written only by the gate; to replay a gate's log, add --policy-from-log";
+        return Err(Error::field("kind", cause));
+    }
+    let policy = Policy::from_ron(text(observation, Field::Policy)?);
+    policy.map(Arc::new).map_err(|error| Error::field("policy", error.to_string()))
+}

@@ -1,0 +1,176 @@
+//! Lets an admitted observation take effect, and keeps the ledgers in step with the attempts.
+
+use super::State;
+use super::admitted::{Admitted, Effect, Reported};
+use super::attempts::AttemptFile;
+use super::budgets::Budgets;
+use super::orders::{OrderRoot, Payment};
+use super::tickets::{Proposal, Terms};
+use crate::Observation;
+use crate::model::Time;
+use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Step, Ticket};
+
+impl State {
+    pub(crate) fn apply_redelivery(&mut self) {
+        self.tally.redelivered += 1;
+    }
+
+    /// `allowed` is the verdict on a payout request.
+    pub(crate) fn apply(&mut self, observation: &Observation, admitted: Admitted, allowed: bool, violations: usize) {
+        let (this, at) = (Obs(self.fingerprints.len() as u32), admitted.at);
+        self.tally.violations += violations as u64;
+        self.names.observations.add(observation.id());
+        self.fingerprints.push(observation.fingerprint());
+        self.last_at = at;
+        self.latest_at = self.latest_at.max(Some(at));
+        if let Some(ticket) = admitted.ticket {
+            self.tickets[ticket].exists = true;
+        }
+        match admitted.effect {
+            Effect::OrderPaid(payment) => self.pay(&payment, at, this),
+            Effect::Opened(ticket) => drop(self.tickets[ticket].opened.get_or_insert(this)),
+            Effect::Notified(ticket) => drop(self.tickets[ticket].notified.get_or_insert(this)),
+            Effect::Ended(ticket, end) => self.tickets[ticket].end(end, this),
+            Effect::Requested { ticket, terms, label } => self.request(ticket, terms, label, this),
+            Effect::Proposed { ticket, agent, money } => {
+                self.tickets[ticket].propose(Proposal { agent, money, observation: this });
+            }
+            Effect::Granted(review) => self.tickets.grant(&review, this, at),
+            Effect::Rejected(review) => self.tickets.reject(&review, this, &mut self.names.words),
+            Effect::Revoked { ticket, reviewer } => self.tickets[ticket].revoke(reviewer, this),
+            Effect::Hold(id, status) => self.holds.note(id, status, at, this, &self.orders),
+            Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, at, allowed),
+            Effect::Reported(reported) => self.report(&reported, at),
+            Effect::Outside(terms, reported) => {
+                let ticket = self.attempt(reported.attempt).ticket;
+                self.tickets[ticket].outside = true;
+                self.request(ticket, terms, None, this);
+                self.pay_out(Step::Outside, reported.attempt, at, false);
+                self.report(&reported, at);
+            }
+            Effect::SetAside { order, money, receipt } => {
+                self.tally.set_aside += 1;
+                self.receipts.set_aside(order, money, receipt, &self.orders);
+            }
+            Effect::PolicyChanged(policy) => self.rebuild_budgets(Budgets::new(policy)),
+        }
+        #[cfg(debug_assertions)]
+        super::cross_check::ledgers_equal_their_attempts(self);
+    }
+
+    /// Enters every attempt in a new policy's ledgers, so that it keeps the history.
+    fn rebuild_budgets(&mut self, empty: Budgets) {
+        self.budgets = empty;
+        for (attempt, file) in (0..).map(Attempt).zip(self.attempts.iter()) {
+            self.budgets.recharge(attempt, [None, Some(file)], &self.tickets, &self.orders);
+        }
+    }
+
+    fn pay(&mut self, payment: &Payment, at: Time, observation: Obs) {
+        let root = self.orders.root(payment.order);
+        self.orders[root].pay(payment, at, observation);
+        match payment.charge {
+            Some(charge) if self.orders.has_file(charge) => self.merge_orders(root, self.orders.root(charge)),
+            Some(charge) => self.orders.alias(charge, root),
+            None => {}
+        }
+    }
+
+    /// Moves the smaller order into the larger, so that no attempt moves more than O(log n) times.
+    fn merge_orders(&mut self, one: OrderRoot, other: OrderRoot) {
+        if one == other {
+            return;
+        }
+        let (from, into) =
+            if self.orders[one].bulk() < self.orders[other].bulk() { (one, other) } else { (other, one) };
+        let mut moved = self.orders[from].attempts.to_vec();
+        moved.sort_by_key(|attempt| attempt.0);
+        moved.dedup();
+        let moved: Vec<_> = moved.into_iter().map(|attempt| (attempt, *self.attempt(attempt))).collect();
+        moved.iter().for_each(|(attempt, file)| self.refile(*attempt, Some(file), None));
+        self.orders.merge(from, into);
+        self.holds.merge(from, into);
+        self.receipts.merge(from, into);
+        moved.iter().for_each(|(attempt, file)| self.refile(*attempt, None, Some(file)));
+    }
+
+    fn request(&mut self, ticket: Ticket, terms: Terms, label: Option<Label>, observation: Obs) {
+        let is_first = self.tickets[ticket].versions.is_empty();
+        self.tickets.request(ticket, terms, label, observation, &mut self.names.words);
+        let waiting = if is_first { self.tickets[ticket].attempts.len() } else { 0 };
+        for place in 0..waiting {
+            let (_, attempt) = self.tickets[ticket].attempts[place];
+            let file = *self.attempt(attempt);
+            if file.state != AttemptState::None {
+                self.replace(attempt, AttemptFile { version: self.tickets[ticket].current(), ..file });
+            }
+        }
+    }
+
+    fn pay_out(&mut self, step: Step, attempt: Attempt, at: Time, allowed: bool) {
+        let mut file = *self.attempt(attempt);
+        let current = self.tickets[file.ticket].current();
+        if step != Step::Request || allowed {
+            file.authorize(at, current);
+        }
+        file.requested = file.requested.or(current.map(|version| (at, version)));
+        file.allowed |= allowed;
+        file.dispatched |= step == Step::Dispatch;
+        if step == Step::Request {
+            *if allowed { &mut self.tally.allowed } else { &mut self.tally.blocked } += 1;
+        }
+        self.replace(attempt, file);
+    }
+
+    fn report(&mut self, reported: &Reported, at: Time) {
+        self.tally.guessed += u64::from(reported.guessed);
+        self.replace(reported.attempt, self.after(reported, at));
+        if let Some(receipt) = reported.receipt {
+            self.receipts.give(reported.attempt, receipt, &self.orders);
+        }
+    }
+
+    /// The one way in which an attempt changes.
+    fn replace(&mut self, attempt: Attempt, after: AttemptFile) {
+        let before = std::mem::replace(&mut self.attempts[attempt.0], after);
+        let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];
+        for version in versions(&after).into_iter().flatten().filter(|new| !versions(&before).contains(&Some(*new))) {
+            let root = self.orders.root(self.tickets[version].terms.order);
+            if self.orders[root].attempts.last() != Some(&attempt) {
+                self.orders[root].attempts.push(attempt);
+            }
+        }
+        self.refile(attempt, Some(&before), Some(&after));
+    }
+
+    fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {
+        let listed_by = |file: &AttemptFile| (file.state, file.version, file.reconciled, awaits_receipt(file));
+        if before.map(listed_by) != after.map(listed_by) {
+            before.into_iter().for_each(|file| self.list(attempt, file, false));
+            after.into_iter().for_each(|file| self.list(attempt, file, true));
+        }
+        self.budgets.recharge(attempt, [before, after], &self.tickets, &self.orders);
+    }
+
+    /// Adds the attempt to the lists and sums of its ticket and order, or takes it out.
+    fn list(&mut self, attempt: Attempt, file: &AttemptFile, member: bool) {
+        self.tickets[file.ticket].list(attempt, file.state, member);
+        let Some(version) = file.version else { return };
+        let terms = &self.tickets[version].terms;
+        let root = self.orders.root(terms.order);
+        if file.is_committed() {
+            let amount = i128::from(file.money(terms).amount.0);
+            self.orders[root].balance_mut(terms.money.currency).refunded += if member { amount } else { -amount };
+        }
+        if file.state == AttemptState::Unknown {
+            self.orders[root].unknown.set(file.ticket, attempt, member);
+        }
+        if awaits_receipt(file) {
+            self.receipts.set_waiting(root, terms.money, attempt, member);
+        }
+    }
+}
+
+fn awaits_receipt(file: &AttemptFile) -> bool {
+    file.authorized.is_some() && file.first_receipt.is_none()
+}

@@ -1,0 +1,119 @@
+//! One try at paying a ticket, and how each outcome moves its state.
+
+use super::admitted::Reported;
+use super::tickets::{Terms, VersionId};
+use crate::model::{Amount, Money, Time};
+use crate::ontology::sorts::{AttemptState, Receipt, Report, Ticket};
+
+#[derive(Clone, Copy)]
+pub(crate) struct AttemptFile {
+    pub(crate) ticket: Ticket,
+    /// Its index among the words.
+    pub(crate) name: u32,
+    pub(crate) state: AttemptState,
+    pub(crate) allowed: bool,
+    pub(crate) dispatched: bool,
+    /// Set when it leaves the state none, or when the ticket's first version comes after that.
+    pub(crate) version: Option<VersionId>,
+    pub(crate) authorized: Option<Time>,
+    /// When and for what it was asked for, which is what a `Requested` budget counts.
+    pub(crate) requested: Option<(Time, VersionId)>,
+    pub(crate) paid_date: Time,
+    /// What a reconciliation says was paid.
+    pub(crate) reconciled: Option<Amount>,
+    pub(crate) first_receipt: Option<Receipt>,
+    pub(crate) several_receipts: bool,
+    /// The greatest `at` of a success, and of a failure with a receipt id.
+    pub(crate) last_success: Time,
+    pub(crate) last_failure: Time,
+}
+
+impl AttemptFile {
+    pub(super) fn new(ticket: Ticket, name: u32) -> Self {
+        Self {
+            ticket,
+            name,
+            state: AttemptState::None,
+            allowed: false,
+            dispatched: false,
+            version: None,
+            authorized: None,
+            requested: None,
+            paid_date: Time::DAWN,
+            reconciled: None,
+            first_receipt: None,
+            several_receipts: false,
+            last_success: Time::DAWN,
+            last_failure: Time::DAWN,
+        }
+    }
+
+    /// Whether its money has left or may leave.
+    pub(crate) fn is_committed(&self) -> bool {
+        matches!(self.state, AttemptState::Open | AttemptState::Unknown | AttemptState::Paid)
+    }
+
+    /// Its amount, given the terms of its version.
+    pub(crate) fn money(&self, terms: &Terms) -> Money {
+        self.reconciled.unwrap_or(terms.money.amount).of(terms.money.currency)
+    }
+
+    pub(super) fn authorize(&mut self, at: Time, current: Option<VersionId>) {
+        if self.authorized.is_none() {
+            self.authorized = Some(at);
+            self.requested = current.map(|version| (at, version));
+        }
+        if self.state == AttemptState::None {
+            (self.state, self.version) = (AttemptState::Open, current);
+        }
+    }
+
+    /// Whether any list or ledger can hold it.
+    pub(crate) fn is_on_file(&self) -> bool {
+        self.state != AttemptState::None || self.requested.is_some()
+    }
+
+    /// The attempt after a report. `version` is the one that it is held against, and `matches` whether it agrees with that.
+    pub(super) fn after(&self, reported: &Reported, at: Time, matches: bool, version: Option<VersionId>) -> Self {
+        let before = self;
+        let mut after = *before;
+        if let Some(receipt) = reported.receipt {
+            after.several_receipts |= *after.first_receipt.get_or_insert(receipt) != receipt;
+        }
+        after.state = match (reported.report, before.state) {
+            (Report::Succeeded, state) => {
+                after.last_success = before.last_success.max(at);
+                match matches {
+                    _ if before.last_failure > at => state,
+                    true => AttemptState::Paid,
+                    false => AttemptState::Unknown,
+                }
+            }
+            (Report::Failed, state) if reported.receipt.is_some() => {
+                after.last_failure = before.last_failure.max(at);
+                match after.several_receipts {
+                    _ if before.last_success > at => state,
+                    true => AttemptState::Unknown,
+                    false => AttemptState::Failed,
+                }
+            }
+            (Report::Failed, AttemptState::None | AttemptState::Open) | (Report::NotPaid, _) => AttemptState::Failed,
+            (Report::Failed, AttemptState::Paid)
+            | (Report::PerhapsFailed, AttemptState::Open)
+            | (Report::TimedOut, AttemptState::None | AttemptState::Open) => AttemptState::Unknown,
+            (Report::Pending, AttemptState::None) => AttemptState::Open,
+            (Report::Paid, _) => {
+                after.reconciled = reported.stated.amount.or(before.reconciled);
+                AttemptState::Paid
+            }
+            (_, state) => state,
+        };
+        if after.state != AttemptState::None {
+            after.version = version;
+        }
+        if after.state == AttemptState::Paid && before.state != AttemptState::Paid {
+            after.paid_date = before.authorized.map_or(at, |authorized| authorized.max(at));
+        }
+        after
+    }
+}

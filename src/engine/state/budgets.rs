@@ -1,0 +1,125 @@
+//! What each attempt adds to each budget.
+
+use std::sync::Arc;
+
+use super::attempts::AttemptFile;
+use super::orders::Orders;
+use super::tickets::{Terms, Tickets};
+use super::window::Windows;
+use crate::Policy;
+use crate::model::Time;
+use crate::ontology::sorts::{Attempt, AttemptState};
+use crate::policy::{Budget, Counts, Per};
+
+/// One set of ledgers for each budget of a policy.
+#[derive(Clone)]
+pub(crate) struct Budgets {
+    policy: Arc<Policy>,
+    windows: Vec<Windows>,
+}
+
+/// Which of a budget's ledgers a refund goes into: that of its customer, requester or order, or the only one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct LedgerKey(usize);
+
+/// An attempt's line in a budget.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Charge {
+    pub(super) ledger: LedgerKey,
+    pub(super) date: Time,
+    pub(super) weight: i64,
+}
+
+/// A question about what a budget has used.
+pub(crate) struct Usage<'u> {
+    pub(crate) budget: usize,
+    pub(crate) ledger: LedgerKey,
+    pub(crate) now: Time,
+    pub(crate) left_out: Option<(Attempt, &'u AttemptFile)>,
+}
+
+impl LedgerKey {
+    #[inline]
+    pub(crate) fn of(per: Per, terms: &Terms, orders: &Orders) -> Self {
+        Self(match per {
+            // "No customer" is the greatest index, so it wraps to ledger 0.
+            Per::Customer => terms.customer.0.wrapping_add(1) as usize,
+            Per::Requester => terms.requester.0 as usize,
+            Per::Order => orders.root(terms.order).0 as usize,
+            Per::All => 0,
+        })
+    }
+}
+
+impl Charge {
+    #[inline]
+    pub(super) fn of(budget: &Budget, file: &AttemptFile, tickets: &Tickets, orders: &Orders) -> Option<Self> {
+        let (date, version) = match (budget.counts, file.state) {
+            (Counts::Requested, _) => file.requested?,
+            (_, AttemptState::Paid) => (file.paid_date, file.version?),
+            // However old it is, it may still pay, so it is in every window.
+            (Counts::Committed, AttemptState::Open | AttemptState::Unknown) => (Time::NEVER, file.version?),
+            _ => return None,
+        };
+        let terms = &tickets[version].terms;
+        let money = if budget.counts == Counts::Requested { terms.money } else { file.money(terms) };
+        let ledger = LedgerKey::of(budget.cap.per, terms, orders);
+        Some(Self { ledger, date, weight: budget.cap.limit.weight(money)? })
+    }
+}
+
+impl Budgets {
+    pub(super) fn new(policy: Arc<Policy>) -> Self {
+        Self { windows: vec![Windows::default(); policy.budgets.len()], policy }
+    }
+
+    /// Moves an attempt's line in each budget from what it was to what it is.
+    pub(super) fn recharge(
+        &mut self,
+        attempt: Attempt,
+        change: [Option<&AttemptFile>; 2],
+        tickets: &Tickets,
+        orders: &Orders,
+    ) {
+        for (budget, windows) in self.policy.budgets.iter().zip(&mut self.windows) {
+            let [before, after] = change.map(|file| Charge::of(budget, file?, tickets, orders));
+            if before == after {
+                continue;
+            }
+            if let Some(Charge { ledger, date, .. }) = before {
+                windows.remove(ledger.0, date, attempt);
+            }
+            if let Some(Charge { ledger, date, weight }) = after {
+                windows.insert(ledger.0, date, attempt, weight);
+            }
+        }
+    }
+
+    pub(crate) fn used(&self, usage: &Usage, tickets: &Tickets, orders: &Orders) -> i128 {
+        let (budget, start) = self.window_of(usage);
+        let own = usage.left_out.and_then(|(_, file)| Charge::of(budget, file, tickets, orders));
+        let own = own.filter(|own| own.ledger == usage.ledger && own.date >= start).map_or(0, |own| own.weight);
+        self.windows[usage.budget].sum_since(usage.ledger.0, start) - i128::from(own)
+    }
+
+    /// The latest `most` of the attempts behind [`Budgets::used`].
+    pub(crate) fn users(&self, usage: &Usage, most: usize) -> Vec<Attempt> {
+        let (_, start) = self.window_of(usage);
+        let mut attempts = self.windows[usage.budget].attempts_since(usage.ledger.0, start, most.saturating_add(1));
+        attempts.retain(|attempt| usage.left_out.is_none_or(|(own, _)| own != *attempt));
+        attempts.truncate(most);
+        attempts
+    }
+
+    /// Each budget, with what each of its ledgers that is not empty adds up to.
+    #[cfg(debug_assertions)]
+    pub(super) fn totals(&self) -> impl Iterator<Item = (&Budget, foldhash::HashMap<LedgerKey, i128>)> {
+        let totals = |windows: &Windows| windows.totals().map(|(ledger, sum)| (LedgerKey(ledger), sum)).collect();
+        self.policy.budgets.iter().zip(self.windows.iter().map(totals))
+    }
+
+    fn window_of(&self, usage: &Usage) -> (&Budget, Time) {
+        let budget = &self.policy.budgets[usage.budget];
+        (budget, usage.now.minus(budget.cap.window))
+    }
+}

@@ -1,0 +1,102 @@
+//! Disputes and fraud flags, each with the latest word on it.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::orders::{OrderRoot, Orders};
+use crate::model::Time;
+use crate::ontology::sorts::{Customer, Family, HoldStatus, Obs, Subject, Ticket};
+
+#[derive(Clone, Default)]
+pub(crate) struct Holds {
+    latest: HashMap<HoldId, Hold>,
+    by_subject: HashMap<SubjectRoot, ByStatus>,
+}
+
+/// The holds on one subject, by their status and then by their latest observation.
+type ByStatus = BTreeMap<(u8, Obs), HoldId>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct HoldId {
+    pub(crate) family: Family,
+    pub(crate) subject: Subject,
+    /// The index of its `dispute` or `flag` id among the words.
+    pub(crate) name: Option<u32>,
+}
+
+/// The observation of a hold that has the greatest `at`.
+#[derive(Clone, Copy)]
+pub(crate) struct Hold {
+    pub(crate) id: HoldId,
+    pub(crate) at: Time,
+    pub(crate) observation: Obs,
+    pub(crate) status: HoldStatus,
+    /// The hold's first observation.
+    pub(crate) first: Obs,
+}
+
+/// A subject, with all ids of an order as one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum SubjectRoot {
+    Order(OrderRoot),
+    Ticket(Ticket),
+    Customer(Customer),
+}
+
+impl SubjectRoot {
+    #[inline]
+    pub(crate) fn of(subject: Subject, orders: &Orders) -> Self {
+        match subject {
+            Subject::Order(order) => Self::Order(orders.root(order)),
+            Subject::Ticket(ticket) => Self::Ticket(ticket),
+            Subject::Customer(customer) => Self::Customer(customer),
+        }
+    }
+}
+
+impl Hold {
+    fn key(&self) -> (u8, Obs) {
+        (self.status as u8, self.observation)
+    }
+}
+
+impl Holds {
+    pub(super) fn note(&mut self, id: HoldId, status: HoldStatus, at: Time, observation: Obs, orders: &Orders) {
+        let on_subject = self.by_subject.entry(SubjectRoot::of(id.subject, orders)).or_default();
+        let mut hold = Hold { id, at, observation, status, first: observation };
+        if let Some(known) = self.latest.get(&id) {
+            if known.at > at {
+                return;
+            }
+            on_subject.remove(&known.key());
+            hold.first = known.first;
+        }
+        on_subject.insert(hold.key(), id);
+        self.latest.insert(id, hold);
+    }
+
+    /// Shows the newest `most` holds on a subject in each status. A status belongs to one family.
+    #[inline]
+    pub(crate) fn each_on(&self, subject: Subject, orders: &Orders, most: usize, mut show: impl FnMut(&Hold)) {
+        let Some(on_subject) = self.by_subject.get(&SubjectRoot::of(subject, orders)) else { return };
+        for status in HoldStatus::ALL.iter().map(|status| *status as u8) {
+            let newest = on_subject.range((status, Obs(0))..=(status, Obs(u32::MAX))).rev().take(most);
+            newest.filter_map(|(_, id)| self.latest.get(id)).for_each(&mut show);
+        }
+    }
+
+    /// In no fixed order.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Hold> {
+        self.latest.values()
+    }
+
+    pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
+        let Some(mut moved) = self.by_subject.remove(&SubjectRoot::Order(from)) else { return };
+        let kept = self.by_subject.entry(SubjectRoot::Order(into)).or_default();
+        if kept.len() < moved.len() {
+            std::mem::swap(kept, &mut moved);
+        }
+        kept.extend(moved);
+    }
+}

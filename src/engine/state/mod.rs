@@ -1,0 +1,124 @@
+//! All that an engine has observed: its files, and the ledgers that add them up.
+//!
+//! Only `apply` changes what the rules can see. Admitting an observation may number a new id or open
+//! an empty file, which to the rules is the same as no file.
+
+mod admit;
+mod admitted;
+mod apply;
+mod attempt_set;
+mod attempts;
+mod budgets;
+#[cfg(debug_assertions)]
+mod cross_check;
+mod fingerprint;
+mod holds;
+mod names;
+mod orders;
+mod paged_vec;
+mod receipts;
+mod tickets;
+mod window;
+
+use std::sync::Arc;
+
+pub(crate) use admitted::Filing;
+pub(super) use admitted::{Admitted, Effect, Reported, Stated};
+pub(crate) use attempts::AttemptFile;
+use budgets::Budgets;
+pub(crate) use budgets::LedgerKey;
+pub(super) use budgets::Usage;
+use holds::Holds;
+pub(crate) use holds::{Hold, SubjectRoot};
+use names::Names;
+pub(crate) use orders::OrderRoot;
+use orders::Orders;
+pub(super) use orders::{Named, OrderFile};
+use paged_vec::PagedVec;
+use receipts::Receipts;
+use tickets::Tickets;
+pub(crate) use tickets::{Approval, Rejection, Terms, TicketFile, Version, VersionId};
+
+use crate::Policy;
+use crate::model::Time;
+use crate::ontology::sorts::{Attempt, Field, Value};
+
+#[derive(Clone)]
+pub(super) struct State {
+    pub(super) names: Names,
+    /// Each observation's fingerprint, by its place in the log.
+    pub(super) fingerprints: PagedVec<u64>,
+    /// The `at` of the last observation.
+    last_at: Time,
+    /// The greatest `at` so far.
+    pub(super) latest_at: Option<Time>,
+    pub(super) tickets: Tickets,
+    attempts: PagedVec<AttemptFile>,
+    pub(super) orders: Orders,
+    pub(super) holds: Holds,
+    pub(super) receipts: Receipts,
+    pub(super) budgets: Budgets,
+    pub(super) tally: Tally,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    pub(super) allowed: u64,
+    pub(super) blocked: u64,
+    pub(super) violations: u64,
+    pub(super) redelivered: u64,
+    pub(super) guessed: u64,
+    pub(super) set_aside: u64,
+}
+
+impl State {
+    /// With a ledger for each budget of the policy.
+    pub(super) fn new(policy: Arc<Policy>) -> Self {
+        Self {
+            names: Names::default(),
+            fingerprints: PagedVec::default(),
+            last_at: Time::default(),
+            latest_at: None,
+            tickets: Tickets::default(),
+            attempts: PagedVec::default(),
+            orders: Orders::default(),
+            holds: Holds::default(),
+            receipts: Receipts::default(),
+            budgets: Budgets::new(policy),
+            tally: Tally::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn attempt(&self, attempt: Attempt) -> &AttemptFile {
+        &self.attempts[attempt.0]
+    }
+
+    /// The version that an outcome is held against: the bound one, or the one that it will bind.
+    #[inline]
+    pub(super) fn version_for(&self, attempt: &AttemptFile) -> Option<VersionId> {
+        attempt.version.or(self.tickets[attempt.ticket].current())
+    }
+
+    /// Each field in which a report differs from its attempt's version, with the two values.
+    /// The attempt's next state and the rules both go by this.
+    #[inline]
+    pub(super) fn differences(&self, reported: &Reported) -> impl Iterator<Item = (Field, Value, Value)> {
+        let terms = self.version_for(self.attempt(reported.attempt)).map(|version| &self.tickets[version].terms);
+        let compared = terms.into_iter().flat_map(|terms| reported.stated.beside(terms));
+        compared.filter(|(_, stated, requested)| match (stated, requested) {
+            // A report may name the order by any of its ids.
+            (Value::Order(stated), Value::Order(requested)) => {
+                self.orders.root(*stated) != self.orders.root(*requested)
+            }
+            _ => stated != requested,
+        })
+    }
+
+    /// The attempt as it will be once this report has taken effect.
+    #[inline]
+    pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
+        let before = self.attempt(reported.attempt);
+        before.after(reported, at, self.differences(reported).next().is_none(), self.version_for(before))
+    }
+}

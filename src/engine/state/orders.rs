@@ -1,0 +1,212 @@
+//! What was paid for each order and what is refunded on it. Several ids can name one order.
+
+use std::ops::{Index, IndexMut};
+
+use smallvec::SmallVec;
+
+use super::attempt_set::AttemptsByTicket;
+use super::paged_vec::PagedVec;
+use crate::model::{Amount, Currency, Money, Time};
+use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
+
+#[derive(Clone, Default)]
+pub(crate) struct Orders {
+    /// Each id's file. That file may since have been merged into another.
+    file_of: Vec<u32>,
+    files: PagedVec<OrderFile>,
+}
+
+/// An order, whichever of its ids was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OrderRoot(pub(crate) u32);
+
+/// An `order.paid`.
+pub(crate) struct Payment {
+    pub(crate) order: Order,
+    /// The provider's id for the same order.
+    pub(crate) charge: Option<Order>,
+    pub(crate) money: Money,
+    pub(crate) customer: Option<Customer>,
+    pub(crate) method: Option<Method>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct OrderFile {
+    merged_into: Option<u32>,
+    /// How many files were merged into this one.
+    merged: u32,
+    /// The `order.paid` with the smallest `at`.
+    pub(crate) first_paid: Option<(Time, Obs)>,
+    balances: SmallVec<[Balance; 1]>,
+    pub(crate) payers: Named,
+    pub(crate) methods: Named,
+    pub(crate) unknown: AttemptsByTicket,
+    /// Every attempt that is or was counted under this order, perhaps more than once.
+    pub(crate) attempts: SmallVec<[Attempt; 4]>,
+}
+
+/// The customers or the methods that an order's payments name, sorted by index, each with the first payment to do so.
+#[derive(Clone, Default)]
+pub(crate) struct Named(SmallVec<[(u32, Obs); 2]>);
+
+impl Named {
+    #[inline]
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (u32, Obs)> {
+        self.0.iter().copied()
+    }
+
+    #[inline]
+    pub(crate) fn first_naming(&self, name: u32) -> Option<Obs> {
+        self.0.binary_search_by_key(&name, |(known, _)| *known).ok().map(|place| self.0[place].1)
+    }
+
+    /// The one that was named first.
+    pub(super) fn first(&self) -> Option<u32> {
+        self.iter().min_by_key(|(_, observation)| *observation).map(|(name, _)| name)
+    }
+
+    fn note(&mut self, (name, observation): (u32, Obs)) {
+        match self.0.binary_search_by_key(&name, |(known, _)| *known) {
+            Ok(place) => self.0[place].1 = self.0[place].1.min(observation),
+            Err(place) => self.0.insert(place, (name, observation)),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Balance {
+    currency: Currency,
+    /// The largest `order.paid` in the currency.
+    pub(crate) paid: Option<(Amount, Obs)>,
+    /// What open, unknown and paid attempts add up to.
+    pub(crate) refunded: i128,
+}
+
+impl OrderFile {
+    pub(crate) fn balance(&self, currency: Currency) -> Balance {
+        let known = self.balances.iter().find(|balance| balance.currency == currency);
+        known.copied().unwrap_or(Balance { currency, paid: None, refunded: 0 })
+    }
+
+    /// What was paid, in each currency.
+    pub(super) fn totals(&self) -> impl Iterator<Item = Money> {
+        self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
+    }
+
+    pub(super) fn balance_mut(&mut self, currency: Currency) -> &mut Balance {
+        let place = self.balances.iter().position(|balance| balance.currency == currency).unwrap_or_else(|| {
+            self.balances.push(self.balance(currency));
+            self.balances.len() - 1
+        });
+        &mut self.balances[place]
+    }
+
+    pub(super) fn pay(&mut self, payment: &Payment, at: Time, observation: Obs) {
+        self.note_time((at, observation));
+        self.note_total(payment.money, observation);
+        payment.customer.into_iter().for_each(|customer| self.payers.note((customer.0, observation)));
+        payment.method.into_iter().for_each(|method| self.methods.note((method.0, observation)));
+    }
+
+    fn note_time(&mut self, paid: (Time, Obs)) {
+        self.first_paid = Some(self.first_paid.map_or(paid, |first| first.min(paid)));
+    }
+
+    fn note_total(&mut self, money: Money, observation: Obs) {
+        let paid = &mut self.balance_mut(money.currency).paid;
+        if paid.is_none_or(|(largest, _)| largest < money.amount) {
+            *paid = Some((money.amount, observation));
+        }
+    }
+
+    /// What a merge has to move.
+    pub(super) fn bulk(&self) -> usize {
+        self.merged as usize + self.attempts.len()
+    }
+}
+
+impl Orders {
+    /// Gives the id a file, if it has none.
+    pub(super) fn open(&mut self, order: Order) {
+        if !self.has_file(order) {
+            let root = OrderRoot(self.files.push(OrderFile::default()));
+            self.alias(order, root);
+        }
+    }
+
+    pub(super) fn has_file(&self, order: Order) -> bool {
+        self.file_of.get(order.0 as usize).is_some_and(|file| *file != NONE)
+    }
+
+    /// Makes an id that has no file name this order.
+    pub(super) fn alias(&mut self, order: Order, root: OrderRoot) {
+        let place = order.0 as usize;
+        if self.file_of.len() <= place {
+            self.file_of.resize(place + 1, NONE);
+        }
+        self.file_of[place] = root.0;
+    }
+
+    #[inline]
+    pub(crate) fn root(&self, order: Order) -> OrderRoot {
+        let mut file = self.file_of[order.0 as usize];
+        while let Some(larger) = self.files[file].merged_into {
+            file = larger;
+        }
+        OrderRoot(file)
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = Order> {
+        (0..self.file_of.len() as u32).map(Order).filter(|order| self.has_file(*order))
+    }
+
+    pub(crate) fn payers(&self) -> impl Iterator<Item = Customer> {
+        self.files.iter().flat_map(|file| file.payers.iter()).map(|(customer, _)| Customer(customer))
+    }
+
+    /// What is refunded on each order in each currency.
+    #[cfg(debug_assertions)]
+    pub(super) fn refund_ledgers(&self) -> impl Iterator<Item = ((OrderRoot, Currency), i128)> {
+        let files = (0..).map(OrderRoot).zip(self.files.iter());
+        files.flat_map(|(root, file)| file.balances.iter().map(move |it| ((root, it.currency), it.refunded)))
+    }
+
+    /// Moves the payments. The caller withdraws the attempts first, and enters them again after.
+    pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
+        let emptied = OrderFile { merged_into: Some(into.0), ..OrderFile::default() };
+        let from = std::mem::replace(&mut self[from], emptied);
+        let into = &mut self[into];
+        into.merged += from.merged + 1;
+        into.attempts.extend(from.attempts);
+        from.first_paid.into_iter().for_each(|paid| into.note_time(paid));
+        from.payers.iter().for_each(|payer| into.payers.note(payer));
+        from.methods.iter().for_each(|method| into.methods.note(method));
+        for balance in from.balances {
+            if let Some((amount, observation)) = balance.paid {
+                into.note_total(amount.of(balance.currency), observation);
+            }
+        }
+    }
+}
+
+impl Index<OrderRoot> for Orders {
+    type Output = OrderFile;
+
+    fn index(&self, root: OrderRoot) -> &OrderFile {
+        &self.files[root.0]
+    }
+}
+
+impl IndexMut<OrderRoot> for Orders {
+    fn index_mut(&mut self, root: OrderRoot) -> &mut OrderFile {
+        &mut self.files[root.0]
+    }
+}
+
+impl Index<Order> for Orders {
+    type Output = OrderFile;
+
+    fn index(&self, order: Order) -> &OrderFile {
+        &self[self.root(order)]
+    }
+}

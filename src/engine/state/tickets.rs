@@ -1,0 +1,266 @@
+//! What is filed under each ticket: versions, proposals, reviews and attempts.
+
+use std::ops::{Index, IndexMut};
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::attempt_set::AttemptSet;
+use super::names::Interner;
+use super::paged_vec::PagedVec;
+use crate::limits;
+use crate::model::{Money, Time};
+use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method, Obs, Order, Person, Role, Ticket};
+
+#[derive(Clone, Default)]
+pub(crate) struct Tickets {
+    files: PagedVec<TicketFile>,
+    versions: PagedVec<Version>,
+    /// The first rejection of each label.
+    rejections: HashMap<(Ticket, Label), Rejection>,
+    /// Every attempt but a ticket's first, by name.
+    later_attempts: HashMap<(Ticket, u32), Attempt>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct TicketFile {
+    /// False while only a hold has named it.
+    pub(crate) exists: bool,
+    pub(crate) outside: bool,
+    pub(crate) opened: Option<Obs>,
+    pub(crate) notified: Option<Obs>,
+    resolved: Option<Obs>,
+    rejected: Option<Obs>,
+    pub(crate) first_rejection: Option<Rejection>,
+    pub(crate) versions: SmallVec<[VersionId; 2]>,
+    pub(crate) requesters: SmallVec<[(Person, Obs); 2]>,
+    pub(crate) proposals: SmallVec<[Proposal; 1]>,
+    pub(crate) approvals: Vec<Approval>,
+    /// Each attempt with its name.
+    pub(crate) attempts: SmallVec<[(u32, Attempt); 2]>,
+    /// The open, unknown, paid and failed attempts.
+    by_state: [AttemptSet; 4],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct VersionId(u32);
+
+/// What a refund request asks for: the bound fields, and who asks.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    pub(crate) order: Order,
+    pub(crate) money: Money,
+    pub(crate) customer: Customer,
+    pub(crate) method: Method,
+    pub(crate) requester: Person,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Version {
+    pub(crate) label: Label,
+    pub(crate) terms: Terms,
+    pub(crate) started: Obs,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Proposal {
+    pub(crate) agent: Person,
+    pub(crate) money: Money,
+    pub(crate) observation: Obs,
+}
+
+/// An approval or a rejection, as it was given.
+pub(crate) struct Review {
+    pub(crate) ticket: Ticket,
+    pub(crate) reviewer: Person,
+    pub(crate) role: Role,
+    pub(crate) label: Option<Label>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Approval {
+    pub(crate) observation: Obs,
+    pub(crate) at: Time,
+    pub(crate) reviewer: Person,
+    pub(crate) role: Role,
+    /// None if no version had its label when it came.
+    pub(crate) version: Option<VersionId>,
+    pub(crate) revoked: Option<Obs>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Rejection {
+    pub(crate) observation: Obs,
+    pub(crate) role: Role,
+}
+
+impl Terms {
+    fn bound_fields(&self) -> (Order, Money, Customer, Method) {
+        (self.order, self.money, self.customer, self.method)
+    }
+}
+
+impl TicketFile {
+    pub(crate) fn current(&self) -> Option<VersionId> {
+        self.versions.last().copied()
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        let counts = [self.versions.len(), self.requesters.len(), self.proposals.len(), self.approvals.len()];
+        counts.iter().any(|count| *count >= limits::FACTS_PER_TICKET)
+    }
+
+    /// The first observation of each end that the ticket has met.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = (Obs, End)> {
+        let ends = [(self.resolved, End::Resolved), (self.rejected, End::Rejected)];
+        ends.into_iter().filter_map(|(observation, end)| Some((observation?, end)))
+    }
+
+    pub(super) fn end(&mut self, end: End, observation: Obs) {
+        if end == End::Resolved { &mut self.resolved } else { &mut self.rejected }.get_or_insert(observation);
+    }
+
+    /// The attempts in a state other than none, newest first.
+    pub(crate) fn in_state(&self, state: AttemptState) -> impl Iterator<Item = Attempt> {
+        let set = (state as usize).checked_sub(1).map(|place| &self.by_state[place]);
+        set.unwrap_or(&AttemptSet::Empty).newest_first()
+    }
+
+    /// As [`TicketFile::in_state`], for each state that an attempt is in.
+    #[inline]
+    pub(crate) fn by_state(&self) -> impl Iterator<Item = (AttemptState, impl Iterator<Item = Attempt>)> {
+        let sets = AttemptState::ALL[1..].iter().zip(&self.by_state).filter(|(_, set)| !set.is_empty());
+        sets.map(|(state, set)| (*state, set.newest_first()))
+    }
+
+    /// The approvals that are bound to the current version.
+    #[inline]
+    pub(crate) fn current_approvals(&self) -> impl Iterator<Item = &Approval> {
+        self.approvals.iter().filter(|approval| approval.version.is_some() && approval.version == self.current())
+    }
+
+    pub(super) fn list(&mut self, attempt: Attempt, state: AttemptState, member: bool) {
+        if let Some(place) = (state as usize).checked_sub(1) {
+            self.by_state[place].set(attempt, member);
+        }
+    }
+
+    pub(super) fn propose(&mut self, proposal: Proposal) {
+        if !self.proposals.iter().any(|made| (made.agent, made.money) == (proposal.agent, proposal.money)) {
+            self.proposals.push(proposal);
+        }
+    }
+
+    pub(super) fn revoke(&mut self, reviewer: Person, observation: Obs) {
+        for approval in self.approvals.iter_mut().filter(|approval| approval.reviewer == reviewer) {
+            approval.revoked.get_or_insert(observation);
+        }
+    }
+}
+
+impl Tickets {
+    pub(super) fn open(&mut self, ticket: Ticket) {
+        while self.files.len() <= ticket.0 as usize {
+            self.files.push(TicketFile::default());
+        }
+    }
+
+    pub(crate) fn existing(&self) -> impl Iterator<Item = Ticket> {
+        (0..).zip(self.files.iter()).filter(|(_, file)| file.exists).map(|(index, _)| Ticket(index))
+    }
+
+    pub(crate) fn all_versions(&self) -> impl Iterator<Item = &Version> {
+        self.versions.iter()
+    }
+
+    pub(crate) fn current(&self, ticket: Ticket) -> Option<&Version> {
+        self[ticket].current().map(|version| &self[version])
+    }
+
+    pub(crate) fn rejection(&self, ticket: Ticket, label: Label) -> Option<Rejection> {
+        self[ticket].first_rejection.and_then(|_| self.rejections.get(&(ticket, label)).copied())
+    }
+
+    pub(super) fn rejected_labels(&self) -> impl Iterator<Item = (Ticket, Label)> {
+        self.rejections.keys().copied()
+    }
+
+    pub(crate) fn attempt_named(&self, ticket: Ticket, name: u32) -> Option<Attempt> {
+        match self[ticket].attempts.first()? {
+            (first, attempt) if *first == name => Some(*attempt),
+            _ => self.later_attempts.get(&(ticket, name)).copied(),
+        }
+    }
+
+    pub(super) fn add_attempt(&mut self, ticket: Ticket, name: u32, attempt: Attempt) {
+        if !self[ticket].attempts.is_empty() {
+            self.later_attempts.insert((ticket, name), attempt);
+        }
+        self[ticket].attempts.push((name, attempt));
+    }
+
+    /// Files a refund request, which starts a version if it asks for anything new.
+    pub(super) fn request(
+        &mut self,
+        ticket: Ticket,
+        terms: Terms,
+        label: Option<Label>,
+        by: Obs,
+        words: &mut Interner,
+    ) {
+        let repeats = self.current(ticket).is_some_and(|current| {
+            current.terms.bound_fields() == terms.bound_fields() && label.is_none_or(|label| label == current.label)
+        });
+        let file = &mut self.files[ticket.0];
+        if file.requesters.iter().all(|(known, _)| *known != terms.requester) {
+            file.requesters.push((terms.requester, by));
+        }
+        if !repeats {
+            let label =
+                label.unwrap_or_else(|| Label(words.intern(itoa::Buffer::new().format(file.versions.len() + 1))));
+            file.versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
+        }
+    }
+
+    pub(super) fn grant(&mut self, review: &Review, observation: Obs, at: Time) {
+        let Review { ticket, reviewer, role, label } = *review;
+        let mut versions = self[ticket].versions.iter().copied();
+        let version = versions.find(|version| label.is_none_or(|label| self[*version].label == label));
+        let approvals = &mut self[ticket].approvals;
+        if approvals.is_empty() {
+            // Most tickets have one or two, and a `Vec` would start with room for four.
+            approvals.reserve_exact(2);
+        }
+        approvals.push(Approval { observation, at, reviewer, role, version, revoked: None });
+    }
+
+    pub(super) fn reject(&mut self, review: &Review, observation: Obs, words: &mut Interner) {
+        let current = self.current(review.ticket).map(|version| version.label);
+        let label = review.label.or(current).unwrap_or_else(|| Label(words.intern("1")));
+        let rejection = Rejection { observation, role: review.role };
+        self[review.ticket].first_rejection.get_or_insert(rejection);
+        self.rejections.entry((review.ticket, label)).or_insert(rejection);
+    }
+}
+
+impl Index<Ticket> for Tickets {
+    type Output = TicketFile;
+
+    fn index(&self, ticket: Ticket) -> &TicketFile {
+        &self.files[ticket.0]
+    }
+}
+
+impl IndexMut<Ticket> for Tickets {
+    fn index_mut(&mut self, ticket: Ticket) -> &mut TicketFile {
+        &mut self.files[ticket.0]
+    }
+}
+
+impl Index<VersionId> for Tickets {
+    type Output = Version;
+
+    fn index(&self, version: VersionId) -> &Version {
+        &self.versions[version.0]
+    }
+}

@@ -1,0 +1,253 @@
+//! What the rest of the crate may ask of an engine. It only reads.
+
+use foldhash::HashSet;
+
+use super::rulebook::Rulebook;
+use super::state::{
+    AttemptFile, Hold, LedgerKey, OrderRoot, Rejection, State, SubjectRoot, Terms, TicketFile, Version, VersionId,
+};
+use crate::model::{Amount, Currency, Field, Time};
+use crate::ontology::sorts::{
+    Attempt, Customer, HasSort, Label, NONE, Obs, Order, Person, Sort, Subject, Ticket, Value,
+};
+use crate::ontology::{Column, Relation, RelationId, Row, Switches, say};
+use crate::policy::Per;
+use crate::{Observation, Policy};
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'e> {
+    pub(super) state: &'e State,
+    pub(super) rulebook: &'e Rulebook,
+}
+
+impl<'e> View<'e> {
+    #[inline]
+    pub(super) fn new(state: &'e State, rulebook: &'e Rulebook) -> Self {
+        Self { state, rulebook }
+    }
+
+    #[inline]
+    pub(crate) fn policy(self) -> &'e Policy {
+        &self.rulebook.policy
+    }
+
+    pub(crate) fn switches(self) -> &'e Switches {
+        &self.rulebook.off
+    }
+
+    /// The greatest `at` so far, which is "now" for a ticket's status.
+    pub(crate) fn now(self) -> Time {
+        self.state.latest_at.unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn next_observation(self) -> Obs {
+        Obs(self.state.fingerprints.len() as u32)
+    }
+
+    /// The place in the log of the observation with this id.
+    pub(crate) fn place_of(self, id: &str) -> Option<Obs> {
+        self.state.names.observations.find(id).map(Obs)
+    }
+
+    /// A hash of all that can affect a later verdict.
+    pub(crate) fn fingerprint(self) -> u64 {
+        self.state.fingerprint()
+    }
+
+    /// In the order in which they were first named.
+    pub(crate) fn tickets(self) -> impl Iterator<Item = Ticket> + 'e {
+        self.state.tickets.existing()
+    }
+
+    pub(crate) fn tickets_by_id(self) -> Vec<Ticket> {
+        let name = |ticket| self.ticket_id(ticket);
+        // The first bytes settle most comparisons without reading the names again.
+        let start =
+            |ticket| name(ticket).bytes().chain([0; 8]).take(8).fold(0, |start, byte| (start << 8) | u64::from(byte));
+        let mut keyed: Vec<_> = self.tickets().map(|ticket| (start(ticket), ticket)).collect();
+        keyed.sort_by(|one, other| one.0.cmp(&other.0).then_with(|| name(one.1).cmp(name(other.1))));
+        keyed.into_iter().map(|(_, ticket)| ticket).collect()
+    }
+
+    /// None while only a hold has named it.
+    pub(crate) fn ticket_named(self, id: &str) -> Option<Ticket> {
+        self.state.names.tickets.find(id.trim()).map(Ticket).filter(|ticket| self.ticket(*ticket).exists)
+    }
+
+    #[inline]
+    pub(crate) fn ticket(self, ticket: Ticket) -> &'e TicketFile {
+        &self.state.tickets[ticket]
+    }
+
+    #[inline]
+    pub(crate) fn ticket_id(self, ticket: Ticket) -> &'e str {
+        self.state.names.tickets.text(ticket.0)
+    }
+
+    #[inline]
+    pub(crate) fn version(self, version: VersionId) -> &'e Version {
+        &self.state.tickets[version]
+    }
+
+    /// The first comes first.
+    #[inline]
+    pub(crate) fn versions(self, ticket: Ticket) -> impl DoubleEndedIterator<Item = &'e Version> {
+        self.ticket(ticket).versions.iter().map(move |version| self.version(*version))
+    }
+
+    #[inline]
+    pub(crate) fn current(self, ticket: Ticket) -> Option<&'e Version> {
+        self.state.tickets.current(ticket)
+    }
+
+    /// The first rejection of a label.
+    #[inline]
+    pub(crate) fn rejection(self, ticket: Ticket, label: Label) -> Option<Rejection> {
+        self.state.tickets.rejection(ticket, label)
+    }
+
+    #[inline]
+    pub(crate) fn attempt(self, attempt: Attempt) -> &'e AttemptFile {
+        self.state.attempt(attempt)
+    }
+
+    #[inline]
+    pub(crate) fn attempt_id(self, attempt: Attempt) -> &'e str {
+        self.state.names.words.text(self.attempt(attempt).name)
+    }
+
+    pub(crate) fn attempt_named(self, ticket: Ticket, id: &str) -> Option<Attempt> {
+        self.state.tickets.attempt_named(ticket, self.state.names.words.find(id)?)
+    }
+
+    pub(crate) fn label_named(self, label: &str) -> Option<Label> {
+        self.state.names.words.find(label).map(Label)
+    }
+
+    pub(crate) fn person_named(self, name: &str) -> Option<Person> {
+        self.state.names.people.find(name).map(Person)
+    }
+
+    pub(crate) fn order_named(self, id: &str) -> Option<Order> {
+        self.state.names.orders.find(id).map(Order)
+    }
+
+    pub(crate) fn order_root(self, order: Order) -> OrderRoot {
+        self.state.orders.root(order)
+    }
+
+    #[inline]
+    pub(crate) fn ledger_key(self, per: Per, terms: &Terms) -> LedgerKey {
+        LedgerKey::of(per, terms, &self.state.orders)
+    }
+
+    pub(crate) fn subject_root(self, subject: Subject) -> SubjectRoot {
+        SubjectRoot::of(subject, &self.state.orders)
+    }
+
+    /// What a hold can be on, to apply to a ticket with these versions. A subject may come more than once.
+    #[inline]
+    pub(super) fn subjects(
+        self,
+        ticket: Ticket,
+        versions: impl Iterator<Item = &'e Version>,
+    ) -> impl Iterator<Item = Subject> {
+        let named = versions.flat_map(|it| [Subject::Order(it.terms.order), Subject::Customer(it.terms.customer)]);
+        named.filter(|subject| *subject != Subject::Customer(Customer(NONE))).chain([Subject::Ticket(ticket)])
+    }
+
+    /// What a hold can be on, to apply to the ticket.
+    pub(crate) fn subjects_of(self, ticket: Ticket) -> Vec<Subject> {
+        let mut seen = HashSet::default();
+        self.subjects(ticket, self.versions(ticket)).filter(|subject| seen.insert(*subject)).collect()
+    }
+
+    pub(crate) fn subject_roots_of(self, ticket: Ticket) -> impl Iterator<Item = SubjectRoot> {
+        self.subjects_of(ticket).into_iter().map(move |subject| self.subject_root(subject))
+    }
+
+    /// The first of the order, the ticket and the customer that an admitted observation names.
+    pub(crate) fn subject_named_by(self, observation: &Observation) -> Option<SubjectRoot> {
+        let names = &self.state.names;
+        let order = || self.order_named(observation.text(Field::Order)?).map(Subject::Order);
+        let ticket = || names.tickets.find(observation.text(Field::Ticket)?).map(Ticket).map(Subject::Ticket);
+        let customer = || names.customers.find(observation.text(Field::Customer)?).map(Customer).map(Subject::Customer);
+        order().or_else(ticket).or_else(customer).map(|subject| self.subject_root(subject))
+    }
+
+    /// The hold on which this observation is the latest word.
+    pub(crate) fn hold_told_by(self, observation: Obs) -> Option<&'e Hold> {
+        self.state.holds.all().find(|hold| hold.observation == observation)
+    }
+
+    /// Its `dispute` or `flag` id.
+    pub(crate) fn hold_id(self, hold: &Hold) -> Option<&'e str> {
+        hold.id.name.map(|name| self.state.names.words.text(name))
+    }
+
+    /// What a row says, in the words of its relation.
+    pub(crate) fn sentence(self, row: &Row) -> String {
+        self.say(row.relation, row.relation.get().sentence, &row.values.map(Some))
+    }
+
+    /// Another sentence about a relation's columns. One with no value stands for any.
+    pub(crate) fn say(self, id: RelationId, sentence: &'static str, values: &[Option<i64>]) -> String {
+        say(&Relation { sentence, ..*id.get() }, values, |column, raw| self.show(id.sorts()[column], raw))
+    }
+
+    /// A typed value, as people read it.
+    pub(crate) fn name<C: HasSort>(self, value: C) -> String {
+        self.show(C::SORT, value.raw())
+    }
+
+    /// One column's value, as people read it.
+    pub(crate) fn show(self, sort: Sort, raw: i64) -> String {
+        let (names, index) = (&self.state.names, raw as u32);
+        let text = match sort {
+            Sort::Customer | Sort::Method if index == NONE => "none",
+            Sort::Attempt if index == NONE => "a fresh attempt",
+            // An outside refund is judged before its version has a label.
+            Sort::Label if index == NONE => "1",
+            Sort::Obs if index == self.next_observation().0 => "this observation",
+            Sort::Obs => names.observations.text(index),
+            Sort::Ticket => names.tickets.text(index),
+            Sort::Order => names.orders.text(index),
+            Sort::Customer => names.customers.text(index),
+            Sort::Person => names.people.text(index),
+            Sort::Receipt => names.receipts.text(index),
+            Sort::Role | Sort::Label | Sort::Method => names.words.text(index),
+            Sort::Budget => &self.policy().budgets[index as usize].cap.name,
+            Sort::Enum(words) => words[index as usize],
+            Sort::Time => return Time(raw).spoken(),
+            Sort::Money => return Amount(raw).to_string(),
+            Sort::Count => return raw.to_string(),
+            Sort::Currency => return Currency::from_raw(raw).to_string(),
+            Sort::Tier => {
+                let tier = &self.policy().tiers[index as usize];
+                return format!("the tier over {}", tier.over.of(tier.currency));
+            }
+            Sort::Attempt => {
+                let file = self.attempt(Attempt(index));
+                return format!("attempt {} of {}", names.words.text(file.name), names.tickets.text(file.ticket.0));
+            }
+            Sort::Subject => {
+                return match Subject::from_raw(raw) {
+                    Subject::Order(order) => format!("order {}", self.name(order)),
+                    Subject::Ticket(ticket) => format!("ticket {}", self.name(ticket)),
+                    Subject::Customer(customer) => format!("customer {}", self.name(customer)),
+                };
+            }
+            Sort::Value => {
+                return match Value::from_raw(raw) {
+                    Value::Amount(amount) => self.name(amount),
+                    Value::Currency(currency) => self.name(currency),
+                    Value::Customer(customer) => self.name(customer),
+                    Value::Order(order) => self.name(order),
+                    Value::Method(method) => self.name(method),
+                };
+            }
+        };
+        text.to_owned()
+    }
+}
