@@ -75,6 +75,7 @@ fn relation_entry(relation: &Relation, stratum: usize) -> TokenStream {
         Purpose::Output => quote!(Output),
         Purpose::Status(name) => quote!(Status(#name)),
         Purpose::Intent(name) => quote!(Intent(#name)),
+        Purpose::Alert(name) => quote!(Alert(#name)),
         Purpose::Reason { invariant, name, each, awaits_approval } => {
             let each = option(relation.columns.iter().position(|column| Some(&column.name) == each.as_ref()));
             quote!(Reason { invariant: #invariant, name: #name, each: #each, awaits_approval: #awaits_approval })

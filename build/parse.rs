@@ -128,11 +128,12 @@ impl Parse for Purpose {
             ("output", []) => Ok(Self::Output),
             ("status", [name]) => Ok(Self::Status(name.clone())),
             ("intent", [name]) => Ok(Self::Intent(name.clone())),
+            ("alert", [name]) => Ok(Self::Alert(name.clone())),
             ("reason", [invariant, name]) => Ok(reason(invariant, name, None)),
             ("reason", [invariant, name, each, column]) if each == "each" => Ok(reason(invariant, name, Some(column))),
             _ => Err(syn::Error::new(
                 tag.span(),
-                "expected @input[(per COLUMNS)], @output, @status(NAME), @intent(NAME) \
+                "expected @input[(per COLUMNS)], @output, @status(NAME), @intent(NAME), @alert(NAME) \
                  or @reason(INVARIANT, NAME[, each COLUMN][, awaits_approval])",
             )),
         }

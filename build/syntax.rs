@@ -49,6 +49,7 @@ pub enum Purpose {
     },
     Status(String),
     Intent(String),
+    Alert(String),
 }
 
 pub struct Column {

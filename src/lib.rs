@@ -43,7 +43,7 @@ mod replay;
 mod search;
 mod verify;
 
-pub use engine::{Decision, Engine, Outcome, Reason, Record, Summary, TicketReport, Verdict, Violation};
+pub use engine::{Alert, Decision, Engine, Outcome, Reason, Record, Summary, TicketReport, Verdict, Violation};
 pub use error::Error;
 pub use model::Observation;
 pub use policy::Policy;

@@ -15,7 +15,7 @@ use crate::model::Time;
 use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
 use crate::ontology::{Row, RuleId};
-use crate::provenance::payout_page::{PayoutPage, is_waiting};
+use crate::provenance::payout_page::{PayoutPage, needs_attention};
 use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
 use crate::{Observation, Record};
@@ -96,8 +96,8 @@ impl Contents {
         for ticket in ending.tickets {
             self.results.tracer.trace_status_at(ticket, now, |judgement, report| {
                 let graph = self.proofs.add(judgement)?;
-                if is_waiting(report) {
-                    self.proofs.page.add_waiting(judgement, report, &graph);
+                if needs_attention(report) {
+                    self.proofs.page.add_ticket(judgement, report, &graph);
                 }
                 write_line(&mut self.verdicts.out, report)
             })?;

@@ -9,6 +9,7 @@ use crate::input::{Notice, ReadReport, Replay};
 use crate::render::terminal;
 use crate::replay::json;
 use crate::replay::text::TextReport;
+use crate::replay::warnings::LineWarnings;
 use crate::{Engine, Policy, Summary};
 
 #[derive(clap::Args)]
@@ -40,12 +41,14 @@ fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
     }
     let replay = &replay;
     let (mut report, mut violated) = (TextReport::new(show_all), false);
-    let (engine, read) = replay.run(|_, outcome| {
+    let mut warnings = LineWarnings::default();
+    let (engine, read) = replay.run(|item, outcome| {
+        warnings.add(&replay.input, item, outcome);
         outcome.records().iter().for_each(|record| report.add(record));
         violated |= outcome.violations().next().is_some();
         Ok(())
     })?;
-    let (summary, mut out) = (summary(replay, &engine), terminal::styled_output());
+    let (summary, mut out) = (summary(replay, &engine, warnings), terminal::styled_output());
     exit(violated, &read).after(report.write(&mut out, replay, &engine, &summary, &read).and_then(|()| out.flush()))
 }
 
@@ -53,7 +56,9 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
     // A bar would be drawn across the records.
     replay.input.options.progress &= !io::stdout().is_terminal();
     let (mut out, mut violated) = (terminal::plain_output(), false);
+    let mut warnings = LineWarnings::default();
     let judged = replay.run(|item, outcome| {
+        warnings.add(&replay.input, item, outcome);
         violated |= outcome.violations().next().is_some();
         outcome.records().iter().try_for_each(|record| json::record(&mut out, record))?;
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
@@ -62,15 +67,17 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,
     };
-    let printed = json::ending(&mut out, &replay, &engine, summary(&replay, &engine), &read).and_then(|()| out.flush());
+    let printed =
+        json::ending(&mut out, &replay, &engine, summary(&replay, &engine, warnings), &read).and_then(|()| out.flush());
     // The process is about to end, and freeing a large engine piece by piece takes time.
     std::mem::forget(engine);
     exit(violated, &read).after(printed)
 }
 
 /// Its warnings go to standard error too, as the reader's do.
-fn summary(replay: &Replay, engine: &Engine) -> Summary {
+fn summary(replay: &Replay, engine: &Engine, warnings: LineWarnings) -> Summary {
     let mut summary = engine.summary();
+    summary.warnings.extend(warnings.into_sentences());
     if engine.policy().text == Policy::closed().text {
         summary
             .warnings

@@ -41,6 +41,7 @@ fn text(out: &mut impl Write, rules: &[&Rule], with_source: bool) -> io::Result<
                 Purpose::Reason { invariant, name, .. } => format!("  reason {name} of {invariant}"),
                 Purpose::Status(name) => format!("  status {name}"),
                 Purpose::Intent(name) => format!("  intent {name}"),
+                Purpose::Alert(name) => format!("  alert {name}"),
                 _ => String::new(),
             };
             writeln!(

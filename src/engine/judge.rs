@@ -1,6 +1,6 @@
 //! Runs the rules on a question's slices, and turns what they derive into records.
 
-use super::record::{Decision, Reason, Record, Records, TicketReport, Verdict, Violation};
+use super::record::{Alert, Decision, Reason, Record, Records, TicketReport, Verdict, Violation};
 use super::slicer::{Derivation, Question, Slice, Slicer};
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
@@ -94,11 +94,15 @@ impl<'j> Judge<'j> {
             refusals = objections.iter().map(refusal).collect();
             rows = self.status(&slicer(Question::Status(Some(&refusals))));
         }
-        let (mut status, mut intents) = (UNDETERMINED, Vec::new());
-        for row in rows {
+        let (mut status, mut intents, mut alerts) = (UNDETERMINED, Vec::new(), Vec::new());
+        // Of several rows for one alert the last is told, as for a reason.
+        for row in rows.chunk_by(|one, other| one.relation == other.relation).filter_map(<[Row]>::last) {
             match row.relation.get().purpose {
                 Purpose::Status(name) => status = name,
                 Purpose::Intent(name) => intents.push(name),
+                Purpose::Alert(name) if !view.rulebook.is_release_1 => {
+                    alerts.push(Alert { name, message: view.sentence(row) })
+                }
                 _ => {}
             }
         }
@@ -107,6 +111,7 @@ impl<'j> Judge<'j> {
             ticket: view.ticket_id(ticket).into(),
             status,
             intents,
+            alerts,
             reasons: self.reasons(&objections),
             money: version.map(|version| version.terms.money),
         }

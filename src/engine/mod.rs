@@ -13,11 +13,12 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod view;
+mod warnings;
 
 use std::sync::Arc;
 
 use judge::{Judge, Mode};
-pub use record::{Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
+pub use record::{Alert, Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation};
 use state::{Admitted, Effect, State};
@@ -107,6 +108,12 @@ impl Engine {
         self
     }
 
+    /// For checking a bundle that release 1 made: with no alerts, and without the rule that was corrected since.
+    pub(crate) fn by_rules_of_release_1(mut self) -> Self {
+        self.rulebook = Arc::new(Rulebook { is_release_1: true, ..Rulebook::clone(&self.rulebook) });
+        self
+    }
+
     pub(crate) fn ticket_report(&self, ticket: Ticket, now: Time) -> TicketReport {
         self.judge(Mode::Memoised).ticket_report(ticket, now)
     }
@@ -183,7 +190,8 @@ impl Engine {
 
     #[inline]
     fn conclude(&mut self, observation: &Observation, admitted: Admitted, records: record::Records) -> Outcome {
-        let outcome = Outcome { records, filing: Some(admitted.filing(self.view().next_observation())) };
+        let filing = Some(admitted.filing(self.view().next_observation()));
+        let outcome = Outcome { records, filing, warning: warnings::about(self.view(), &admitted).map(Box::new) };
         self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
         outcome
     }

@@ -4,6 +4,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use smallvec::SmallVec;
 
 use super::state::Filing;
+use super::warnings::Warning;
 use crate::model::{Money, Text, Time};
 use crate::ontology::Row;
 
@@ -16,6 +17,7 @@ pub struct Outcome {
     pub(super) records: Records,
     /// None for a redelivery.
     pub(crate) filing: Option<Filing>,
+    pub(crate) warning: Option<Box<Warning>>,
 }
 
 /// A decision or a violation.
@@ -83,7 +85,28 @@ pub struct TicketReport {
     pub(super) status: &'static str,
     pub(super) intents: Vec<&'static str>,
     pub(super) reasons: Vec<Reason>,
+    pub(super) alerts: Vec<Alert>,
     pub(crate) money: Option<Money>,
+}
+
+/// A likely loss that breaks no rule, such as a chargeback on a refund that was paid.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Alert {
+    #[serde(rename = "alert")]
+    pub(super) name: &'static str,
+    pub(super) message: String,
+}
+
+impl Alert {
+    /// Its exact name, such as `disputed_after_refund`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// A sentence with its ids. The wording may change; match on [`Alert::name`].
+    pub fn message(&self) -> &str {
+        &self.message
+    }
 }
 
 impl Outcome {
@@ -108,6 +131,11 @@ impl Outcome {
             Record::Decision(decision) => Some(decision),
             Record::Violation(_) => None,
         }
+    }
+
+    /// Sentences on why the observation may not do what its sender meant, such as an approval of an unknown version.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warning.iter().map(|warning| warning.message.as_str())
     }
 
     /// The violations that the observation showed.
@@ -236,6 +264,11 @@ impl TicketReport {
         &self.intents
     }
 
+    /// Likely losses that break no rule. They change no status.
+    pub fn alerts(&self) -> &[Alert] {
+        &self.alerts
+    }
+
     /// Why a ticket is `blocked` or `awaiting_approval`.
     pub fn reasons(&self) -> &[Reason] {
         &self.reasons
@@ -292,6 +325,9 @@ impl Serialize for TicketReport {
         map.serialize_entry("intents", &self.intents)?;
         if !self.reasons.is_empty() {
             map.serialize_entry("reasons", &self.reasons)?;
+        }
+        if !self.alerts.is_empty() {
+            map.serialize_entry("alerts", &self.alerts)?;
         }
         map.end()
     }

@@ -110,7 +110,7 @@ fn unmatched_holds(view: View) -> Vec<String> {
         customers.remove(&version.terms.customer);
     }
     if !customers.is_empty() {
-        for payer in state.orders.payers() {
+        for payer in state.orders.customers() {
             customers.remove(&payer);
         }
     }

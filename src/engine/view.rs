@@ -153,8 +153,12 @@ impl<'e> View<'e> {
         ticket: Ticket,
         versions: impl Iterator<Item = &'e Version>,
     ) -> impl Iterator<Item = Subject> {
-        let named = versions.flat_map(|it| [Subject::Order(it.terms.order), Subject::Customer(it.terms.customer)]);
-        named.filter(|subject| *subject != Subject::Customer(Customer(NONE))).chain([Subject::Ticket(ticket)])
+        let named = versions.flat_map(move |Version { terms, .. }| {
+            let order = Some(&self.state.orders[terms.order]).filter(|order| order.was_reassigned());
+            let customers = Some(terms.customer).into_iter().chain(order.into_iter().flat_map(|it| it.customers()));
+            [Subject::Order(terms.order)].into_iter().chain(customers.filter(|it| it.0 != NONE).map(Subject::Customer))
+        });
+        named.chain([Subject::Ticket(ticket)])
     }
 
     /// What a hold can be on, to apply to the ticket.
@@ -183,7 +187,7 @@ impl<'e> View<'e> {
 
     /// Its `dispute` or `flag` id.
     pub(crate) fn hold_id(self, hold: &Hold) -> Option<&'e str> {
-        hold.id.name.map(|name| self.state.names.words.text(name))
+        (hold.id.name.0 != NONE).then(|| self.state.names.words.text(hold.id.name.0))
     }
 
     /// What a row says, in the words of its relation.
@@ -209,6 +213,8 @@ impl<'e> View<'e> {
             Sort::Attempt if index == NONE => "a fresh attempt",
             // An outside refund is judged before its version has a label.
             Sort::Label if index == NONE => "1",
+            Sort::HoldName if index == NONE => "no id",
+            Sort::HoldName => return format!("the id {}", names.words.text(index)),
             Sort::Obs if index == self.next_observation().0 => "this observation",
             Sort::Obs => names.observations.text(index),
             Sort::Ticket => names.tickets.text(index),

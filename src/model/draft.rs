@@ -152,7 +152,9 @@ impl<'t> Draft<'t> {
         let fault = |cause: String| Error::field(name, cause);
         match field {
             Field::Amount => match Amount::parse(value).map_err(fault)? {
-                Amount::ZERO => return Err(fault("must be above zero".to_owned())),
+                Amount::ZERO if observation.kind != Kind::OrderRefunded => {
+                    return Err(fault("must be above zero".to_owned()));
+                }
                 amount => observation.amount = Some(amount),
             },
             Field::Currency => observation.currency = Some(Currency::parse(value).map_err(fault)?),

@@ -55,6 +55,14 @@ named! {
         PayoutReconciled = "payout.reconciled",
         RefundObserved = "refund.observed",
         PolicyChanged = "policy.changed",
+        OrderLinked = "order.linked",
+        OrderReassigned = "order.reassigned",
+        OrderRefunded = "order.refunded",
+        CaptureObserved = "capture.observed",
+        TicketReopened = "ticket.reopened",
+        ApprovalReduced = "approval.reduced",
+        PayoutsFrozen = "payouts.frozen",
+        PayoutsResumed = "payouts.resumed",
     }
 }
 
@@ -80,6 +88,7 @@ named! {
         Outcome = "outcome",
         Status = "status",
         Policy = "policy",
+        Capture = "capture",
     }
 }
 
@@ -105,10 +114,20 @@ impl Kind {
         use Field::*;
         match self {
             Self::OrderPaid => (&[Order, Amount, Currency, Customer, Method, Payment], 3),
-            Self::TicketOpened | Self::TicketResolved | Self::TicketRejected | Self::CustomerNotified => (&[Ticket], 1),
+            Self::OrderLinked => (&[Order, Payment], 2),
+            Self::OrderReassigned => (&[Order, Customer], 2),
+            Self::OrderRefunded => (&[Order, Amount, Currency], 3),
+            Self::CaptureObserved => (&[Order, Capture, Amount, Currency, Status, Method], 5),
+            Self::TicketOpened
+            | Self::TicketReopened
+            | Self::TicketResolved
+            | Self::TicketRejected
+            | Self::CustomerNotified => (&[Ticket], 1),
             Self::RefundRequested => (&[Ticket, Requester, Order, Amount, Currency, Customer, Method, Version], 5),
             Self::RefundProposed => (&[Ticket, Agent, Amount, Currency], 4),
             Self::ApprovalGranted | Self::ApprovalRejected => (&[Ticket, Reviewer, Role, Version], 3),
+            Self::ApprovalReduced => (&[Ticket, Reviewer, Role, Amount, Version], 4),
+            Self::PayoutsFrozen | Self::PayoutsResumed => (&[Requester], 0),
             Self::ApprovalRevoked => (&[Ticket, Reviewer], 2),
             Self::DisputeOpened => (&[Order, Ticket, Customer, Dispute], 0),
             Self::DisputeClosed => (&[Outcome, Order, Ticket, Customer, Dispute], 1),
@@ -163,6 +182,7 @@ impl Kind {
         match self {
             Self::DisputeClosed => &[Word::Won, Word::Lost],
             Self::PayoutReconciled => &[Word::Paid, Word::NotPaid],
+            Self::CaptureObserved => &[Word::Succeeded, Word::Failed],
             Self::RefundObserved => &[Word::Pending, Word::Succeeded, Word::Failed],
             _ => &[],
         }

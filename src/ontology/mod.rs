@@ -45,6 +45,7 @@ pub(crate) enum Purpose {
     },
     Status(&'static str),
     Intent(&'static str),
+    Alert(&'static str),
 }
 
 #[derive(Debug)]
@@ -91,7 +92,7 @@ impl RuleId {
         (0..RULES.len() as u16).map(Self)
     }
 
-    /// The rules that give the reason, status or intent of this name.
+    /// The rules that give the reason, status, intent or alert of this name.
     pub(crate) fn giving(name: &str) -> impl Iterator<Item = Self> {
         Self::all().filter(move |rule| rule.get().head.get().purpose.name() == Some(name))
     }
@@ -106,10 +107,10 @@ impl Purpose {
         matches!(self, Self::Reason { awaits_approval: true, .. })
     }
 
-    /// The name of the reason, status or intent.
+    /// The name of the reason, status, intent or alert.
     pub(crate) fn name(self) -> Option<&'static str> {
         match self {
-            Self::Reason { name, .. } | Self::Status(name) | Self::Intent(name) => Some(name),
+            Self::Reason { name, .. } | Self::Status(name) | Self::Intent(name) | Self::Alert(name) => Some(name),
             Self::Input | Self::Derived | Self::Output => None,
         }
     }

@@ -20,6 +20,7 @@ pub(crate) enum Sort {
     Label,
     Method,
     Receipt,
+    HoldName,
     Subject,
     Value,
     Tier,
@@ -41,7 +42,7 @@ pub(super) enum Comparison {
 }
 
 impl Sort {
-    pub(super) const GROUPS: usize = 18;
+    pub(super) const GROUPS: usize = 19;
 
     pub(super) const fn comparison(self) -> Comparison {
         use Comparison::{Equality, Order};
@@ -65,6 +66,7 @@ impl Sort {
             Self::Value => Equality(15),
             Self::Tier => Equality(16),
             Self::Budget => Equality(17),
+            Self::HoldName => Equality(18),
             Self::Enum(_) => Comparison::Constant,
         }
     }
@@ -110,13 +112,15 @@ indexes! {
     Label;
     Method;
     Receipt;
+    /// A hold's `dispute` or `flag` id.
+    HoldName;
     /// An approval tier, by its place in the policy.
     Tier;
     /// A budget, by its place in the policy.
     Budget;
 }
 
-/// The index of a customer, method or attempt that is not there.
+/// The index of a customer, method, attempt or hold id that is not there.
 pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

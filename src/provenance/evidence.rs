@@ -10,7 +10,7 @@ use super::leaves::counts_while_blocked;
 pub(crate) use super::proof::Cited;
 use super::{Judgement, ObservationLog};
 use crate::engine::{LedgerKey, OrderRoot, SubjectRoot, Version, View};
-use crate::model::Kind;
+use crate::model::{Field, Kind};
 use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Observation, Record, Verdict};
 
@@ -106,6 +106,8 @@ impl Search<'_> {
         for wanted in tickets.iter().filter(|ticket| view.ticket(**ticket).exists) {
             is_wanted[wanted.0 as usize] = true;
         }
+        let asking = if whole { Vec::from_iter(tickets.iter().copied()) } else { vec![self.ticket] };
+        let requesters: HashSet<_> = asking.iter().flat_map(|it| &view.ticket(*it).requesters).map(|it| it.0).collect();
         let earlier = log.lines().take(view.next_observation().0 as usize);
         let picked = earlier.filter(|(place, line)| match (line.ticket(), line.order(), line.observation.kind()) {
             (Some(ticket), ..) if !is_wanted[ticket.0 as usize] => false,
@@ -113,9 +115,13 @@ impl Search<'_> {
             (_, Some(order), kind) => {
                 let order = SubjectRoot::Order(view.order_root(order));
                 all.contains(&order)
-                    && (whole || kind == Kind::OrderPaid || self.judged.is_none() && own.contains(&order))
+                    && (whole || kind != Kind::RefundObserved || self.judged.is_none() && own.contains(&order))
             }
             (_, _, Kind::PolicyChanged) => false,
+            (_, _, Kind::PayoutsFrozen | Kind::PayoutsResumed) => line
+                .observation
+                .text(Field::Requester)
+                .is_none_or(|name| view.person_named(name).is_some_and(|it| requesters.contains(&it))),
             _ => view
                 .subject_named_by(&line.observation)
                 .is_some_and(|held| if whole { &all } else { &own }.contains(&held)),
@@ -135,7 +141,7 @@ impl Search<'_> {
         let is_cited = |attempt| self.cited.attempts.contains(&attempt);
         match (line.attempt(), line.observation.kind()) {
             _ if is_own && self.judged.is_none() => true,
-            (None, Kind::TicketOpened | Kind::TicketResolved | Kind::TicketRejected | Kind::CustomerNotified) => is_own,
+            (None, Kind::TicketOpened | Kind::CustomerNotified) => is_own,
             (None, _) => true,
             (Some(attempt), _) if line.verdict == Some(Verdict::Block) => {
                 is_cited(attempt)

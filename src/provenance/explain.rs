@@ -119,6 +119,7 @@ impl Explainer {
         let (evidence, sums) = tracer.trace_status(ticket, |judgement, report| {
             explanation.status = Some(report.status());
             explanation.intents = Some(report.intents().to_vec());
+            explanation.alerts = report.alerts().to_vec();
             explanation.reasons = report.reasons().to_vec();
             let Judgement { view, log, .. } = *judgement;
             let story = |last: &Cited| {

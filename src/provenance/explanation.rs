@@ -7,7 +7,7 @@ use super::near_miss::NearMiss;
 use super::remedy::Remedy;
 use super::timeline::TimelineEntry;
 use super::{Graph, NodeId};
-use crate::{Reason, Record, Verdict};
+use crate::{Alert, Reason, Record, Verdict};
 
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "explanation")]
@@ -27,6 +27,8 @@ pub(crate) struct Explanation {
     pub(crate) intents: Option<Vec<&'static str>>,
     /// Why it is blocked, waits, or is a violation.
     pub(crate) reasons: Vec<Reason>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) alerts: Vec<Alert>,
     /// The decisions and violations, as `replay` prints them.
     pub(crate) records: Vec<Record>,
     pub(crate) guards: Vec<Guard>,

@@ -35,6 +35,9 @@ pub(crate) fn write(out: &mut impl Write, explanation: &Explanation) -> io::Resu
     });
     let money = money.map(|money| format!("{money}, under the policy")).unwrap_or_else(|| "Policy".to_owned());
     writeln!(out, "{money} {}", Safe(&explanation.policy))?;
+    for alert in &explanation.alerts {
+        writeln!(out, "{BAD}ALERT{BAD:#}  {}: {}", alert.name(), Safe(alert.message()))?;
+    }
     if explanation.status.is_some() {
         timeline(out, "Timeline", explanation)?;
     }

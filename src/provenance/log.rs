@@ -82,7 +82,7 @@ impl Line {
         present(self.attempt).map(Attempt)
     }
 
-    /// For an `order.paid`, or a refund that was set aside.
+    /// For news of an order, or a refund that was set aside.
     pub(crate) fn order(&self) -> Option<Order> {
         present(self.order).map(Order)
     }

@@ -70,7 +70,12 @@ impl Prover<'_> {
             (None, _) => return ("before the version that it names was requested".to_owned(), None),
             _ => {}
         }
-        let faults = [facts::Revoked::RELATION, facts::Dependent::RELATION, facts::Expired::RELATION];
+        let faults = [
+            facts::Revoked::RELATION,
+            facts::BeforeReopening::RELATION,
+            facts::Dependent::RELATION,
+            facts::Expired::RELATION,
+        ];
         let mut rows = faults.into_iter().flat_map(|relation| rows_of(&runs[run], relation));
         match rows.find(|row| row.values[0] == i64::from(approval.observation.0)) {
             Some(row) => (view.sentence(&row), Some(row)),

@@ -14,12 +14,18 @@ use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, SourcedObserv
 use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
 use crate::{Engine, Error, Reason, Record, TicketReport, Verdict};
 
-const CATEGORIES: [(&str, Tone); 4] =
-    [("Allowed", Tone::Good), ("Blocked", Tone::Bad), ("Waiting", Tone::Caution), ("Violating", Tone::Grave)];
+const CATEGORIES: [(&str, Tone); 5] = [
+    ("Allowed", Tone::Good),
+    ("Blocked", Tone::Bad),
+    ("Waiting", Tone::Caution),
+    ("Violating", Tone::Grave),
+    ("Alerts", Tone::Grave),
+];
 const ALLOWED: usize = 0;
 const BLOCKED: usize = 1;
 const WAITING: usize = 2;
 const VIOLATING: usize = 3;
+const ALERTED: usize = 4;
 
 /// The statuses of a refund that was asked for, and is neither paid nor closed.
 const WAITING_STATUSES: [&str; 5] = ["awaiting_approval", "payable", "blocked", "in_flight", "outcome_unknown"];
@@ -35,7 +41,7 @@ pub(crate) struct Report {
 pub(crate) struct PayoutPage {
     page: Page,
     /// How many blocked, waiting and violating entries have each reason.
-    by_reason: BTreeMap<&'static str, [u64; 4]>,
+    by_reason: BTreeMap<&'static str, [u64; CATEGORIES.len()]>,
     timelines: HashMap<Ticket, usize>,
 }
 
@@ -64,11 +70,10 @@ impl Report {
         let engine = &self.tracer.engine;
         for ticket in engine.view().tickets_by_id() {
             self.totals.add_ticket(engine.view(), ticket);
-            if is_waiting(&engine.ticket_report(ticket, engine.view().now())) {
+            if needs_attention(&engine.ticket_report(ticket, engine.view().now())) {
                 let page = &mut self.page;
-                self.tracer.trace_status(ticket, |judgement, report| {
-                    page.add_waiting(judgement, report, &judgement.proof().0)
-                });
+                self.tracer
+                    .trace_status(ticket, |judgement, report| page.add_ticket(judgement, report, &judgement.proof().0));
             }
         }
         let notices = [notices, &engine.summary().warnings].concat();
@@ -76,8 +81,8 @@ impl Report {
     }
 }
 
-pub(crate) fn is_waiting(report: &TicketReport) -> bool {
-    WAITING_STATUSES.contains(&report.status())
+pub(crate) fn needs_attention(report: &TicketReport) -> bool {
+    WAITING_STATUSES.contains(&report.status()) || !report.alerts().is_empty()
 }
 
 impl PayoutPage {
@@ -111,7 +116,16 @@ impl PayoutPage {
         self.complete(entry, judgement, &reasons.collect::<Vec<_>>(), money, graph);
     }
 
-    pub(crate) fn add_waiting(&mut self, judgement: &Judgement, report: &TicketReport, graph: &Graph) {
+    pub(crate) fn add_ticket(&mut self, judgement: &Judgement, report: &TicketReport, graph: &Graph) {
+        for alert in report.alerts() {
+            let (title, summary) = (report.ticket().to_owned(), alert.name().to_owned());
+            let notes = vec![format!("{}: {}.", alert.name(), alert.message())];
+            let entry = PageEntry { category: ALERTED, title, summary, notes, ..PageEntry::default() };
+            self.complete(entry, judgement, &[], report.money, graph);
+        }
+        if !WAITING_STATUSES.contains(&report.status()) {
+            return;
+        }
         let intents = report.intents().iter().map(|intent| format!("Next: {}.", intent.replace('_', " ")));
         let entry = PageEntry {
             category: WAITING,
@@ -161,8 +175,8 @@ impl PayoutPage {
         self.page.notices = notices;
         let mut reasons: Vec<_> = self.by_reason.iter().collect();
         reasons.sort_by_key(|(_, counts)| std::cmp::Reverse((counts[VIOLATING], counts[BLOCKED])));
-        let counted = |(name, counts): (&&str, &[u64; 4])| {
-            std::iter::once(name.to_string()).chain(counts[BLOCKED..].iter().map(u64::to_string)).collect()
+        let counted = |(name, counts): (&&str, &[u64; CATEGORIES.len()])| {
+            std::iter::once(name.to_string()).chain(counts[BLOCKED..=VIOLATING].iter().map(u64::to_string)).collect()
         };
         let sums =
             totals.by_currency().map(|(code, sums)| vec![code, sums.allowed, sums.blocked, sums.paid, sums.pending]);

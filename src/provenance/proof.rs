@@ -110,12 +110,14 @@ impl<'p> Prover<'p> {
                 premises.extend(self.judgement.this().into_iter().chain([*earlier]).map(|it| self.observation(it)));
             }
             Basis::Observation(observation) => premises.push(self.observation(*observation)),
+            Basis::Observations(all) => premises.extend(all.iter().map(|observation| self.observation(*observation))),
             Basis::Under(observation, clause) => {
                 premises.extend([self.observation(*observation), self.clause(*clause)])
             }
             Basis::Policy(clause) => premises.push(self.clause(*clause)),
             Basis::Attempt(attempt) => premises.push(self.attempt(*attempt)),
-            Basis::Sum { attempts, complete } => {
+            Basis::Sum { start, attempts, complete } => {
+                premises.extend(start.map(|start| self.observation(start)));
                 premises.extend(self.this_payout());
                 premises.extend(attempts.iter().map(|attempt| self.attempt(*attempt)));
                 if !complete {

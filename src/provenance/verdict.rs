@@ -42,7 +42,7 @@ impl Judgement<'_> {
         for (run, derivation) in self.runs.iter().enumerate() {
             let is_last = run + 1 == self.runs.len();
             let told = derivation.outputs.iter().filter(|row| match row.relation.get().purpose {
-                Purpose::Status(_) | Purpose::Intent(_) => is_last,
+                Purpose::Status(_) | Purpose::Intent(_) | Purpose::Alert(_) => is_last,
                 purpose => is_reason(purpose),
             });
             told.for_each(|row| prover.support(run, Premise::Holds(*row), root));

@@ -34,6 +34,17 @@ pub(crate) fn narrate(observation: &Observation, record: &str) -> String {
     let receipt = || any(", receipt ", Field::Receipt);
     match observation.kind() {
         Kind::OrderPaid => format!("order {order} was paid {money}{}", any(" by ", Field::Customer)),
+        Kind::OrderLinked => format!("order {order} and payment {} are one order", the(Field::Payment)),
+        Kind::OrderReassigned => format!("order {order} was reassigned to {}", the(Field::Customer)),
+        Kind::OrderRefunded => format!("the provider's total of refunds on order {order} was {money}"),
+        Kind::CaptureObserved => {
+            let (capture, method) = (the(Field::Capture), any(" by ", Field::Method));
+            format!("capture {capture} of {money}{method} on order {order} {}", the(Field::Status))
+        }
+        Kind::TicketReopened => format!("ticket {ticket} was reopened"),
+        Kind::ApprovalReduced => format!("{}, but for only {money}", review("approved")),
+        Kind::PayoutsFrozen => format!("payouts were frozen{}", any(" for ", Field::Requester)),
+        Kind::PayoutsResumed => format!("payouts were resumed{}", any(" for ", Field::Requester)),
         Kind::TicketOpened => format!("ticket {ticket} was opened"),
         Kind::TicketResolved => format!("ticket {ticket} was resolved"),
         Kind::TicketRejected => format!("ticket {ticket} was rejected"),

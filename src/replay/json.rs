@@ -41,10 +41,10 @@ pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     write_all(out, [r#"","currency":""#, money.currency.code(), "\"}\n"])
 }
 
-/// As [`record`], for a ticket with no reason and one intent at most.
+/// As [`record`], for a ticket with no reason, no alert and one intent at most.
 fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
     let (id, status) = (report.ticket(), report.status());
-    if !(report.reasons().is_empty() && report.intents().len() <= 1 && is_plain(id)) {
+    if !(report.reasons().is_empty() && report.alerts().is_empty() && report.intents().len() <= 1 && is_plain(id)) {
         return write_line(out, report);
     }
     write_all(out, [r#"{"type":"ticket","ticket":""#, id, r#"","status":""#, status, r#"","intents":["#])?;

@@ -7,3 +7,4 @@ pub(crate) mod diff_report;
 pub(crate) mod json;
 pub(crate) mod schemas;
 pub(crate) mod text;
+pub(crate) mod warnings;

@@ -44,8 +44,10 @@ pub(crate) fn observation() -> Value {
 }
 
 fn payload(kind: Kind) -> Value {
+    let zero = json!({"type": ["string", "number"], "pattern": r"^\s*(0+\.?0*|\.0+)\s*$", "minimum": 0, "maximum": 0});
     let property = |field: &Field| {
         let schema = match field {
+            Field::Amount if kind == Kind::OrderRefunded => json!({"anyOf": [{"$ref": "#/$defs/amount"}, zero]}),
             Field::Amount | Field::Currency => json!({"$ref": format!("#/$defs/{}", field.name())}),
             Field::Outcome | Field::Status => {
                 json!({"enum": kind.words().iter().map(|word| word.name()).collect::<Vec<_>>()})
@@ -99,6 +101,7 @@ pub(crate) fn record() -> Value {
                 "required": ["ticket", "status", "intents"],
                 "properties": {
                     "type": {"const": "ticket"}, "ticket": text, "status": status, "reasons": reasons,
+                    "alerts": {"type": "array", "items": {"$ref": "#/$defs/alert"}},
                     "intents": {
                         "type": "array",
                         "items": names(|purpose| if let Purpose::Intent(name) = purpose { Some(name) } else { None }),
@@ -119,6 +122,14 @@ pub(crate) fn record() -> Value {
             },
         ],
         "$defs": {
+            "alert": {
+                "type": "object",
+                "required": ["alert", "message"],
+                "properties": {
+                    "alert": names(|it| if let Purpose::Alert(name) = it { Some(name) } else { None }),
+                    "message": text,
+                },
+            },
             "reason": {
                 "type": "object",
                 "required": ["invariant", "reason", "message"],

@@ -91,12 +91,14 @@ impl TextReport {
             return section(out, "Tickets", all.iter(), all.len(), ticket);
         }
         let (mut statuses, mut intents, mut needing) = (BTreeMap::new(), BTreeMap::new(), 0);
+        let mut alerts = BTreeMap::new();
         let mut by_urgency: [Vec<TicketReport>; 3] = Default::default();
         for report in engine.tickets() {
             *statuses.entry(report.status()).or_default() += 1;
             report.intents().iter().for_each(|intent| *intents.entry(*intent).or_default() += 1);
+            report.alerts().iter().for_each(|alert| *alerts.entry(alert.name()).or_default() += 1);
             let list = match report.intents() {
-                _ if report.status() == "conflicted" => 0,
+                _ if report.status() == "conflicted" || !report.alerts().is_empty() => 0,
                 due if due.contains(&"reconcile") || due.contains(&"follow_up") => 0,
                 [] => continue,
                 ["notify_customer"] => 2,
@@ -108,6 +110,7 @@ impl TextReport {
             }
         }
         section(out, "Tickets that need attention", by_urgency.iter().flatten().take(SHOWN), needing, ticket)?;
+        tally(out, "Alerts", &alerts)?;
         tally(out, "Tickets by status", &statuses)?;
         tally(out, "Due next", &intents)
     }
@@ -237,6 +240,9 @@ fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
     report.money.iter().try_for_each(|money| write!(out, "  {money}"))?;
     writeln!(out)?;
     report.reasons().iter().try_for_each(|why| reason(out, why))?;
+    for alert in report.alerts() {
+        writeln!(out, "      {BAD}ALERT{BAD:#} {} {FAINT}[{}]{FAINT:#}", Safe(alert.message()), alert.name())?;
+    }
     for intent in report.intents() {
         let relation = RELATIONS.iter().find(|relation| relation.purpose == Purpose::Intent(intent));
         writeln!(out, "      next: {} {FAINT}[{intent}]{FAINT:#}", relation.map_or("", |relation| relation.sentence))?;

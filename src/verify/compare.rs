@@ -77,6 +77,9 @@ fn entries(results: &Results) -> Entries<'_> {
     for (ticket, standing) in &results.tickets {
         let intents = standing.intents.iter().map(String::as_str).collect();
         entries.insert(("ticket", ticket), (vec![&standing.status], intents));
+        for alert in standing.alerts.iter().flatten() {
+            entries.entry(("alerts on", ticket)).or_default().1.push(alert);
+        }
     }
     entries
 }

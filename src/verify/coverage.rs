@@ -22,7 +22,7 @@ pub(crate) struct RuleCoverage {
     #[serde(skip)]
     id: RuleId,
     pub(crate) rule: &'static str,
-    /// Its invariant, or else "status", "intents" or "supporting".
+    /// Its invariant, or else "status", "intents", "alerts" or "supporting".
     pub(crate) group: &'static str,
     pub(crate) file: &'static str,
     pub(crate) line: usize,
@@ -44,6 +44,7 @@ impl Coverage {
                 }
                 Purpose::Status(_) => "status",
                 Purpose::Intent(_) => "intents",
+                Purpose::Alert(_) => "alerts",
                 Purpose::Input | Purpose::Derived | Purpose::Output => "supporting",
             };
             let (fired_by, caught_by) = Default::default();

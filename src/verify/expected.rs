@@ -41,6 +41,8 @@ pub(super) struct Violated {
 pub(super) struct Standing {
     pub(super) status: String,
     pub(super) intents: Vec<String>,
+    /// An expected file holds alerts to account only where it has this list.
+    pub(super) alerts: Option<Vec<String>>,
 }
 
 impl Results {
@@ -82,8 +84,17 @@ impl Results {
 
     pub(crate) fn with_tickets(mut self, engine: &Engine) -> Self {
         for report in engine.tickets() {
-            let standing = Standing { status: report.status().to_owned(), intents: owned(report.intents()) };
+            let alerts = Some(report.alerts().iter().map(|alert| alert.name().to_owned()).collect());
+            let standing = Standing { status: report.status().to_owned(), intents: owned(report.intents()), alerts };
             self.tickets.insert(report.ticket().to_owned(), standing);
+        }
+        self
+    }
+
+    /// Takes the actual alerts as expected for each ticket that lists none.
+    pub(super) fn accepting_unlisted_alerts(mut self, actual: &Self) -> Self {
+        for (ticket, standing) in self.tickets.iter_mut().filter(|(_, standing)| standing.alerts.is_none()) {
+            standing.alerts = actual.tickets.get(ticket).and_then(|actual| actual.alerts.clone());
         }
         self
     }
@@ -112,8 +123,10 @@ impl fmt::Display for Results {
         let violations = self.violations.iter().map(|Violated { observation, reason }| {
             format!(r#"{{"observation": {}, "reason": {}}}"#, quote(observation), quote(reason))
         });
-        let tickets = self.tickets.iter().map(|(ticket, Standing { status, intents })| {
-            format!(r#"{}: {{"status": {}, "intents": [{}]}}"#, quote(ticket), quote(status), list(intents))
+        let tickets = self.tickets.iter().map(|(ticket, Standing { status, intents, alerts })| {
+            let alerts = alerts.as_deref().filter(|names| !names.is_empty());
+            let alerts = alerts.map_or(String::new(), |names| format!(r#", "alerts": [{}]"#, list(names)));
+            format!(r#"{}: {{"status": {}, "intents": [{}]{alerts}}}"#, quote(ticket), quote(status), list(intents))
         });
         writeln!(out, "{{\n  \"decisions\": [{}],", block(decisions.collect()))?;
         writeln!(out, "  \"violations\": [{}],", block(violations.collect()))?;

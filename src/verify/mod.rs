@@ -177,7 +177,10 @@ impl Fixture {
     }
 
     fn compare(&self, actual: Results, plan: &Plan) -> Result<Finding, Failure> {
-        let expected = self.expected.exists().then(|| Results::read(&self.expected));
+        let expected = self
+            .expected
+            .exists()
+            .then(|| Results::read(&self.expected).map(|it| it.accepting_unlisted_alerts(&actual)));
         match expected {
             Some(Ok(expected)) if expected == actual => Ok(Finding::Passed),
             _ if plan.bless => actual.write(&self.expected).map(|()| Finding::Blessed),

@@ -2,11 +2,14 @@
 
 use super::Slicer;
 use super::slice::{Basis, Clause, Rows};
-use crate::engine::state::{Named, Terms};
+use crate::engine::state::{AttemptFile, Named, OrderDetails, Terms};
 use crate::model::Amount;
 use crate::ontology::Fact;
-use crate::ontology::facts::{OrderSum, OrderTotal, PaidBy, PaidWith, RefundableUntil, UnknownOnOrder};
-use crate::ontology::sorts::{Attempt, Customer, Match, Method};
+use crate::ontology::facts::{
+    LikeRefund, MethodSum, MethodTotal, OrderSum, OrderTotal, PaidBy, PaidWith, RefundableUntil, StatedSum,
+    UnknownOnOrder,
+};
+use crate::ontology::sorts::{Attempt, Customer, Match, Method, Obs};
 
 impl Slicer<'_> {
     #[inline]
@@ -22,6 +25,11 @@ impl Slicer<'_> {
         let Some((version, order)) = self.version else { return };
         let Some((_, first_payment)) = order.first_paid else { return };
         let currency = version.terms.money.currency;
+        if let Some(details) = order.details.as_deref().filter(|details| !details.captures.is_empty()) {
+            let total =
+                OrderTotal(version.terms.order, Amount::saturating(details.captures.total(currency, None)), currency);
+            return rows.add_with(total, |breadth| captures_behind(details, None, breadth));
+        }
         let (total, payment) = order.balance(currency).paid.unwrap_or((Amount::ZERO, first_payment));
         rows.add(OrderTotal(version.terms.order, total, currency), Basis::Observation(payment));
     }
@@ -29,22 +37,68 @@ impl Slicer<'_> {
     #[inline]
     pub(crate) fn order_sum(&self, rows: &mut Rows<OrderSum>) {
         let Some((version, order)) = self.version else { return };
-        let (terms, money) = (&version.terms, version.terms.money);
-        let own = self.left_out().and_then(|(attempt, _)| self.refunded_by(attempt, terms)).unwrap_or_default();
-        let others = order.balance(money.currency).refunded - i128::from(own.0);
-        let sum = OrderSum(Amount::saturating(others + i128::from(money.amount.0)), money.currency);
-        rows.add_with(sum, |breadth| self.refunds_behind(others, &order.attempts, terms, breadth));
+        let currency = version.terms.money.currency;
+        let ledger = (None, order.balance(currency).refunded);
+        self.add_sum(rows, ledger, committed, |sum| OrderSum(Amount::saturating(sum), currency));
+    }
+
+    #[inline]
+    pub(crate) fn stated_sum(&self, rows: &mut Rows<StatedSum>) {
+        let Some((terms, details)) = self.details() else { return };
+        let Some(total) = details.running_total(terms.money.currency) else { return };
+        let stated = |sum: i128| Amount::saturating((sum + i128::from(total.money.amount.0)).max(0));
+        let ledger = (Some(total.observation), total.correction);
+        let correction = |file: &AttemptFile, terms: &Terms| total.correction_for(file, terms);
+        self.add_sum(rows, ledger, correction, |sum| StatedSum(total.observation, stated(sum), terms.money.currency));
+    }
+
+    #[inline]
+    pub(crate) fn method_total(&self, rows: &mut Rows<MethodTotal>) {
+        let Some((Terms { method, money, .. }, details)) = self.details_of_method() else { return };
+        let total = Amount::saturating(details.captures.total(money.currency, Some(*method)));
+        let basis = |breadth| captures_behind(details, Some(*method), breadth);
+        rows.add_with(MethodTotal(*method, total, money.currency), basis);
+    }
+
+    #[inline]
+    pub(crate) fn method_sum(&self, rows: &mut Rows<MethodSum>) {
+        let Some((Terms { method, money, .. }, details)) = self.details_of_method() else { return };
+        let ledger = (None, details.refunded_by(*method, money.currency));
+        let by_method =
+            |file: &AttemptFile, terms: &Terms| if terms.method == *method { committed(file, terms) } else { 0 };
+        self.add_sum(rows, ledger, by_method, |sum| MethodSum(*method, Amount::saturating(sum), money.currency));
+    }
+
+    #[inline]
+    pub(crate) fn like_refund(&self, rows: &mut Rows<LikeRefund>) {
+        let (true, Some((_, own))) = (self.file.outside, self.file.attempts.first()) else { return };
+        let (view, file) = (self.view, self.view.attempt(*own));
+        let Some((version, at)) = file.version.zip(file.authorized) else { return };
+        let terms = &view.version(version).terms;
+        let details = view.state.orders[terms.order].details.iter();
+        let mut near = details.flat_map(|details| details.authorized_near(file.money(terms), at));
+        let is_earlier = |other: &AttemptFile| other.ticket != self.ticket && other.authorized_in < file.authorized_in;
+        if let Some(other) = near.find(|other| is_earlier(view.attempt(*other))) {
+            rows.add(LikeRefund(file.state, other), Basis::Attempt(other));
+        }
     }
 
     #[inline]
     pub(crate) fn paid_by(&self, rows: &mut Rows<PaidBy>) {
         let Some((version, order)) = self.version else { return };
-        compare(&order.payers, version.terms.customer.0, rows, |payer, matches| PaidBy(Customer(payer), matches));
+        compare(order.payers(), version.terms.customer.0, rows, |payer, matches| PaidBy(Customer(payer), matches));
     }
 
     #[inline]
     pub(crate) fn paid_with(&self, rows: &mut Rows<PaidWith>) {
         let Some((version, order)) = self.version else { return };
+        if let Some(details) = order.details.as_deref().filter(|details| details.captures.methods().next().is_some()) {
+            for method in details.captures.methods() {
+                let matches = if method == version.terms.method { Match::Same } else { Match::Other };
+                rows.add_with(PaidWith(method, matches), |breadth| captures_behind(details, Some(method), breadth));
+            }
+            return;
+        }
         compare(&order.methods, version.terms.method.0, rows, |method, matches| PaidWith(Method(method), matches));
     }
 
@@ -56,26 +110,57 @@ impl Slicer<'_> {
         }
     }
 
-    /// Those of the order's attempts that add up to `sum`.
-    fn refunds_behind(&self, sum: i128, all: &[Attempt], terms: &Terms, breadth: usize) -> Basis {
-        // Blocked attempts are in this list too, so a narrow proof reads only its two ends.
-        let reach = breadth.saturating_mul(8);
-        let mut attempts: Vec<_> = all.iter().take(reach).chain(all.iter().rev().take(reach)).copied().collect();
-        attempts.retain(|attempt| !self.is_left_out(*attempt) && self.refunded_by(*attempt, terms).is_some());
-        attempts.sort_by_key(|attempt| attempt.0);
-        attempts.dedup();
-        attempts.drain(..attempts.len().saturating_sub(breadth));
-        let listed = attempts.iter().filter_map(|attempt| self.refunded_by(*attempt, terms));
-        Basis::Sum { complete: listed.map(|amount| i128::from(amount.0)).sum::<i128>() == sum, attempts }
+    #[inline]
+    fn details(&self) -> Option<(&Terms, &OrderDetails)> {
+        self.version.and_then(|(version, order)| Some((&version.terms, order.details.as_deref()?)))
     }
 
-    /// What the attempt adds to the refunds on the order and in the currency of these terms.
-    fn refunded_by(&self, attempt: Attempt, terms: &Terms) -> Option<Amount> {
-        let file = Some(self.view.attempt(attempt)).filter(|file| file.is_committed())?;
-        let own = &self.view.version(file.version?).terms;
-        let same_order = self.view.order_root(own.order) == self.view.order_root(terms.order);
-        (same_order && own.money.currency == terms.money.currency).then(|| file.money(own).amount)
+    /// None unless a succeeded capture names the version's method.
+    #[inline]
+    fn details_of_method(&self) -> Option<(&Terms, &OrderDetails)> {
+        self.details().filter(|(terms, details)| details.captures.methods().any(|method| method == terms.method))
     }
+
+    /// Adds what one of the order's ledgers comes to with this payout. `weight` is what an attempt has put into it.
+    #[inline]
+    fn add_sum<F: Fact>(
+        &self,
+        rows: &mut Rows<F>,
+        (start, ledger): (Option<Obs>, i128),
+        weight: impl Fn(&AttemptFile, &Terms) -> i128,
+        fact: impl FnOnce(i128) -> F,
+    ) {
+        let (view, Some((version, order))) = (self.view, self.version) else { return };
+        let weigh = |attempt: Attempt| {
+            let file = view.attempt(attempt);
+            let Some(terms) = file.version.map(|bound| &view.version(bound).terms) else { return 0 };
+            let same_order = view.order_root(terms.order) == view.order_root(version.terms.order);
+            if same_order && terms.money.currency == version.terms.money.currency { weight(file, terms) } else { 0 }
+        };
+        let others = ledger - self.left_out().map_or(0, |(attempt, _)| weigh(attempt));
+        rows.add_with(fact(others + i128::from(version.terms.money.amount.0)), |breadth| {
+            // Blocked attempts are in this list too, so a narrow proof reads only its two ends.
+            let (all, reach) = (&order.attempts, breadth.saturating_mul(8));
+            let mut attempts: Vec<_> = all.iter().take(reach).chain(all.iter().rev().take(reach)).copied().collect();
+            attempts.retain(|attempt| !self.is_left_out(*attempt) && weigh(*attempt) != 0);
+            attempts.sort_by_key(|attempt| attempt.0);
+            attempts.dedup();
+            attempts.drain(..attempts.len().saturating_sub(breadth));
+            Basis::Sum { start, complete: attempts.iter().copied().map(weigh).sum::<i128>() == others, attempts }
+        });
+    }
+}
+
+/// The attempt's amount, if its money has left or may leave.
+#[inline]
+fn committed(file: &AttemptFile, terms: &Terms) -> i128 {
+    if file.is_committed() { file.money(terms).amount.0.into() } else { 0 }
+}
+
+/// The latest word on each capture by one method, or by any.
+fn captures_behind(details: &OrderDetails, method: Option<Method>, breadth: usize) -> Basis {
+    let captures = details.captures.all().filter(|(_, capture)| method.is_none_or(|method| capture.method == method));
+    Basis::Observations(captures.map(|(_, capture)| capture.observation).take(breadth).collect())
 }
 
 /// Adds the customers or methods that payments name, each with whether it is the one requested.

@@ -100,7 +100,7 @@ impl Slicer<'_> {
             let complete = attempts.len() <= breadth;
             attempts.truncate(breadth);
             attempts.sort_by_key(|attempt| attempt.0);
-            Basis::Sum { attempts, complete }
+            Basis::Sum { start: None, attempts, complete }
         });
     }
 

@@ -35,6 +35,8 @@ pub(crate) enum Basis {
     Observation(Obs),
     /// The observation that is being judged, read beside an earlier one.
     Beside(Obs),
+    /// Several observations that add up, or the latest of them.
+    Observations(Vec<Obs>),
     /// An observation, read with a clause of the policy.
     Under(Obs, Clause),
     Policy(Clause),
@@ -42,6 +44,8 @@ pub(crate) enum Basis {
     Attempt(Attempt),
     /// This payout, and the attempts that a ledger adds to it.
     Sum {
+        /// The provider's running total, if the sum starts from one.
+        start: Option<Obs>,
         attempts: Vec<Attempt>,
         /// False if the ledger holds more than the proof's breadth.
         complete: bool,

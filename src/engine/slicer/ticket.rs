@@ -1,13 +1,15 @@
-//! The base facts about the ticket: its version, its reviews and the holds on it.
+//! The base facts about the ticket: its version, its reviews, and the holds and freezes on it.
+
+use smallvec::SmallVec;
 
 use super::Slicer;
 use super::slice::{Basis, Clause, Rows};
 use crate::engine::state;
 use crate::ontology::facts::{
-    Approval, ByMethod, Current, Ended, Expires, FirstRejection, ForCustomer, Hold, Notified, Proposal, Proposer,
-    Rejection, Requester, Revoked, Sealed, TheTicket,
+    AllFrozen, Approval, ByMethod, Current, Ended, Expires, FirstRejection, ForCustomer, Hold, HoldOnPaid, Notified,
+    Proposal, Proposer, Reduction, Rejection, Reopened, Requester, RequesterFrozen, Revoked, Sealed, TheTicket,
 };
-use crate::ontology::sorts::Seal;
+use crate::ontology::sorts::{AttemptState, Seal, Subject};
 
 impl Slicer<'_> {
     #[inline]
@@ -129,9 +131,60 @@ impl Slicer<'_> {
         let versions = self.version.map(|(version, _)| version).into_iter().chain(replaced);
         self.view.subjects(self.ticket, versions).for_each(|subject| {
             state.holds.each_on(subject, &state.orders, rows.width(), |hold| {
-                let fact = Hold(hold.observation, hold.id.family, hold.id.subject, hold.status);
+                let fact = Hold(hold.observation, hold.id.family, hold.id.subject, hold.id.name, hold.status);
                 rows.add(fact, Basis::Observation(hold.observation));
             });
         });
+    }
+
+    #[inline]
+    pub(crate) fn hold_on_paid(&self, rows: &mut Rows<HoldOnPaid>) {
+        let (state, mut orders) = (self.view.state, SmallVec::<[Subject; 2]>::new());
+        let mut paid = self.file.in_state(AttemptState::Paid).peekable();
+        let ticket = paid.peek().map(|_| Subject::Ticket(self.ticket));
+        for version in paid.filter_map(|attempt| self.view.attempt(attempt).version) {
+            let order = Subject::Order(self.view.version(version).terms.order);
+            if !orders.contains(&order) {
+                orders.push(order);
+            }
+        }
+        for subject in orders.into_iter().chain(ticket) {
+            state.holds.each_on(subject, &state.orders, rows.width(), |hold| {
+                let fact = HoldOnPaid(hold.observation, hold.id.family, hold.id.subject, hold.status);
+                rows.add(fact, Basis::Observation(hold.observation));
+            });
+        }
+    }
+
+    #[inline]
+    pub(crate) fn reopened(&self, rows: &mut Rows<Reopened>) {
+        if let Some(observation) = self.file.reopened {
+            rows.add(Reopened(observation), Basis::Observation(observation));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn reduction(&self, rows: &mut Rows<Reduction>) {
+        for state::Approval { observation, role, version, .. } in self.file.reductions() {
+            let Some(reduced) = version.map(|version| self.view.version(version).terms.money) else { continue };
+            rows.add(Reduction(*observation, reduced.amount, *role), Basis::Observation(*observation));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn all_frozen(&self, rows: &mut Rows<AllFrozen>) {
+        if let Some(observation) = self.view.state.freezes.get(&None) {
+            rows.add(AllFrozen(*observation), Basis::Observation(*observation));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn requester_frozen(&self, rows: &mut Rows<RequesterFrozen>) {
+        // The first requester of an outside ticket was named by no refund request.
+        for (requester, _) in self.file.requesters.iter().skip(self.file.outside.into()) {
+            if let Some(observation) = self.view.state.freezes.get(&Some(*requester)) {
+                rows.add(RequesterFrozen(*observation, *requester), Basis::Observation(*observation));
+            }
+        }
     }
 }

@@ -13,10 +13,10 @@ use super::receipts::Candidates;
 use super::tickets::{Review, Terms};
 use crate::engine::rulebook::Rulebook;
 use crate::model::text::quoted;
-use crate::model::{Field, Kind, Money, Word};
+use crate::model::{Amount, Field, Kind, Money, Word};
 use crate::ontology::sorts::{
-    Attempt, Customer, End, Family, HoldStatus, Label, Method, NONE, Order, Person, Receipt, Report, Role, Step,
-    Subject, Ticket,
+    Attempt, Customer, End, Family, HoldName, HoldStatus, Label, Method, NONE, Order, Person, Receipt, Report, Role,
+    Step, Subject, Ticket,
 };
 use crate::{Error, Observation, Policy, limits};
 
@@ -53,8 +53,13 @@ impl State {
         }
         let (ticket, effect) = match observation.kind() {
             Kind::OrderPaid => (None, Effect::OrderPaid(self.payment(observation)?)),
+            Kind::OrderLinked | Kind::OrderReassigned | Kind::OrderRefunded | Kind::CaptureObserved => {
+                (None, self.on_order(observation)?)
+            }
+            Kind::PayoutsFrozen => (None, Effect::Frozen(self.person(observation, Field::Requester).ok())),
+            Kind::PayoutsResumed => (None, Effect::Resumed(self.person(observation, Field::Requester).ok())),
             Kind::PolicyChanged => (None, Effect::PolicyChanged(new_policy(observation, rulebook)?)),
-            Kind::RefundObserved => self.place_refund(observation)?,
+            Kind::RefundObserved => self.place_refund(observation, rulebook)?,
             kind if kind.is_hold() => (None, self.hold(observation)?),
             _ => {
                 let ticket = self.intern_ticket(text(observation, Field::Ticket)?);
@@ -71,7 +76,7 @@ impl State {
     fn on_ticket(&mut self, ticket: Ticket, observation: &Observation) -> Result<Effect, Error> {
         let kind = observation.kind();
         // A rejection or a revocation is never refused: to lose one could turn a block into an allow.
-        if matches!(kind, Kind::RefundRequested | Kind::RefundProposed | Kind::ApprovalGranted)
+        if matches!(kind, Kind::RefundRequested | Kind::RefundProposed | Kind::ApprovalGranted | Kind::ApprovalReduced)
             && self.tickets[ticket].is_full()
         {
             let (name, limit) = (quoted(self.names.tickets.text(ticket.0)), limits::FACTS_PER_TICKET);
@@ -81,6 +86,7 @@ impl State {
         let stated = self.stated(observation);
         Ok(match kind {
             Kind::TicketOpened => Effect::Opened(ticket),
+            Kind::TicketReopened => Effect::Reopened(ticket),
             Kind::TicketResolved => Effect::Ended(ticket, End::Resolved),
             Kind::TicketRejected => Effect::Ended(ticket, End::Rejected),
             Kind::CustomerNotified => Effect::Notified(ticket),
@@ -98,13 +104,46 @@ impl State {
                 Effect::Proposed { ticket, agent: self.person(observation, Field::Agent)?, money: money(observation)? }
             }
             Kind::ApprovalRevoked => Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? },
-            Kind::ApprovalGranted | Kind::ApprovalRejected => {
+            Kind::ApprovalGranted | Kind::ApprovalReduced | Kind::ApprovalRejected => {
                 let reviewer = self.person(observation, Field::Reviewer)?;
                 let role = self.admit_role(text(observation, Field::Role)?);
                 let review = Review { ticket, reviewer, role, label: stated.label };
-                if kind == Kind::ApprovalGranted { Effect::Granted(review) } else { Effect::Rejected(review) }
+                match kind {
+                    Kind::ApprovalGranted => Effect::Granted(review),
+                    Kind::ApprovalRejected => Effect::Rejected(review),
+                    _ => self.reduction(review, stated.amount.ok_or_else(|| missing(Field::Amount))?)?,
+                }
             }
             _ => self.on_attempt(ticket, observation, stated)?,
+        })
+    }
+
+    /// A reduction states no currency, so its decimals can only be checked against the version's.
+    fn reduction(&self, review: Review, amount: Amount) -> Result<Effect, Error> {
+        if let Some(version) = self.tickets.version_reduced_by(&review, amount) {
+            Money::new(amount, version.terms.money.currency).map_err(|cause| Error::field("amount", cause))?;
+        }
+        Ok(Effect::Reduced(review, amount))
+    }
+
+    fn on_order(&mut self, observation: &Observation) -> Result<Effect, Error> {
+        let Stated { order, customer, method, .. } = self.stated(observation);
+        let order = order.ok_or_else(|| missing(Field::Order))?;
+        Ok(match observation.kind() {
+            Kind::OrderLinked => {
+                Effect::Linked { order, payment: Order(self.names.orders.intern(text(observation, Field::Payment)?)) }
+            }
+            Kind::OrderReassigned => {
+                Effect::Reassigned { order, customer: customer.ok_or_else(|| missing(Field::Customer))? }
+            }
+            Kind::OrderRefunded => Effect::RunningTotal { order, money: money(observation)? },
+            _ => Effect::Captured {
+                order,
+                id: self.names.captures.intern(text(observation, Field::Capture)?),
+                money: money(observation)?,
+                method: method.unwrap_or(Method(NONE)),
+                failed: observation.word() != Some(Word::Succeeded),
+            },
         })
     }
 
@@ -125,7 +164,11 @@ impl State {
     }
 
     /// Finds the attempt that a `refund.observed` is about.
-    fn place_refund(&mut self, observation: &Observation) -> Result<(Option<Ticket>, Effect), Error> {
+    fn place_refund(
+        &mut self,
+        observation: &Observation,
+        rulebook: &Rulebook,
+    ) -> Result<(Option<Ticket>, Effect), Error> {
         let (name, money) = (text(observation, Field::Receipt)?, money(observation)?);
         let receipt = Receipt(self.names.receipts.intern(name));
         let stated = self.stated(observation);
@@ -136,6 +179,7 @@ impl State {
             _ => Report::Pending,
         };
         let reported = |attempt| Reported { attempt, report, stated, receipt: Some(receipt), guessed: false };
+        let doubtful = |attempt| Reported { report: Report::PerhapsFailed, receipt: None, ..reported(attempt) };
         let known = match (observation.text(Field::Ticket), observation.text(Field::Attempt)) {
             (Some(ticket), Some(attempt)) => {
                 let ticket = self.intern_ticket(ticket);
@@ -144,9 +188,16 @@ impl State {
             _ => self.receipts.owner(receipt),
         };
         let placed = match (known, self.receipts.candidates(self.orders.root(order), money, receipt)) {
+            (Some(attempt), _)
+                if report == Report::Failed
+                    && !rulebook.is_release_1
+                    && self.differences(&reported(attempt)).next().is_some() =>
+            {
+                doubtful(attempt)
+            }
             (Some(attempt), _) => reported(attempt),
             (None, Candidates::Only(attempt)) if report == Report::Failed => {
-                Reported { report: Report::PerhapsFailed, receipt: None, guessed: true, ..reported(attempt) }
+                Reported { guessed: true, ..doubtful(attempt) }
             }
             (None, Candidates::Only(attempt)) => Reported { guessed: true, ..reported(attempt) },
             (None, Candidates::Several) => return Ok((None, Effect::SetAside { order, money, receipt })),
@@ -156,7 +207,7 @@ impl State {
                     let cause = "matches no attempt and so names a new ticket, but a ticket of that name exists";
                     return Err(Error::field("receipt", format!("{} {cause}", quoted(name))));
                 }
-                let customer = Customer(self.orders[order].payers.first().unwrap_or(NONE));
+                let customer = Customer(self.orders[order].payers().first().unwrap_or(NONE));
                 let requester = Person(self.names.people.intern(OUTSIDE));
                 let terms = Terms { order, money, customer, method: Method(NONE), requester };
                 return Ok((Some(ticket), Effect::Outside(terms, reported(self.intern_attempt(ticket, name)))));
@@ -183,7 +234,7 @@ impl State {
         let Stated { order, customer, .. } = self.stated(observation);
         let ticket = observation.text(Field::Ticket).map(|ticket| self.intern_ticket(ticket));
         let subject = order.map(Subject::Order).or(ticket.map(Subject::Ticket)).or(customer.map(Subject::Customer));
-        let name = observation.text(field).map(|name| self.names.words.intern(name));
+        let name = observation.text(field).map_or(HoldName(NONE), |name| HoldName(self.names.words.intern(name)));
         Ok(Effect::Hold(HoldId { family, subject: subject.ok_or_else(|| missing(Field::Order))?, name }, status))
     }
 

@@ -20,7 +20,28 @@ pub(crate) struct Admitted {
 
 pub(crate) enum Effect {
     OrderPaid(Payment),
+    Linked {
+        order: Order,
+        payment: Order,
+    },
+    Reassigned {
+        order: Order,
+        customer: Customer,
+    },
+    RunningTotal {
+        order: Order,
+        money: Money,
+    },
+    /// `id` is the index of the capture's id.
+    Captured {
+        order: Order,
+        id: u32,
+        money: Money,
+        method: Method,
+        failed: bool,
+    },
     Opened(Ticket),
+    Reopened(Ticket),
     Ended(Ticket, End),
     Notified(Ticket),
     Requested {
@@ -34,12 +55,15 @@ pub(crate) enum Effect {
         money: Money,
     },
     Granted(Review),
+    Reduced(Review, Amount),
     Rejected(Review),
     Revoked {
         ticket: Ticket,
         reviewer: Person,
     },
     Hold(HoldId, HoldStatus),
+    Frozen(Option<Person>),
+    Resumed(Option<Person>),
     Payout {
         step: Step,
         attempt: Attempt,
@@ -84,7 +108,7 @@ pub(crate) struct Filing {
     pub(crate) observation: Obs,
     pub(crate) ticket: Option<Ticket>,
     pub(crate) attempt: Option<Attempt>,
-    /// The order as written, for an `order.paid` or a refund that is set aside.
+    /// The order as written, for news of an order, or a refund that is set aside.
     pub(crate) order: Option<Order>,
 }
 
@@ -102,7 +126,12 @@ impl Admitted {
     #[inline]
     pub(crate) fn filing(&self, observation: Obs) -> Filing {
         let order = match &self.effect {
-            Effect::OrderPaid(Payment { order, .. }) | Effect::SetAside { order, .. } => Some(*order),
+            Effect::OrderPaid(Payment { order, .. })
+            | Effect::Linked { order, .. }
+            | Effect::Reassigned { order, .. }
+            | Effect::RunningTotal { order, .. }
+            | Effect::Captured { order, .. }
+            | Effect::SetAside { order, .. } => Some(*order),
             _ => None,
         };
         Filing { observation, ticket: self.ticket, attempt: self.attempt(), order }

@@ -4,11 +4,13 @@ use super::State;
 use super::admitted::{Admitted, Effect, Reported};
 use super::attempts::AttemptFile;
 use super::budgets::Budgets;
+use super::captures::Capture;
+use super::order_details::RunningTotal;
 use super::orders::{OrderRoot, Payment};
 use super::tickets::{Proposal, Terms};
 use crate::Observation;
 use crate::model::Time;
-use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Step, Ticket};
+use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Order, Step, Ticket};
 
 impl State {
     pub(crate) fn apply_redelivery(&mut self) {
@@ -28,6 +30,22 @@ impl State {
         }
         match admitted.effect {
             Effect::OrderPaid(payment) => self.pay(&payment, at, this),
+            Effect::Linked { order, payment } => self.link(self.orders.root(order), payment),
+            Effect::Reassigned { order, customer } => {
+                let root = self.orders.root(order);
+                self.orders[root].reassign((customer.0, this));
+            }
+            Effect::RunningTotal { order, money } => {
+                self.state_refunds(order, RunningTotal { money, at, observation: this, correction: 0 });
+            }
+            Effect::Captured { order, id, money, method, failed } => {
+                let root = self.open_details(self.orders.root(order));
+                self.orders[root].capture(id, Capture { at, failed, observation: this, money, method });
+            }
+            Effect::Frozen(requester) => drop(self.freezes.insert(requester, this)),
+            Effect::Resumed(requester) => drop(self.freezes.remove(&requester)),
+            Effect::Reopened(ticket) => self.tickets[ticket].reopen(this),
+            Effect::Reduced(review, amount) => self.tickets.reduce(&review, amount, this, at, &mut self.names.words),
             Effect::Opened(ticket) => drop(self.tickets[ticket].opened.get_or_insert(this)),
             Effect::Notified(ticket) => drop(self.tickets[ticket].notified.get_or_insert(this)),
             Effect::Ended(ticket, end) => self.tickets[ticket].end(end, this),
@@ -39,13 +57,14 @@ impl State {
             Effect::Rejected(review) => self.tickets.reject(&review, this, &mut self.names.words),
             Effect::Revoked { ticket, reviewer } => self.tickets[ticket].revoke(reviewer, this),
             Effect::Hold(id, status) => self.holds.note(id, status, at, this, &self.orders),
-            Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, at, allowed),
+            Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, this, at, allowed),
             Effect::Reported(reported) => self.report(&reported, at),
             Effect::Outside(terms, reported) => {
                 let ticket = self.attempt(reported.attempt).ticket;
                 self.tickets[ticket].outside = true;
+                self.open_details(self.orders.root(terms.order));
                 self.request(ticket, terms, None, this);
-                self.pay_out(Step::Outside, reported.attempt, at, false);
+                self.pay_out(Step::Outside, reported.attempt, this, at, false);
                 self.report(&reported, at);
             }
             Effect::SetAside { order, money, receipt } => {
@@ -69,10 +88,16 @@ impl State {
     fn pay(&mut self, payment: &Payment, at: Time, observation: Obs) {
         let root = self.orders.root(payment.order);
         self.orders[root].pay(payment, at, observation);
-        match payment.charge {
-            Some(charge) if self.orders.has_file(charge) => self.merge_orders(root, self.orders.root(charge)),
-            Some(charge) => self.orders.alias(charge, root),
-            None => {}
+        if let Some(charge) = payment.charge {
+            self.link(root, charge);
+        }
+    }
+
+    fn link(&mut self, order: OrderRoot, payment: Order) {
+        if self.orders.has_file(payment) {
+            self.merge_orders(order, self.orders.root(payment));
+        } else {
+            self.orders.alias(payment, order);
         }
     }
 
@@ -83,15 +108,47 @@ impl State {
         }
         let (from, into) =
             if self.orders[one].bulk() < self.orders[other].bulk() { (one, other) } else { (other, one) };
-        let mut moved = self.orders[from].attempts.to_vec();
+        let details = self.orders[from].details.as_deref();
+        // Another running total corrects by other attempts, so it takes those of both orders to add it up.
+        let has_total = details.is_some_and(|details| !details.running_totals.is_empty());
+        if details.is_some() {
+            self.open_details(into);
+        }
+        self.refiling(&[from, into][..if has_total { 2 } else { 1 }], |state| {
+            state.orders.merge(from, into);
+            state.holds.merge(from, into);
+            state.receipts.merge(from, into);
+        });
+    }
+
+    /// Gives the order its details, if it has none yet.
+    fn open_details(&mut self, order: OrderRoot) -> OrderRoot {
+        if self.orders[order].details.is_none() {
+            self.refiling(&[order], |state| state.orders[order].details = Some(Box::default()));
+        }
+        order
+    }
+
+    /// Withdraws the attempts of these orders from every ledger, makes a change, and enters them again.
+    fn refiling(&mut self, orders: &[OrderRoot], change: impl FnOnce(&mut Self)) {
+        let mut moved: Vec<_> = orders.iter().flat_map(|order| &self.orders[*order].attempts).copied().collect();
         moved.sort_by_key(|attempt| attempt.0);
         moved.dedup();
         let moved: Vec<_> = moved.into_iter().map(|attempt| (attempt, *self.attempt(attempt))).collect();
         moved.iter().for_each(|(attempt, file)| self.refile(*attempt, Some(file), None));
-        self.orders.merge(from, into);
-        self.holds.merge(from, into);
-        self.receipts.merge(from, into);
+        change(self);
         moved.iter().for_each(|(attempt, file)| self.refile(*attempt, None, Some(file)));
+    }
+
+    fn state_refunds(&mut self, order: Order, mut total: RunningTotal) {
+        let root = self.open_details(self.orders.root(order));
+        let Some(details) = &mut self.orders[root].details else { return };
+        // Nothing was authorized after it yet, so only failed attempts can correct it.
+        for file in details.failed.newest_first().map(|attempt| &self.attempts[attempt.0]) {
+            total.correction +=
+                file.version.map_or(0, |version| total.correction_for(file, &self.tickets[version].terms));
+        }
+        details.note_running_total(total);
     }
 
     fn request(&mut self, ticket: Ticket, terms: Terms, label: Option<Label>, observation: Obs) {
@@ -107,11 +164,11 @@ impl State {
         }
     }
 
-    fn pay_out(&mut self, step: Step, attempt: Attempt, at: Time, allowed: bool) {
+    fn pay_out(&mut self, step: Step, attempt: Attempt, observation: Obs, at: Time, allowed: bool) {
         let mut file = *self.attempt(attempt);
         let current = self.tickets[file.ticket].current();
         if step != Step::Request || allowed {
-            file.authorize(at, current);
+            file.authorize(observation, at, current);
         }
         file.requested = file.requested.or(current.map(|version| (at, version)));
         file.allowed |= allowed;
@@ -144,7 +201,17 @@ impl State {
     }
 
     fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {
-        let listed_by = |file: &AttemptFile| (file.state, file.version, file.reconciled, awaits_receipt(file));
+        let listed_by = |file: &AttemptFile| {
+            (
+                file.state,
+                file.version,
+                file.reconciled,
+                file.authorized,
+                file.allowed,
+                file.last_failure,
+                awaits_receipt(file),
+            )
+        };
         if before.map(listed_by) != after.map(listed_by) {
             before.into_iter().for_each(|file| self.list(attempt, file, false));
             after.into_iter().for_each(|file| self.list(attempt, file, true));
@@ -164,6 +231,9 @@ impl State {
         }
         if file.state == AttemptState::Unknown {
             self.orders[root].unknown.set(file.ticket, attempt, member);
+        }
+        if let Some(details) = &mut self.orders[root].details {
+            details.list(attempt, file, terms, member);
         }
         if awaits_receipt(file) {
             self.receipts.set_waiting(root, terms.money, attempt, member);

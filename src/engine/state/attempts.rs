@@ -3,7 +3,7 @@
 use super::admitted::Reported;
 use super::tickets::{Terms, VersionId};
 use crate::model::{Amount, Money, Time};
-use crate::ontology::sorts::{AttemptState, Receipt, Report, Ticket};
+use crate::ontology::sorts::{AttemptState, NONE, Obs, Receipt, Report, Ticket};
 
 #[derive(Clone, Copy)]
 pub(crate) struct AttemptFile {
@@ -16,6 +16,8 @@ pub(crate) struct AttemptFile {
     /// Set when it leaves the state none, or when the ticket's first version comes after that.
     pub(crate) version: Option<VersionId>,
     pub(crate) authorized: Option<Time>,
+    /// The observation that authorized it, if one did.
+    pub(crate) authorized_in: Obs,
     /// When and for what it was asked for, which is what a `Requested` budget counts.
     pub(crate) requested: Option<(Time, VersionId)>,
     pub(crate) paid_date: Time,
@@ -38,6 +40,7 @@ impl AttemptFile {
             dispatched: false,
             version: None,
             authorized: None,
+            authorized_in: Obs(NONE),
             requested: None,
             paid_date: Time::DAWN,
             reconciled: None,
@@ -58,9 +61,9 @@ impl AttemptFile {
         self.reconciled.unwrap_or(terms.money.amount).of(terms.money.currency)
     }
 
-    pub(super) fn authorize(&mut self, at: Time, current: Option<VersionId>) {
+    pub(super) fn authorize(&mut self, observation: Obs, at: Time, current: Option<VersionId>) {
         if self.authorized.is_none() {
-            self.authorized = Some(at);
+            (self.authorized, self.authorized_in) = (Some(at), observation);
             self.requested = current.map(|version| (at, version));
         }
         if self.state == AttemptState::None {

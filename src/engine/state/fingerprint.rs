@@ -30,7 +30,13 @@ impl State {
                 Subject::Ticket(ticket) => (1, names.tickets.text(ticket.0)),
                 Subject::Customer(customer) => (2, names.customers.text(customer.0)),
             };
-            digest((hold.id.family, subject, hold.id.name.map(|name| names.words.text(name)), hold.at, hold.status))
+            digest((
+                hold.id.family,
+                subject,
+                (hold.id.name.0 != NONE).then(|| names.words.text(hold.id.name.0)),
+                hold.at,
+                hold.status,
+            ))
         });
         let given = self.receipts.given().map(|(attempt, receipt, owns)| {
             let file = self.attempt(attempt);
@@ -45,7 +51,15 @@ impl State {
             .receipts
             .unplaced()
             .map(|(receipt, order, money)| digest((names.receipts.text(receipt.0), names.orders.text(order.0), money)));
-        tickets.chain(rejections).chain(orders).chain(holds).chain(given).chain(aside).fold(0, u64::wrapping_add)
+        let freezes = self.freezes.keys().map(|who| digest(("freeze", who.map(|who| names.people.text(who.0)))));
+        tickets
+            .chain(freezes)
+            .chain(rejections)
+            .chain(orders)
+            .chain(holds)
+            .chain(given)
+            .chain(aside)
+            .fold(0, u64::wrapping_add)
     }
 
     fn ticket_digest(&self, ticket: Ticket) -> u64 {
@@ -61,7 +75,8 @@ impl State {
         file.proposals.iter().for_each(|made| (names.people.text(made.agent.0), made.money).hash(hasher));
         for approval in &file.approvals {
             let who = (names.people.text(approval.reviewer.0), names.words.text(approval.role.0));
-            (who, approval.at, ordinal(approval.version), approval.revoked.is_some()).hash(hasher);
+            let is_unbound = approval.revoked.is_some() || file.reopened > Some(approval.observation);
+            (who, approval.at, ordinal(approval.version), is_unbound, approval.reduces).hash(hasher);
         }
         for (name, attempt) in &file.attempts {
             let own = self.attempt(*attempt);
@@ -71,6 +86,7 @@ impl State {
                 (names.words.text(*name), own.state, own.allowed, own.dispatched, ordinal(own.version)).hash(hasher);
                 (own.authorized, requested, own.paid_date, own.reconciled, own.last_success, own.last_failure)
                     .hash(hasher);
+                self.orders.running_totals().filter(|total| total.observation < own.authorized_in).count().hash(hasher);
             }
         }
         hasher.finish()
@@ -85,12 +101,22 @@ impl State {
 
     fn order_digest(&self, order: Order) -> u64 {
         let (names, file, hasher) = (&self.names, &self.orders[order], &mut FixedState::default().build_hasher());
-        let Some((paid_at, _)) = file.first_paid else { return 0 };
-        let same = self.orders.ids().filter(|other| self.orders.root(*other) == self.orders.root(order));
-        (names.orders.text(order.0), same.map(|other| names.orders.text(other.0)).min(), paid_at).hash(hasher);
+        let same = || self.orders.ids().filter(|other| self.orders.root(*other) == self.orders.root(order));
+        if file.first_paid.is_none() && file.details.is_none() && !file.was_reassigned() && same().nth(1).is_none() {
+            return 0;
+        }
+        let (first_id, paid_at) =
+            (same().map(|other| names.orders.text(other.0)).min(), file.first_paid.map(|it| it.0));
+        (names.orders.text(order.0), first_id, paid_at, file.was_reassigned()).hash(hasher);
         file.totals().for_each(|total| total.hash(hasher));
-        file.payers.iter().for_each(|(payer, _)| (0, names.customers.text(payer)).hash(hasher));
+        file.payers().first().map(|payer| names.customers.text(payer)).hash(hasher);
+        file.customers().for_each(|customer| (0, names.customers.text(customer.0)).hash(hasher));
         file.methods.iter().for_each(|(method, _)| (1, names.words.text(method)).hash(hasher));
+        for (id, capture) in file.details.iter().flat_map(|details| details.captures.all()) {
+            let method = (capture.method.0 != NONE).then(|| names.words.text(capture.method.0));
+            (names.captures.text(id), capture.at, capture.failed, capture.money, method).hash(hasher);
+        }
+        file.details.iter().flat_map(|details| &details.running_totals).for_each(|it| (it.money, it.at).hash(hasher));
         hasher.finish()
     }
 }

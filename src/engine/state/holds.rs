@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::orders::{OrderRoot, Orders};
 use crate::model::Time;
-use crate::ontology::sorts::{Customer, Family, HoldStatus, Obs, Subject, Ticket};
+use crate::ontology::sorts::{Customer, Family, HoldName, HoldStatus, Obs, Subject, Ticket};
 
 #[derive(Clone, Default)]
 pub(crate) struct Holds {
@@ -21,8 +21,7 @@ type ByStatus = BTreeMap<(u8, Obs), HoldId>;
 pub(crate) struct HoldId {
     pub(crate) family: Family,
     pub(crate) subject: Subject,
-    /// The index of its `dispute` or `flag` id among the words.
-    pub(crate) name: Option<u32>,
+    pub(crate) name: HoldName,
 }
 
 /// The observation of a hold that has the greatest `at`.
@@ -84,6 +83,10 @@ impl Holds {
             let newest = on_subject.range((status, Obs(0))..=(status, Obs(u32::MAX))).rev().take(most);
             newest.filter_map(|(_, id)| self.latest.get(id)).for_each(&mut show);
         }
+    }
+
+    pub(crate) fn knows(&self, id: &HoldId) -> bool {
+        self.latest.contains_key(id)
     }
 
     /// In no fixed order.

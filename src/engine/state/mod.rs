@@ -9,11 +9,13 @@ mod apply;
 mod attempt_set;
 mod attempts;
 mod budgets;
+mod captures;
 #[cfg(debug_assertions)]
 mod cross_check;
 mod fingerprint;
 mod holds;
 mod names;
+mod order_details;
 mod orders;
 mod paged_vec;
 mod receipts;
@@ -22,26 +24,31 @@ mod window;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 pub(crate) use admitted::Filing;
 pub(super) use admitted::{Admitted, Effect, Reported, Stated};
 pub(crate) use attempts::AttemptFile;
 use budgets::Budgets;
 pub(crate) use budgets::LedgerKey;
 pub(super) use budgets::Usage;
+pub(super) use holds::HoldId;
 use holds::Holds;
 pub(crate) use holds::{Hold, SubjectRoot};
 use names::Names;
+pub(super) use order_details::OrderDetails;
 pub(crate) use orders::OrderRoot;
 use orders::Orders;
 pub(super) use orders::{Named, OrderFile};
 use paged_vec::PagedVec;
 use receipts::Receipts;
+pub(super) use tickets::Review;
 use tickets::Tickets;
 pub(crate) use tickets::{Approval, Rejection, Terms, TicketFile, Version, VersionId};
 
 use crate::Policy;
 use crate::model::Time;
-use crate::ontology::sorts::{Attempt, Field, Value};
+use crate::ontology::sorts::{Attempt, Field, Obs, Person, Value};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -56,6 +63,8 @@ pub(super) struct State {
     attempts: PagedVec<AttemptFile>,
     pub(super) orders: Orders,
     pub(super) holds: Holds,
+    /// The freezes in force, by the requester that they name.
+    pub(super) freezes: HashMap<Option<Person>, Obs>,
     pub(super) receipts: Receipts,
     pub(super) budgets: Budgets,
     pub(super) tally: Tally,
@@ -83,6 +92,7 @@ impl State {
             attempts: PagedVec::default(),
             orders: Orders::default(),
             holds: Holds::default(),
+            freezes: HashMap::default(),
             receipts: Receipts::default(),
             budgets: Budgets::new(policy),
             tally: Tally::default(),

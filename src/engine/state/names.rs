@@ -17,6 +17,7 @@ const RECENT: usize = 512;
 pub(crate) struct Names {
     pub(crate) observations: Interner,
     pub(crate) receipts: Interner,
+    pub(crate) captures: Interner,
     pub(crate) tickets: Interner,
     pub(crate) orders: Interner,
     pub(crate) customers: Interner,

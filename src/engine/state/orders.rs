@@ -5,6 +5,8 @@ use std::ops::{Index, IndexMut};
 use smallvec::SmallVec;
 
 use super::attempt_set::AttemptsByTicket;
+use super::captures::Capture;
+use super::order_details::{OrderDetails, RunningTotal};
 use super::paged_vec::PagedVec;
 use crate::model::{Amount, Currency, Money, Time};
 use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
@@ -35,14 +37,24 @@ pub(crate) struct OrderFile {
     merged_into: Option<u32>,
     /// How many files were merged into this one.
     merged: u32,
-    /// The `order.paid` with the smallest `at`.
+    /// The `order.paid` or `capture.observed` with the smallest `at`.
     pub(crate) first_paid: Option<(Time, Obs)>,
     balances: SmallVec<[Balance; 1]>,
-    pub(crate) payers: Named,
+    paid_by: Named,
+    /// Those of its `order.paid`.
     pub(crate) methods: Named,
+    reassigned: Option<Box<Reassigned>>,
+    pub(crate) details: Option<Box<OrderDetails>>,
     pub(crate) unknown: AttemptsByTicket,
     /// Every attempt that is or was counted under this order, perhaps more than once.
     pub(crate) attempts: SmallVec<[Attempt; 4]>,
+}
+
+#[derive(Clone, Default)]
+struct Reassigned {
+    to_any: Named,
+    /// The one customer of the last `order.reassigned`.
+    to_last: Named,
 }
 
 /// The customers or the methods that an order's payments name, sorted by index, each with the first payment to do so.
@@ -88,6 +100,37 @@ impl OrderFile {
         known.copied().unwrap_or(Balance { currency, paid: None, refunded: 0 })
     }
 
+    /// The customer of its last reassignment, or else those that its payments name.
+    #[inline]
+    pub(crate) fn payers(&self) -> &Named {
+        self.reassigned.as_ref().map_or(&self.paid_by, |reassigned| &reassigned.to_last)
+    }
+
+    #[inline]
+    pub(crate) fn was_reassigned(&self) -> bool {
+        self.reassigned.is_some()
+    }
+
+    /// Every customer that its payments and reassignments name.
+    pub(crate) fn customers(&self) -> impl Iterator<Item = Customer> {
+        let reassigned = self.reassigned.iter().flat_map(|reassigned| reassigned.to_any.iter());
+        self.paid_by.iter().chain(reassigned).map(|(customer, _)| Customer(customer))
+    }
+
+    pub(super) fn reassign(&mut self, (customer, observation): (u32, Obs)) {
+        let reassigned = self.reassigned.get_or_insert_default();
+        reassigned.to_any.note((customer, observation));
+        if reassigned.to_last.iter().all(|(_, last)| last < observation) {
+            reassigned.to_last = Named([(customer, observation)].into_iter().collect());
+        }
+    }
+
+    /// The order must have details.
+    pub(super) fn capture(&mut self, id: u32, capture: Capture) {
+        self.note_time((capture.at, capture.observation));
+        self.details.iter_mut().for_each(|details| details.captures.note(id, capture));
+    }
+
     /// What was paid, in each currency.
     pub(super) fn totals(&self) -> impl Iterator<Item = Money> {
         self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
@@ -104,7 +147,7 @@ impl OrderFile {
     pub(super) fn pay(&mut self, payment: &Payment, at: Time, observation: Obs) {
         self.note_time((at, observation));
         self.note_total(payment.money, observation);
-        payment.customer.into_iter().for_each(|customer| self.payers.note((customer.0, observation)));
+        payment.customer.into_iter().for_each(|customer| self.paid_by.note((customer.0, observation)));
         payment.method.into_iter().for_each(|method| self.methods.note((method.0, observation)));
     }
 
@@ -160,8 +203,12 @@ impl Orders {
         (0..self.file_of.len() as u32).map(Order).filter(|order| self.has_file(*order))
     }
 
-    pub(crate) fn payers(&self) -> impl Iterator<Item = Customer> {
-        self.files.iter().flat_map(|file| file.payers.iter()).map(|(customer, _)| Customer(customer))
+    pub(crate) fn customers(&self) -> impl Iterator<Item = Customer> {
+        self.files.iter().flat_map(OrderFile::customers)
+    }
+
+    pub(super) fn running_totals(&self) -> impl Iterator<Item = &RunningTotal> {
+        self.files.iter().flat_map(|file| &file.details).flat_map(|details| &details.running_totals)
     }
 
     /// What is refunded on each order in each currency.
@@ -172,6 +219,7 @@ impl Orders {
     }
 
     /// Moves the payments. The caller withdraws the attempts first, and enters them again after.
+    /// If `from` has details, `into` must have them too.
     pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
         let emptied = OrderFile { merged_into: Some(into.0), ..OrderFile::default() };
         let from = std::mem::replace(&mut self[from], emptied);
@@ -179,7 +227,14 @@ impl Orders {
         into.merged += from.merged + 1;
         into.attempts.extend(from.attempts);
         from.first_paid.into_iter().for_each(|paid| into.note_time(paid));
-        from.payers.iter().for_each(|payer| into.payers.note(payer));
+        from.paid_by.iter().for_each(|payer| into.paid_by.note(payer));
+        for reassigned in from.reassigned.iter().flat_map(|it| it.to_any.iter().chain(it.to_last.iter())) {
+            into.reassign(reassigned);
+        }
+        if let Some((from, into)) = from.details.zip(into.details.as_mut()) {
+            from.captures.all().for_each(|(id, capture)| into.captures.note(id, *capture));
+            from.running_totals.into_iter().for_each(|total| into.note_running_total(total));
+        }
         from.methods.iter().for_each(|method| into.methods.note(method));
         for balance in from.balances {
             if let Some((amount, observation)) = balance.paid {

@@ -9,7 +9,7 @@ use super::attempt_set::AttemptSet;
 use super::names::Interner;
 use super::paged_vec::PagedVec;
 use crate::limits;
-use crate::model::{Money, Time};
+use crate::model::{Amount, Money, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method, Obs, Order, Person, Role, Ticket};
 
 #[derive(Clone, Default)]
@@ -31,6 +31,8 @@ pub(crate) struct TicketFile {
     pub(crate) notified: Option<Obs>,
     resolved: Option<Obs>,
     rejected: Option<Obs>,
+    /// The last reopening that took effect.
+    pub(crate) reopened: Option<Obs>,
     pub(crate) first_rejection: Option<Rejection>,
     pub(crate) versions: SmallVec<[VersionId; 2]>,
     pub(crate) requesters: SmallVec<[(Person, Obs); 2]>,
@@ -70,6 +72,7 @@ pub(crate) struct Proposal {
 }
 
 /// An approval or a rejection, as it was given.
+#[derive(Clone, Copy)]
 pub(crate) struct Review {
     pub(crate) ticket: Ticket,
     pub(crate) reviewer: Person,
@@ -86,6 +89,8 @@ pub(crate) struct Approval {
     /// None if no version had its label when it came.
     pub(crate) version: Option<VersionId>,
     pub(crate) revoked: Option<Obs>,
+    /// Whether it was for less, and so started its version.
+    pub(crate) reduces: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -118,6 +123,17 @@ impl TicketFile {
 
     pub(super) fn end(&mut self, end: End, observation: Obs) {
         if end == End::Resolved { &mut self.resolved } else { &mut self.rejected }.get_or_insert(observation);
+    }
+
+    pub(super) fn reopen(&mut self, observation: Obs) {
+        if self.ends().next().is_some() {
+            (self.resolved, self.rejected, self.reopened) = (None, None, Some(observation));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn reductions(&self) -> impl Iterator<Item = &Approval> {
+        self.approvals.iter().filter(|approval| approval.reduces)
     }
 
     /// The attempts in a state other than none, newest first.
@@ -216,22 +232,59 @@ impl Tickets {
             file.requesters.push((terms.requester, by));
         }
         if !repeats {
-            let label =
-                label.unwrap_or_else(|| Label(words.intern(itoa::Buffer::new().format(file.versions.len() + 1))));
-            file.versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
+            self.start_version(ticket, terms, label, by, words);
         }
     }
 
+    fn start_version(&mut self, ticket: Ticket, terms: Terms, label: Option<Label>, by: Obs, words: &mut Interner) {
+        let versions = &mut self.files[ticket.0].versions;
+        let label = label.unwrap_or_else(|| Label(words.intern(itoa::Buffer::new().format(versions.len() + 1))));
+        versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
+    }
+
+    /// The first version with the approval's label or, if it states none, the first of all.
+    #[inline]
+    pub(crate) fn version_bound_by(&self, review: &Review) -> Option<VersionId> {
+        let mut versions = self[review.ticket].versions.iter().copied();
+        versions.find(|version| review.label.is_none_or(|label| self[*version].label == label))
+    }
+
+    /// The current version, if the reduction is for that and lowers its amount.
+    pub(super) fn version_reduced_by(&self, review: &Review, amount: Amount) -> Option<&Version> {
+        let is_for_current = self.version_bound_by(review) == self[review.ticket].current();
+        self.current(review.ticket).filter(|current| is_for_current && amount < current.terms.money.amount)
+    }
+
     pub(super) fn grant(&mut self, review: &Review, observation: Obs, at: Time) {
-        let Review { ticket, reviewer, role, label } = *review;
-        let mut versions = self[ticket].versions.iter().copied();
-        let version = versions.find(|version| label.is_none_or(|label| self[*version].label == label));
+        let (Review { ticket, reviewer, role, .. }, version) = (*review, self.version_bound_by(review));
         let approvals = &mut self[ticket].approvals;
         if approvals.is_empty() {
             // Most tickets have one or two, and a `Vec` would start with room for four.
             approvals.reserve_exact(2);
         }
-        approvals.push(Approval { observation, at, reviewer, role, version, revoked: None });
+        approvals.push(Approval { observation, at, reviewer, role, version, revoked: None, reduces: false });
+    }
+
+    pub(super) fn reduce(&mut self, review: &Review, amount: Amount, observation: Obs, at: Time, words: &mut Interner) {
+        let Some(Version { terms, .. }) = self.version_reduced_by(review, amount) else { return };
+        let Review { ticket, reviewer, role, .. } = *review;
+        self.start_version(
+            ticket,
+            Terms { money: amount.of(terms.money.currency), ..*terms },
+            None,
+            observation,
+            words,
+        );
+        let version = self[ticket].current();
+        self[ticket].approvals.push(Approval {
+            observation,
+            at,
+            reviewer,
+            role,
+            version,
+            revoked: None,
+            reduces: true,
+        });
     }
 
     pub(super) fn reject(&mut self, review: &Review, observation: Obs, words: &mut Interner) {

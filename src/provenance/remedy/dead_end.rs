@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Obstacle;
+use crate::ontology::{Fact, facts};
 use crate::{Policy, Reason};
 
 /// How far a payout is ruled out, from the widest to the narrowest.
@@ -21,7 +22,9 @@ pub(crate) enum RuledOut {
 pub(super) fn find(reasons: &[Reason], policy: &Policy) -> Option<(RuledOut, Obstacle)> {
     let dead_end = |reason: &Reason| {
         let (extent, rest) = match reason.name() {
-            "ticket_closed" => (RuledOut::OnThisTicket, String::new()),
+            "ticket_closed" if facts::TicketSealed::of(&reason.row).is_some() => {
+                (RuledOut::OnThisTicket, String::new())
+            }
             "already_paid" => (RuledOut::WhilePaid, String::new()),
             "refund_window_closed" => (RuledOut::AsRequested, String::new()),
             "unsupported_currency" if policy.currencies.is_empty() => (RuledOut::UnderThisPolicy, String::new()),

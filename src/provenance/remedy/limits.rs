@@ -12,7 +12,9 @@ use crate::policy::Counts;
 fn excess(row: &Row) -> Option<(Option<Budget>, Option<i64>)> {
     let order = Fact::of(row).map(|facts::ExceedsOrderTotal(_, sum, total, _)| (None, Some(sum.0 - total.0)));
     let sum = Fact::of(row).map(|facts::OverSum(budget, sum, limit, _)| (Some(budget), Some(sum.0 - limit.0)));
-    order.or(sum).or(Fact::of(row).map(|facts::OverCount(budget, ..)| (Some(budget), None)))
+    let stated = Fact::of(row).map(|facts::StatedOverTotal(_, sum, total, _)| (None, Some(sum.0 - total.0)));
+    let method = Fact::of(row).map(|facts::ExceedsMethodTotal(_, sum, total, _)| (None, Some(sum.0 - total.0)));
+    order.or(stated).or(method).or(sum).or(Fact::of(row).map(|facts::OverCount(budget, ..)| (Some(budget), None)))
 }
 
 impl RemedySearch {

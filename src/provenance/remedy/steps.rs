@@ -10,6 +10,8 @@ use crate::ontology::{Fact, Row, facts};
 /// Reasons in the order in which they are treated: a new version or a wait would void an approval.
 /// Against any other reason, such as `already_paid`, no step is tried.
 const ORDER: &[&str] = &[
+    "ticket_closed",
+    "frozen",
     "attempt_reused",
     "no_request",
     "stale_version",
@@ -22,6 +24,7 @@ const ORDER: &[&str] = &[
     "wrong_customer",
     "wrong_method",
     "exceeds_order_total",
+    "exceeds_method_total",
     "budget_exceeded",
     "version_rejected",
     "no_proposal",
@@ -57,6 +60,11 @@ impl RemedySearch {
                 self.is_renamed = true;
                 Ok(())
             }
+            "ticket_closed" => {
+                let fields = vec![(Field::Ticket, self.engine.view().name(self.ticket))];
+                self.act("reopen the ticket, which voids its approvals".to_owned(), Kind::TicketReopened, fields)
+            }
+            "frozen" => self.resume(row),
             "no_request" => self.request_refund(),
             "stale_version" | "payload_mismatch" => {
                 self.drop_stated();
@@ -64,7 +72,7 @@ impl RemedySearch {
             }
             "disputed" | "fraud_flagged" => self.release(row).unwrap_or_else(|| Err(stuck())),
             "in_flight" | "outcome_unknown" => self.find_unpaid(Attempt(row.values[0] as u32)),
-            "exceeds_order_total" | "budget_exceeded" => self.make_room(reason),
+            "exceeds_order_total" | "exceeds_method_total" | "budget_exceeded" => self.make_room(reason),
             _ => self.mend_terms(row).unwrap_or_else(|| Err(stuck())),
         }
     }
@@ -137,6 +145,13 @@ impl RemedySearch {
         let money = request.money().map(|money| money.to_string()).unwrap_or_default();
         self.play(format!("request a refund on the ticket (tried with {money}; other terms may need more)"), request)?;
         Ok(())
+    }
+
+    fn resume(&mut self, row: &Row) -> Result<(), Obstacle> {
+        let requester = facts::FrozenForRequester::of(row).map(|frozen| self.engine.view().name(frozen.1));
+        let action =
+            requester.as_ref().map_or("resume all payouts".to_owned(), |name| format!("resume payouts for {name}"));
+        self.act(action, Kind::PayoutsResumed, requester.map(|name| (Field::Requester, name)).into_iter().collect())
     }
 
     fn release(&mut self, row: &Row) -> Option<Result<(), Obstacle>> {
