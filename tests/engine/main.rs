@@ -8,3 +8,4 @@ mod properties;
 mod random_logs;
 #[path = "../support/mod.rs"]
 mod support;
+mod warnings;

@@ -56,7 +56,7 @@ fn an_allow_tells_every_guard_and_cites_the_tickets_story() {
     let explanation = scratch.explain("--observation o10");
     assert_eq!(explanation["verdict"], "allow");
     assert_eq!(explanation["evidence"], json!(["o1", "o2", "o4", "o5", "o6", "o7", "o9"]));
-    assert_eq!(items(&explanation["guards"]).filter(|guard| guard["because"] != json!([])).count(), 7);
+    assert_eq!(items(&explanation["guards"]).filter(|guard| guard["because"] != json!([])).count(), 8);
     let absence =
         "no active dispute on order ORD-1 or customer C-1 or ticket T-1 in the 9 observations before this one";
     let holds = premises(&explanation["graph"], "no_payout_after_dispute is satisfied");
@@ -210,8 +210,11 @@ fn nothing_can_is_said_only_as_far_as_it_is_true() {
     assert_eq!(scratch.explain("--observation o4")["remedy"]["ruled_out"], "as_requested");
 
     let closed = ("ticket.rejected", json!({"ticket": "T-1"}));
-    let scratch = scratch_with(&[request("T-1", "O-1", "80.00"), closed, payout("T-1")]);
-    scratch.call("explain log.jsonl --observation o3").says("Nothing can unblock it on this ticket");
+    let scratch = scratch_with(&[request("T-1", "O-1", "80.00"), closed.clone(), payout("T-1")]);
+    scratch.call("explain log.jsonl --observation o3").says("1. reopen the ticket");
+    let paid = ("payout.succeeded", json!({"ticket": "T-1", "attempt": "a1", "amount": "80.00"}));
+    let scratch = scratch_with(&[request("T-1", "O-1", "80.00"), payout("T-1"), paid, closed, payout("T-1")]);
+    scratch.call("explain log.jsonl --observation o5").says("Nothing can unblock it on this ticket");
 
     // A larger payment for the order would lift this, but the search does not try one.
     let paid = ("order.paid", json!({"order": "O-1", "amount": "80.00", "currency": "EUR"}));

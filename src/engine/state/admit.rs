@@ -5,11 +5,12 @@
 use std::sync::Arc;
 
 use super::State;
-use super::admitted::{Admitted, Effect, Reported, Stated};
+use super::admitted::{Admitted, Effect};
 use super::attempts::AttemptFile;
 use super::holds::HoldId;
 use super::orders::Payment;
 use super::receipts::Candidates;
+use super::stated::{Reported, Stated};
 use super::tickets::{Review, Terms};
 use crate::engine::rulebook::Rulebook;
 use crate::model::text::quoted;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::holds::HoldId;
 use super::orders::Payment;
+use super::stated::{Reported, Stated};
 use super::tickets::{Review, Terms};
 use crate::Policy;
-use crate::model::{Amount, Currency, Money, Time};
+use crate::model::{Amount, Money, Time};
 use crate::ontology::sorts::{
-    Attempt, Customer, End, Field, HoldStatus, Label, Method, Obs, Order, Person, Receipt, Report, Step, Ticket, Value,
+    Attempt, Customer, End, HoldStatus, Label, Method, Obs, Order, Person, Receipt, Step, Ticket,
 };
 
 pub(crate) struct Admitted {
@@ -81,27 +82,6 @@ pub(crate) enum Effect {
     PolicyChanged(Arc<Policy>),
 }
 
-/// What a payout or a receipt says of the version.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Stated {
-    pub(crate) label: Option<Label>,
-    pub(crate) customer: Option<Customer>,
-    pub(crate) order: Option<Order>,
-    pub(crate) amount: Option<Amount>,
-    pub(crate) currency: Option<Currency>,
-    pub(crate) method: Option<Method>,
-}
-
-/// HoldStatus of an attempt's outcome.
-pub(crate) struct Reported {
-    pub(crate) attempt: Attempt,
-    pub(crate) report: Report,
-    pub(crate) stated: Stated,
-    pub(crate) receipt: Option<Receipt>,
-    /// Whether the attempt was picked as the only candidate.
-    pub(crate) guessed: bool,
-}
-
 /// What an observation was filed under.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Filing {
@@ -135,23 +115,5 @@ impl Admitted {
             _ => None,
         };
         Filing { observation, ticket: self.ticket, attempt: self.attempt(), order }
-    }
-}
-
-impl Stated {
-    /// Each bound field that is stated, with its value and the version's.
-    #[inline]
-    pub(crate) fn beside(&self, terms: &Terms) -> impl Iterator<Item = (Field, Value, Value)> + use<> {
-        let (stated, terms) = (*self, *terms);
-        Field::ALL.iter().filter_map(move |field| {
-            let (value, requested) = match field {
-                Field::Customer => (Value::Customer(stated.customer?), Value::Customer(terms.customer)),
-                Field::Order => (Value::Order(stated.order?), Value::Order(terms.order)),
-                Field::Amount => (Value::Amount(stated.amount?), Value::Amount(terms.money.amount)),
-                Field::Currency => (Value::Currency(stated.currency?), Value::Currency(terms.money.currency)),
-                Field::Method => (Value::Method(stated.method?), Value::Method(terms.method)),
-            };
-            Some((*field, value, requested))
-        })
     }
 }

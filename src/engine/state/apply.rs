@@ -1,12 +1,13 @@
 //! Lets an admitted observation take effect, and keeps the ledgers in step with the attempts.
 
 use super::State;
-use super::admitted::{Admitted, Effect, Reported};
+use super::admitted::{Admitted, Effect};
 use super::attempts::AttemptFile;
 use super::budgets::Budgets;
 use super::captures::Capture;
 use super::order_details::RunningTotal;
 use super::orders::{OrderRoot, Payment};
+use super::stated::Reported;
 use super::tickets::{Proposal, Terms};
 use crate::Observation;
 use crate::model::Time;

@@ -1,6 +1,6 @@
 //! One try at paying a ticket, and how each outcome moves its state.
 
-use super::admitted::Reported;
+use super::stated::Reported;
 use super::tickets::{Terms, VersionId};
 use crate::model::{Amount, Money, Time};
 use crate::ontology::sorts::{AttemptState, NONE, Obs, Receipt, Report, Ticket};

@@ -19,6 +19,7 @@ mod order_details;
 mod orders;
 mod paged_vec;
 mod receipts;
+mod stated;
 mod tickets;
 mod window;
 
@@ -27,7 +28,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub(crate) use admitted::Filing;
-pub(super) use admitted::{Admitted, Effect, Reported, Stated};
+pub(super) use admitted::{Admitted, Effect};
 pub(crate) use attempts::AttemptFile;
 use budgets::Budgets;
 pub(crate) use budgets::LedgerKey;
@@ -42,6 +43,7 @@ use orders::Orders;
 pub(super) use orders::{Named, OrderFile};
 use paged_vec::PagedVec;
 use receipts::Receipts;
+pub(super) use stated::{Reported, Stated};
 pub(super) use tickets::Review;
 use tickets::Tickets;
 pub(crate) use tickets::{Approval, Rejection, Terms, TicketFile, Version, VersionId};

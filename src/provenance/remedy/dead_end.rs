@@ -20,9 +20,11 @@ pub(crate) enum RuledOut {
 
 /// The widest dead end among the reasons.
 pub(super) fn find(reasons: &[Reason], policy: &Policy) -> Option<(RuledOut, Obstacle)> {
+    // Reopening would not help a ticket that has paid.
+    let is_paid = reasons.iter().any(|reason| reason.name() == "already_paid");
     let dead_end = |reason: &Reason| {
         let (extent, rest) = match reason.name() {
-            "ticket_closed" if facts::TicketSealed::of(&reason.row).is_some() => {
+            "ticket_closed" if is_paid || facts::TicketSealed::of(&reason.row).is_some() => {
                 (RuledOut::OnThisTicket, String::new())
             }
             "already_paid" => (RuledOut::WhilePaid, String::new()),

@@ -1,0 +1,44 @@
+//! What a payout or a report says of the refund that it is for.
+
+use super::tickets::Terms;
+use crate::model::{Amount, Currency};
+use crate::ontology::sorts::{Attempt, Customer, Field, Label, Method, Order, Receipt, Report, Value};
+
+/// What a payout or a receipt says of the version.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Stated {
+    pub(crate) label: Option<Label>,
+    pub(crate) customer: Option<Customer>,
+    pub(crate) order: Option<Order>,
+    pub(crate) amount: Option<Amount>,
+    pub(crate) currency: Option<Currency>,
+    pub(crate) method: Option<Method>,
+}
+
+/// HoldStatus of an attempt's outcome.
+pub(crate) struct Reported {
+    pub(crate) attempt: Attempt,
+    pub(crate) report: Report,
+    pub(crate) stated: Stated,
+    pub(crate) receipt: Option<Receipt>,
+    /// Whether the attempt was picked as the only candidate.
+    pub(crate) guessed: bool,
+}
+
+impl Stated {
+    /// Each bound field that is stated, with its value and the version's.
+    #[inline]
+    pub(crate) fn beside(&self, terms: &Terms) -> impl Iterator<Item = (Field, Value, Value)> + use<> {
+        let (stated, terms) = (*self, *terms);
+        Field::ALL.iter().filter_map(move |field| {
+            let (value, requested) = match field {
+                Field::Customer => (Value::Customer(stated.customer?), Value::Customer(terms.customer)),
+                Field::Order => (Value::Order(stated.order?), Value::Order(terms.order)),
+                Field::Amount => (Value::Amount(stated.amount?), Value::Amount(terms.money.amount)),
+                Field::Currency => (Value::Currency(stated.currency?), Value::Currency(terms.money.currency)),
+                Field::Method => (Value::Method(stated.method?), Value::Method(terms.method)),
+            };
+            Some((*field, value, requested))
+        })
+    }
+}
