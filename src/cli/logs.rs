@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 
 use crate::failure::Failure;
 use crate::input::{self, Input, Notice, ReadOptions, Replay};
+use crate::mapping::ProviderMode;
 use crate::ontology::Switches;
 use crate::render::terminal;
 
@@ -25,6 +26,9 @@ pub(super) struct ReadFlags {
     /// The zone of times that have no offset, such as UTC, Europe/Berlin or +01:00
     #[arg(long, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true)]
     timezone: Option<TimeZone>,
+    /// Take only the providers' live or only their test events [default: test events count until the first live one]
+    #[arg(long, value_name = "live|test")]
+    provider_mode: Option<ProviderMode>,
     /// List every bad record instead of stopping at the first; the result is then incomplete, and the exit code 2
     #[arg(long)]
     keep_going: bool,
@@ -62,7 +66,16 @@ impl ReadFlags {
         let threads = asked.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
         let mapping = self.mapping.as_deref().map(input::load_mapping).transpose()?.flatten();
         let (sort, zone, keep_going) = (self.sort, self.timezone.clone(), self.keep_going);
-        Ok(ReadOptions { threads, progress: true, mapping, sort, zone, keep_going, tell })
+        Ok(ReadOptions {
+            threads,
+            progress: true,
+            mapping,
+            sort,
+            zone,
+            keep_going,
+            provider_mode: self.provider_mode,
+            tell,
+        })
     }
 
     pub(super) fn input(&self, logs: &[PathBuf]) -> Result<Input, Failure> {

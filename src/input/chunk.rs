@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::cut::{Batch, Frame, Table};
-use crate::mapping::{MappedObservation, Mapping, MappingOutput, RecordContext, Remark};
+use crate::mapping::{MappedObservation, Mapping, MappingOutput, ProviderMode, RecordContext, RecordOutput, Remark};
 use crate::model::json::Cursor;
 use crate::model::{Clock, Draft, Speller, Time};
 use crate::{Error, Observation, limits};
@@ -33,6 +33,8 @@ pub(super) struct Chunk {
     pub(super) remarks: Vec<(u64, Remark)>,
     /// The first line that was read as Windows-1252.
     pub(super) guessed_encoding: Option<u64>,
+    /// The first line with a live event that gave no observation.
+    pub(super) silent_live_line: Option<u64>,
     pub(super) is_listed: bool,
     pub(super) has_more: bool,
 }
@@ -45,8 +47,20 @@ pub(super) struct ParsedRecord {
     pub(super) received_at: Option<Time>,
     /// The entry of the mapping that made it.
     pub(super) mapped_by: Option<u32>,
+    pub(super) mode: Option<ProviderMode>,
+    /// False for all but the first observation of a provider's event.
+    pub(super) starts_item: bool,
     /// The time by which it is sorted and merged. It is set when the chunk is counted.
+    /// Until then it is [`Time::DAWN`], or the record's time if the observation was backdated.
     pub(super) sort_time: Time,
+}
+
+impl ParsedRecord {
+    #[inline]
+    fn new(line: u64, span: Range<usize>, observation: Result<Observation, Box<Error>>) -> Self {
+        let sort_time = Time::DAWN;
+        Self { line, span, observation, received_at: None, mapped_by: None, mode: None, starts_item: true, sort_time }
+    }
 }
 
 struct Record<'t> {
@@ -62,7 +76,7 @@ struct BatchParser<'p> {
     text: &'p str,
     table: Option<&'p Table>,
     speller: Speller,
-    products: Vec<MappingOutput>,
+    output: RecordOutput,
     chunk: Chunk,
 }
 
@@ -77,16 +91,19 @@ impl Parser {
             text: &text,
             table: table.as_deref(),
             speller: Speller::default(),
-            products: Vec::new(),
+            output: RecordOutput::default(),
             chunk,
         };
         for Frame { line, earlier_on_line, span } in frames {
+            work.output.mode = None;
             let read = span.and_then(|span| {
                 let record = Record { text: &text[span.clone()], span, line, earlier_on_line };
                 work.read(&record).or_else(|error| work.read_each_on_line(&record, error)).map_err(Box::new)
             });
             if let Err(error) = read {
-                work.fail(line, error);
+                work.chunk
+                    .entries
+                    .push(ParsedRecord { mode: work.output.mode, ..ParsedRecord::new(line, 0..0, Err(error)) });
             }
         }
         let chunk = work.chunk;
@@ -116,7 +133,7 @@ impl BatchParser<'_> {
             })
             && let Ok(received_at) = received_at.map(Time::parse).transpose()
         {
-            self.add(record, observation, received_at, None);
+            self.add(record, observation, received_at);
             return Ok(());
         }
         self.read_native(record)
@@ -128,28 +145,46 @@ impl BatchParser<'_> {
         let received_at = self.needed(draft.received_at.read_time("received_at", clock))?;
         let misspellings = self.speller.check(&draft).into_iter();
         self.chunk.remarks.extend(misspellings.map(|misspelling| (record.line, Remark::Misspelt(misspelling))));
-        self.add(record, observation, received_at, None);
+        self.add(record, observation, received_at);
         Ok(())
     }
 
     /// A record gives all of its observations or none.
     fn read_mapped(&mut self, record: &Record) -> Result<(), Error> {
-        let (parser, mut products) = (self.parser, std::mem::take(&mut self.products));
+        let (parser, output) = (self.parser, &mut self.output);
         let place = || Some(parser.place(record));
         let setting = RecordContext { zone: parser.zone.as_ref(), place: &place, needs_order: parser.needs_order };
+        output.products.clear();
+        output.mode = None;
         match self.table {
-            Some(table) => table.read(record.text, |row| parser.mapping.map_row(row, setting, &mut products))?,
-            None => parser.mapping.map_json(record.text, setting, &mut products)?,
+            Some(table) => table.read(record.text, |row| parser.mapping.map_row(row, setting, output))?,
+            None => parser.mapping.map_json(record.text, setting, output)?,
         }
-        for product in products.drain(..) {
+        let (mode, entries_before) = (output.mode, self.chunk.entries.len());
+        for product in output.products.drain(..) {
             match product {
-                MappingOutput::MappedObservation(MappedObservation { observation, received_at, entry }) => {
-                    self.add(record, observation, received_at, Some(entry as u32));
+                MappingOutput::MappedObservation(MappedObservation {
+                    observation,
+                    received_at,
+                    entry,
+                    reported_at,
+                    starts_item,
+                }) => {
+                    self.chunk.entries.push(ParsedRecord {
+                        received_at,
+                        mapped_by: Some(entry as u32),
+                        mode,
+                        starts_item,
+                        sort_time: reported_at.unwrap_or(Time::DAWN),
+                        ..ParsedRecord::new(record.line, record.span.clone(), Ok(observation))
+                    });
                 }
                 MappingOutput::Remark(remark) => self.chunk.remarks.push((record.line, remark)),
             }
         }
-        self.products = products;
+        if mode == Some(ProviderMode::Live) && self.chunk.entries.len() == entries_before {
+            self.chunk.silent_live_line.get_or_insert(record.line);
+        }
         Ok(())
     }
 
@@ -180,28 +215,9 @@ impl BatchParser<'_> {
     }
 
     #[inline]
-    fn add(&mut self, record: &Record, observation: Observation, received_at: Option<Time>, mapped_by: Option<u32>) {
-        let (line, span, observation) = (record.line, record.span.clone(), Ok(observation));
-        self.chunk.entries.push(ParsedRecord {
-            line,
-            span,
-            observation,
-            received_at,
-            mapped_by,
-            sort_time: Time::DAWN,
-        });
-    }
-
-    fn fail(&mut self, line: u64, error: Box<Error>) {
-        let observation = Err(error);
-        self.chunk.entries.push(ParsedRecord {
-            line,
-            span: 0..0,
-            observation,
-            received_at: None,
-            mapped_by: None,
-            sort_time: Time::DAWN,
-        });
+    fn add(&mut self, record: &Record, observation: Observation, received_at: Option<Time>) {
+        let entry = ParsedRecord::new(record.line, record.span.clone(), Ok(observation));
+        self.chunk.entries.push(ParsedRecord { received_at, ..entry });
     }
 }
 

@@ -8,10 +8,11 @@ use super::chunk::{Chunk, ParsedRecord, Parser};
 use super::cut::{BATCH_BYTES, Cutter};
 use super::report::Tally;
 use super::workers::{self, Chunks};
+use super::years::{self, YearWatch};
 use super::{Input, Source, decode};
 use crate::failure::Failure;
 use crate::limits;
-use crate::mapping::{self, Mapping};
+use crate::mapping::{self, Mapping, ProviderMode};
 use crate::model::Time;
 
 /// Above this many logs, each is parsed on the thread that merges them.
@@ -22,6 +23,7 @@ const STEPS_TO_TELL: u64 = 100;
 pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
     pub(super) tally: Tally,
+    pub(super) years: Option<YearWatch>,
     is_pipe: bool,
     /// The chunks that have not been read yet.
     chunks: Chunks,
@@ -50,7 +52,16 @@ impl Log {
         let threads = if is_small || input.sources.len() > LOGS_WITH_WORKERS { 1 } else { options.threads.get() };
         let chunks = workers::parse(Cutter::new(bytes, Arc::clone(&mapping), size.is_some()), parser, threads);
         let tally = Tally::new(source.is_from_provider());
-        let mut log = Self { mapping, tally, is_pipe: size.is_none(), chunks, held: Vec::new(), order: None, next: 0 };
+        let mut log = Self {
+            mapping,
+            tally,
+            years: None,
+            is_pipe: size.is_none(),
+            chunks,
+            held: Vec::new(),
+            order: None,
+            next: 0,
+        };
         if options.sort || source.is_from_provider() || is_small {
             log.read_ahead(source, input)?;
         }
@@ -64,7 +75,8 @@ impl Log {
         let is_whole = loop {
             let Some(chunk) = self.take_chunk() else { break true };
             bytes += chunk.text.len() + size_of_val(&chunk.entries[..]);
-            let is_last = !options.keep_going && chunk.entries.iter().any(|entry| entry.observation.is_err());
+            let is_last =
+                !options.keep_going && chunk.entries.iter().any(|entry| is_sure_fault(entry, options.provider_mode));
             let is_live = self.is_pipe && !chunk.is_listed && self.held.is_empty();
             self.held.push(chunk);
             let trend = &self.tally.trend;
@@ -81,22 +93,23 @@ impl Log {
                 () => break false,
             }
         };
-        let places = self
-            .held
-            .iter()
-            .zip(0..)
-            .flat_map(|(chunk, index)| (0..chunk.entries.len() as u32).map(move |entry| (index, entry)));
-        let mut order: Vec<_> = places.collect();
+        let mut order = self.places(0);
         let is_turned = is_whole && source.is_from_provider() && self.tally.trend.is_newest_first();
         if is_turned || options.sort {
-            self.sort(&mut order, is_turned);
+            self.sort(&mut order, is_turned, options.provider_mode);
         }
         self.order = Some(order);
         Ok(())
     }
 
+    /// The places of the entries in `held`, from this chunk on.
+    fn places(&self, first_chunk: usize) -> Vec<(u32, u32)> {
+        let chunks = self.held.iter().zip(0..).skip(first_chunk);
+        chunks.flat_map(|(chunk, index)| (0..chunk.entries.len() as u32).map(move |entry| (index, entry))).collect()
+    }
+
     /// Faults come first, in the order of the file.
-    fn sort(&mut self, order: &mut [(u32, u32)], is_turned: bool) {
+    fn sort(&mut self, order: &mut [(u32, u32)], is_turned: bool, mode: Option<ProviderMode>) {
         let entry = |(chunk, entry): &(u32, u32)| &self.held[*chunk as usize].entries[*entry as usize];
         if is_turned {
             // Records within one second are reversed too, but the observations of one record keep their order.
@@ -106,7 +119,7 @@ impl Log {
             order.chunk_by_mut(same_record).for_each(<[_]>::reverse);
         }
         order.sort_by_cached_key(|place| match entry(place) {
-            ParsedRecord { observation: Err(_), .. } => (false, Time::DAWN, *place),
+            entry if is_sure_fault(entry, mode) => (false, Time::DAWN, *place),
             entry => (true, entry.sort_time, (0, 0)),
         });
         self.tally.is_sorted = true;
@@ -126,13 +139,34 @@ impl Log {
     pub(super) fn next_sort_time(&mut self) -> Option<Time> {
         loop {
             if let Some((_, entry)) = self.current() {
-                return Some(entry.sort_time);
+                let time = entry.sort_time;
+                let follows = self.years.as_mut().is_none_or(|years| years.follows(time));
+                return if follows { Some(time) } else { self.judge_leap() };
             }
             self.held.clear();
             (self.order, self.next) = (None, 0);
             let chunk = self.take_chunk()?;
             self.held.push(chunk);
         }
+    }
+
+    /// Settles the sort time of a current entry that is far ahead of those before it.
+    #[cold]
+    fn judge_leap(&mut self) -> Option<Time> {
+        let mut order = self.order.take().unwrap_or_else(|| self.places(0));
+        // The wait for a pipe's next lines may be long, but this entry would have waited for the other logs anyway.
+        while order.len() <= self.next + if self.is_pipe { 1 } else { years::ENTRIES_AHEAD } {
+            let Some(chunk) = self.take_chunk() else { break };
+            self.held.push(chunk);
+            order.extend(self.places(self.held.len() - 1));
+        }
+        let time = |(chunk, entry): &(u32, u32)| self.held[*chunk as usize].entries[*entry as usize].sort_time;
+        let later: Vec<_> = order[self.next + 1..].iter().take(years::ENTRIES_AHEAD).map(time).collect();
+        let (chunk, entry) = order[self.next];
+        self.order = Some(order);
+        let entry = &mut self.held[chunk as usize].entries[entry as usize];
+        entry.sort_time = self.years.as_mut()?.judge(entry, &later);
+        Some(entry.sort_time)
     }
 
     /// The entry that [`Log::next_sort_time`] gave the time of, with the text that it is in.
@@ -158,4 +192,9 @@ impl Log {
     pub(super) fn advance(&mut self) {
         self.next += 1;
     }
+}
+
+/// A fault in an event of the other mode may never count.
+fn is_sure_fault(entry: &ParsedRecord, fixed: Option<ProviderMode>) -> bool {
+    entry.observation.is_err() && entry.mode.is_none_or(|mode| mode == fixed.unwrap_or(ProviderMode::Live))
 }

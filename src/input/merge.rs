@@ -7,9 +7,19 @@ use indicatif::ProgressBar;
 
 use super::joins::Joins;
 use super::log::Log;
+use super::modes::ModeFilter;
+use super::years::YearWatch;
 use super::{Input, Item, Notice, ReadReport, Stop};
 use crate::failure::Failure;
-use crate::mapping::DisputeOrders;
+use crate::mapping::{DisputeOrders, Recurrences};
+use crate::model::Time;
+
+/// What earlier observations from mappings say about later ones.
+#[derive(Default)]
+struct Earlier {
+    disputes: DisputeOrders,
+    recurrences: Recurrences,
+}
 
 pub(super) fn read(
     input: &Input,
@@ -19,8 +29,10 @@ pub(super) fn read(
 ) -> Result<ReadReport, Failure> {
     let logs = input.sources.iter().map(|source| Log::open(source, input, progress));
     let mut logs = logs.collect::<Result<Vec<_>, _>>()?;
+    watch_years(&mut logs);
     let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_sort_time()?, index))));
-    let (mut waiting, mut disputes, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), DisputeOrders::default(), 0);
+    let (mut waiting, mut earlier, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), Earlier::default(), 0);
+    let mut modes = ModeFilter::new(input);
     let providers = input.sources.iter().filter(|source| source.is_from_provider()).count();
     let mut joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
     let mut each = |item: &Item| {
@@ -36,7 +48,9 @@ pub(super) fn read(
                 waiting.push(Reverse((sort_time, index)));
                 break;
             }
-            if let Err((line, stop)) = hand_over(log, index, &mut disputes, &mut each) {
+            if modes.admits(log, index)
+                && let Err((line, stop)) = hand_over(log, index, &mut earlier, &mut each)
+            {
                 match stop {
                     Stop::Failed(failure) => return Err(failure),
                     Stop::Refused(error) => {
@@ -54,7 +68,21 @@ pub(super) fn read(
     }
     let mut report = ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)?;
     report.warnings.extend(joins.and_then(|joins| joins.warning()));
+    modes.report(&mut report);
+    for (source, log) in input.sources.iter().zip(&logs) {
+        report.warnings.extend(log.years.iter().filter_map(|years| years.warning(&source.place())));
+    }
     Ok(report)
+}
+
+/// In a merge, one time that is far ahead would hold back the rest of its log.
+fn watch_years(logs: &mut [Log]) {
+    let start = logs.iter_mut().filter_map(Log::next_sort_time).filter(|time| *time != Time::DAWN).min();
+    if logs.len() > 1 {
+        for log in logs.iter_mut().filter(|log| !log.tally.is_sorted) {
+            log.years = Some(YearWatch::new(start.unwrap_or(Time::DAWN)));
+        }
+    }
 }
 
 /// Gives `each` the log's current entry. A fault comes with its line.
@@ -62,12 +90,15 @@ pub(super) fn read(
 fn hand_over(
     log: &Log,
     source: usize,
-    disputes: &mut DisputeOrders,
+    earlier: &mut Earlier,
     each: &mut impl FnMut(&Item) -> Result<(), Stop>,
 ) -> Result<(), (u64, Stop)> {
     let Some((text, entry)) = log.current() else { return Ok(()) };
     let observation = entry.observation.as_ref().map_err(|error| (entry.line, Stop::Refused((**error).clone())))?;
-    let resolved = if log.mapping.from_provider { disputes.resolve(observation) } else { None };
+    let mut resolved = if log.mapping.from_provider { earlier.disputes.resolve(observation) } else { None };
+    if entry.mapped_by.is_some_and(|entry| log.mapping.recurs(entry as usize)) {
+        resolved = earlier.recurrences.resolve(resolved.as_ref().unwrap_or(observation)).or(resolved);
+    }
     let item = Item {
         observation: resolved.as_ref().unwrap_or(observation),
         source,

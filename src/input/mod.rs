@@ -9,6 +9,7 @@ mod decode;
 mod joins;
 mod log;
 mod merge;
+mod modes;
 mod policy_file;
 #[cfg(test)]
 mod properties;
@@ -17,6 +18,7 @@ mod report;
 mod source;
 mod text_file;
 mod workers;
+mod years;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -33,7 +35,7 @@ pub(crate) use source::{Source, load_mapping};
 pub(crate) use text_file::read_text;
 
 use crate::failure::Failure;
-use crate::mapping::Mapping;
+use crate::mapping::{Mapping, ProviderMode};
 use crate::model::Time;
 use crate::{Error, Observation};
 
@@ -57,6 +59,8 @@ pub(crate) struct ReadOptions {
     /// For times that have no offset.
     pub(crate) zone: Option<TimeZone>,
     pub(crate) keep_going: bool,
+    /// With none, a provider's test events count until its first live one.
+    pub(crate) provider_mode: Option<ProviderMode>,
     pub(crate) tell: fn(Notice),
 }
 
@@ -151,6 +155,7 @@ impl Default for ReadOptions {
             sort: false,
             zone: None,
             keep_going: false,
+            provider_mode: None,
             tell: |_| {},
         }
     }

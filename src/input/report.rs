@@ -43,6 +43,8 @@ pub(super) struct Tally {
     remarks: BTreeMap<Remark, (u64, u64)>,
     guessed_encoding: Option<u64>,
     has_more: bool,
+    /// The first line with a live event that gave no observation.
+    pub(super) silent_live_line: Option<u64>,
     /// The sort time of the last observation that had a time.
     last: Time,
     starts_untimed: bool,
@@ -83,6 +85,7 @@ impl Tally {
             remarks: BTreeMap::new(),
             guessed_encoding: None,
             has_more: false,
+            silent_live_line: None,
             last: Time::DAWN,
             starts_untimed: false,
             names_attempts: false,
@@ -95,7 +98,8 @@ impl Tally {
     pub(super) fn add(&mut self, chunk: &mut Chunk) {
         for entry in &mut chunk.entries {
             if let Ok(observation) = &entry.observation {
-                let at = observation.at().map(|at| if self.from_provider { at.end_of_whole_second() } else { at });
+                let at = if entry.sort_time == Time::DAWN { observation.at() } else { Some(entry.sort_time) };
+                let at = at.map(|at| if self.from_provider { at.end_of_whole_second() } else { at });
                 self.note_time(entry.received_at.or(at));
                 self.names_attempts |= self.from_provider
                     && [Field::Ticket, Field::Attempt].iter().all(|field| observation.text(*field).is_some());
@@ -114,6 +118,7 @@ impl Tally {
             self.remarks.entry(remark).or_insert((line, 0)).1 += 1;
         }
         self.guessed_encoding = self.guessed_encoding.or(chunk.guessed_encoding);
+        self.silent_live_line = self.silent_live_line.or(chunk.silent_live_line);
         self.has_more |= chunk.has_more;
     }
 
@@ -200,6 +205,11 @@ impl ReadReport {
         Ok(report)
     }
 
+    pub(super) fn add_ignored(&mut self, kind: String, reason: &str, count: u64) {
+        *self.ignored.entry(kind.clone()).or_default() += count;
+        *self.reasons.entry((kind, reason.to_owned())).or_default() += count;
+    }
+
     /// A sentence for each kind of record that a mapping ignored.
     pub(crate) fn ignored_sentences(&self) -> impl Iterator<Item = String> {
         self.reasons
@@ -212,10 +222,7 @@ impl ReadReport {
         for (remark, (line, count)) in &tally.remarks {
             match remark {
                 Remark::Unmatched { kind } => *self.unmatched.entry(label(kind)).or_default() += count,
-                Remark::Ignored { kind, entry } => {
-                    *self.ignored.entry(label(kind)).or_default() += count;
-                    *self.reasons.entry((label(kind), mapping.reason(*entry).to_owned())).or_default() += count;
-                }
+                Remark::Ignored { kind, entry } => self.add_ignored(label(kind), mapping.reason(*entry), *count),
                 Remark::Misspelt(misspelling) => {
                     let more = if *count > 1 { format!(" (and {} more)", count - 1) } else { String::new() };
                     self.warnings.push(format!("{}:{line}{more}: {misspelling}", source.place()));

@@ -18,6 +18,20 @@ pub(super) fn from_minor(count: &str, decimals: u32) -> Result<String, String> {
     Ok(decimal)
 }
 
+/// A negative amount without its sign, which may stand before the currency's symbol, after it, last, or as brackets.
+pub(super) fn without_minus(written: &str) -> Result<String, String> {
+    const MINUS: [char; 2] = ['-', '\u{2212}'];
+    if let Some(inside) = written.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        return Ok(inside.trim().to_owned());
+    }
+    match written.split_once(MINUS) {
+        Some((before, after)) if after.is_empty() || !before.contains(|letter: char| letter.is_ascii_digit()) => {
+            Ok([before.trim(), after.trim()].concat())
+        }
+        _ => Err(format!("{} is not negative, so the money may have moved the other way", quoted(written))),
+    }
+}
+
 /// A cell with grouped digits or a decimal comma, where it can be read only one way.
 /// Anything else is left as it is, for the usual check to refuse.
 pub(super) fn from_cell(cell: &str, currency: Option<Currency>, separator: u8) -> Result<Option<String>, String> {

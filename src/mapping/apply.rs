@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::tz::TimeZone;
 
 use super::paths::{Found, Node, Values};
-use super::{Action, Each, Emit, Filter, Mapping, amount, spreadsheet};
+use super::{Action, Each, Emit, Filter, Mapping, ProviderMode, amount, spreadsheet};
 use crate::model::text::quoted;
 use crate::model::{Clock, Currency, Draft, Field, Misspelling, Scalar, Text, Time, json};
 use crate::{Error, Observation, limits};
@@ -45,17 +45,30 @@ pub(crate) struct MappedObservation {
     pub(crate) observation: Observation,
     pub(crate) received_at: Option<Time>,
     pub(crate) entry: usize,
+    /// The time of its record, if the observation was backdated.
+    pub(crate) reported_at: Option<Time>,
+    /// Whether it is the first observation of its item.
+    pub(crate) starts_item: bool,
 }
 
-struct Application<'a> {
-    mapping: &'a Mapping,
-    values: Values<'a>,
+/// What a record gives. It is filled again for each record, to spare allocations.
+#[derive(Default)]
+pub(crate) struct RecordOutput {
+    pub(crate) products: Vec<MappingOutput>,
+    /// It is set even if the record is at fault.
+    pub(crate) mode: Option<ProviderMode>,
+}
+
+pub(super) struct Application<'a> {
+    pub(super) mapping: &'a Mapping,
+    pub(super) values: Values<'a>,
     setting: RecordContext<'a>,
     row: Option<&'a TableRow<'a>>,
-    products: &'a mut Vec<MappingOutput>,
-    /// How many observations the record has made, and how many of them before this item.
+    pub(super) output: &'a mut RecordOutput,
+    /// How many observations the record has made, and how many of them before this item and this entry.
     made: usize,
     made_before_item: usize,
+    made_before_entry: usize,
 }
 
 impl Mapping {
@@ -63,19 +76,16 @@ impl Mapping {
         &self,
         record: &str,
         setting: RecordContext,
-        products: &mut Vec<MappingOutput>,
+        output: &mut RecordOutput,
     ) -> Result<(), Error> {
-        let mut values = Values::new(&self.paths, !self.from_provider);
-        let is_object = record.len() <= limits::RECORD_BYTES && record.trim_ascii_start().starts_with('{');
-        is_object.then(|| values.read_json(self.record, record)).flatten().ok_or_else(|| json::fault(record))?;
-        Application { mapping: self, values, setting, row: None, products, made: 0, made_before_item: 0 }.record()
+        Application::to_json(self, record, setting, output)?.each_item(Application::item)
     }
 
     pub(crate) fn map_row(
         &self,
         row: &TableRow,
         setting: RecordContext,
-        products: &mut Vec<MappingOutput>,
+        output: &mut RecordOutput,
     ) -> Result<(), Error> {
         let mut values = Values::new(&self.paths, true);
         for ((heading, column), cell) in row.headings.iter().zip(row.columns).zip(row.cells) {
@@ -85,16 +95,40 @@ impl Mapping {
             };
             values.read_cell(*column, cell).ok_or_else(|| Error::field(heading, json::fault(cell).to_string()))?;
         }
-        Application { mapping: self, values, setting, row: Some(row), products, made: 0, made_before_item: 0 }.record()
+        Application::new(self, values, setting, Some(row), output).each_item(Application::item)
     }
 }
 
 impl<'a> Application<'a> {
-    fn record(mut self) -> Result<(), Error> {
-        let Some(each) = &self.mapping.each else { return self.item() };
+    fn new(
+        mapping: &'a Mapping,
+        values: Values<'a>,
+        setting: RecordContext<'a>,
+        row: Option<&'a TableRow<'a>>,
+        output: &'a mut RecordOutput,
+    ) -> Self {
+        output.mode = mapping.live.fill(&values).read("live").ok().flatten().and_then(ProviderMode::from_live_flag);
+        Self { mapping, values, setting, row, output, made: 0, made_before_item: 0, made_before_entry: 0 }
+    }
+
+    pub(super) fn to_json(
+        mapping: &'a Mapping,
+        record: &'a str,
+        setting: RecordContext<'a>,
+        output: &'a mut RecordOutput,
+    ) -> Result<Self, Error> {
+        let mut values = Values::new(&mapping.paths, !mapping.from_provider);
+        let is_object = record.len() <= limits::RECORD_BYTES && record.trim_ascii_start().starts_with('{');
+        is_object.then(|| values.read_json(mapping.record, record)).flatten().ok_or_else(|| json::fault(record))?;
+        Ok(Self::new(mapping, values, setting, None, output))
+    }
+
+    /// Calls `visit` with each item of the record in hand.
+    pub(super) fn each_item(&mut self, mut visit: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        let Some(each) = &self.mapping.each else { return visit(self) };
         match self.elements(each)? {
             Some(elements) if elements.is_empty() => self.remark(Remark::Unmatched { kind: Text::default() }),
-            Some(elements) => elements.into_iter().try_for_each(|element| self.enter(each, element).item())?,
+            Some(elements) => elements.into_iter().try_for_each(|element| visit(self.enter(each, element)))?,
             // An item that was saved without its wrapper.
             None => {
                 if let Found::Json(record) = self.values.get(self.mapping.record) {
@@ -103,7 +137,7 @@ impl<'a> Application<'a> {
                         self.values.read_json(each.item, record);
                     }
                 }
-                self.item()?;
+                visit(self)?;
             }
         }
         Ok(())
@@ -121,7 +155,7 @@ impl<'a> Application<'a> {
         self
     }
 
-    fn item(&mut self) -> Result<(), Error> {
+    pub(super) fn item(&mut self) -> Result<(), Error> {
         let (mapping, kind) = (self.mapping, self.mapping.kind.fill(&self.values));
         let kind = kind.read(&mapping.kind.name)?.unwrap_or_default();
         self.made_before_item = self.made;
@@ -129,6 +163,7 @@ impl<'a> Application<'a> {
             if !entry.kinds.as_ref().is_none_or(|kinds| kinds.matches(kind)) || !self.passes(&entry.filter)? {
                 continue;
             }
+            self.made_before_entry = self.made;
             match &entry.action {
                 Action::Emit(emits) => emits.iter().try_for_each(|emit| self.emit_all(emit, index))?,
                 Action::Ignore(_) => {}
@@ -137,20 +172,25 @@ impl<'a> Application<'a> {
                     return Err(Error::Unmappable { cause });
                 }
             }
-            if self.made == self.made_before_item {
+            if entry.and_continue {
+                continue;
+            }
+            if self.made == self.made_before_entry {
                 self.remark(Remark::Ignored { kind: shortened(kind), entry: index });
             }
             return Ok(());
         }
-        self.remark(Remark::Unmatched { kind: shortened(kind) });
+        if self.made == self.made_before_item {
+            self.remark(Remark::Unmatched { kind: shortened(kind) });
+        }
         Ok(())
     }
 
     fn remark(&mut self, remark: Remark) {
-        self.products.push(MappingOutput::Remark(remark));
+        self.output.products.push(MappingOutput::Remark(remark));
     }
 
-    fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
+    pub(super) fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
         for (tests, wanted) in [(&filter.when, true), (&filter.unless, false)] {
             for (value, patterns) in tests {
                 if patterns.matches(value.fill(&self.values).read(&value.name)?.unwrap_or_default()) != wanted {
@@ -171,6 +211,11 @@ impl<'a> Application<'a> {
         if !self.passes(&emit.filter)? {
             return Ok(());
         }
+        for comparison in &emit.comparisons {
+            if !comparison.holds(&self.values)? {
+                return Ok(());
+            }
+        }
         self.made += 1;
         if self.made > limits::OBSERVATIONS_PER_RECORD {
             return Err(Error::too_many());
@@ -179,7 +224,7 @@ impl<'a> Application<'a> {
         if self.values.has_strays() {
             self.check_spelling(emit, &made.observation);
         }
-        self.products.push(MappingOutput::MappedObservation(made));
+        self.output.products.push(MappingOutput::MappedObservation(made));
         Ok(())
     }
 
@@ -190,7 +235,9 @@ impl<'a> Application<'a> {
             fields.map(|source| &source.value).chain([emit.id.as_ref().unwrap_or(&mapping.id), &mapping.received_at]);
         let lacking = wanted.filter(|value| value.fill(&self.values) == Scalar::Absent);
         let misspellings = lacking.filter_map(|value| value.nodes().find_map(|node| self.values.misspelling(node)));
-        self.products.extend(misspellings.map(|misspelling| MappingOutput::Remark(Remark::Misspelt(misspelling))));
+        self.output
+            .products
+            .extend(misspellings.map(|misspelling| MappingOutput::Remark(Remark::Misspelt(misspelling))));
     }
 
     fn make(&self, emit: &'a Emit, entry: usize) -> Result<MappedObservation, Error> {
@@ -198,7 +245,7 @@ impl<'a> Application<'a> {
         draft.kind = emit.kind.fill(values);
         draft.at = emit.at.as_ref().unwrap_or(&mapping.at).fill(values);
         draft.id = emit.id.as_ref().unwrap_or(&mapping.id).fill(values);
-        if let (None, nth @ 2..) = (&emit.id, self.made - self.made_before_item)
+        if let (None, nth @ 2..) = (&emit.id, self.made - self.made_before_entry)
             && let Ok(Some(id)) = draft.id.read("id")
         {
             draft.id = Scalar::text(format!("{id}#{nth}"));
@@ -213,19 +260,38 @@ impl<'a> Application<'a> {
             }
             *draft.field_mut(source.field) = value;
         }
+        if emit.negative
+            && let Some(written) = draft.field(Field::Amount).read("amount")?
+        {
+            let unsigned = amount::without_minus(written).map_err(|cause| Error::field("amount", cause))?;
+            *draft.field_mut(Field::Amount) = Scalar::text(unsigned);
+        }
         if let Some(amount) = self.amount(emit, &draft)? {
             *draft.field_mut(Field::Amount) = Scalar::text(amount);
         }
         let numbered = |place| if self.made > 1 { format!("{place}#{}", self.made) } else { place };
         let clock = Clock { zone: self.setting.zone, unit: mapping.time_unit };
-        let observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
+        let mut observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
+        let mut reported_at = None;
+        if let Some(backdate) = &emit.backdate
+            && let Some(at) = backdate.fill(values).read_time("backdate", clock)?
+        {
+            reported_at = observation.at();
+            observation.set_at(at);
+        }
         if self.row.is_some() {
             spreadsheet::check_ids(&observation)?;
         }
         // Whoever received the record wrote this time, in a unit of their own.
         let received_at = mapping.received_at.fill(values).read_time("received_at", Clock { unit: None, ..clock });
         let received_at = if self.setting.needs_order { received_at? } else { received_at.unwrap_or_default() };
-        Ok(MappedObservation { observation, received_at, entry })
+        Ok(MappedObservation {
+            observation,
+            received_at,
+            entry,
+            reported_at,
+            starts_item: self.made == self.made_before_item + 1,
+        })
     }
 
     /// The amount as a plain decimal, if the record has it in another form.
@@ -259,7 +325,16 @@ impl<'a> Application<'a> {
             _ => emit.payload.iter().find(|source| source.field.name() == field).map(|source| &source.value),
         };
         let from = template.map(|template| format!(", from {}", template.written)).unwrap_or_default();
-        Error::field(field, format!("{cause} (mapping {}, entry {:?}{from})", mapping.name, mapping.entry_name(entry)))
+        let is_signed = field == "amount" && !emit.negative && cause.starts_with("\"-");
+        let advice = if is_signed {
+            "; if this log writes such amounts with a minus, add `negative: true` to the emit"
+        } else {
+            ""
+        };
+        Error::field(
+            field,
+            format!("{cause}{advice} (mapping {}, entry {:?}{from})", mapping.name, mapping.entry_name(entry)),
+        )
     }
 }
 

@@ -1,5 +1,6 @@
 //! Checks a mapping, and gathers its paths into one tree.
 
+use super::comparison::Comparison;
 use super::file::{Choices, EmitFile, EntryFile, MappingFile, Pairs};
 use super::paths::{Paths, Scope};
 use super::pattern::Patterns;
@@ -42,12 +43,14 @@ fn heading(file: MappingFile, text: &str) -> Result<(Mapping, Compiler, Scope), 
     let mut compiler = Compiler { paths: Paths::default(), translate };
     let record = compiler.paths.root();
     let (each, scope) = compiler.each(file.each, Scope { record, item: record })?;
+    let live = compiler.optional("live", file.live, Scope { record, item: record })?.unwrap_or_default();
     let mut picked = |name, text| compiler.optional(name, text, scope).map(Option::unwrap_or_default);
     let mapping = Mapping {
         kind: picked("kind", Some(file.kind))?,
         id: picked("id", file.id)?,
         at: picked("at", file.at)?,
         received_at: picked("received_at", file.received_at)?,
+        live,
         name: file.name,
         text: text.to_owned(),
         from_provider: file.from_provider,
@@ -84,19 +87,34 @@ impl Compiler {
             (None, None, Some(reason)) => Action::Refuse(reason),
             _ => return Err("give it exactly one of `emit`, `ignore` and `refuse`".to_owned()),
         };
+        if (file.and_continue || file.recurs) && !matches!(action, Action::Emit(_)) {
+            return Err("`and_continue` and `recurs` need `emit`".to_owned());
+        }
         let (kinds, filter) =
             (file.kinds.map(|kinds| Patterns::new(kinds.0)), self.filter(file.when, file.unless, scope)?);
-        Ok(MappingEntry { name: file.name, kinds, filter, action })
+        Ok(MappingEntry {
+            name: file.name,
+            kinds,
+            filter,
+            action,
+            and_continue: file.and_continue,
+            recurs: file.recurs,
+        })
     }
 
     fn emit(&mut self, file: EmitFile, scope: Scope) -> Result<Emit, String> {
         let (each, scope) = self.each(file.each, scope)?;
+        let comparisons = file.compare.iter().flat_map(|texts| &texts.0);
+        let comparisons = comparisons.map(|text| Comparison::parse(text, scope, &mut self.paths));
         let mut emit = Emit {
+            comparisons: comparisons.collect::<Result<_, _>>().map_err(|cause| format!("`compare`: {cause}"))?,
             each,
             filter: self.filter(file.when, file.unless, scope)?,
             kind: Template::parse(&file.kind, scope, &mut self.paths).map_err(|cause| format!("`kind`: {cause}"))?,
             id: self.optional("id", file.id, scope)?,
             at: self.optional("at", file.at, scope)?,
+            backdate: self.optional("backdate", file.backdate, scope)?,
+            negative: file.negative,
             payload: Vec::new(),
             minor: false,
         };
@@ -157,6 +175,9 @@ impl Compiler {
 /// Checks the payload's fields against its kind, where the kind is known before any record is.
 fn check_fields(emit: &Emit) -> Result<(), String> {
     let has = |field: &Field| emit.payload.iter().any(|source| source.field == *field);
+    if emit.negative && !has(&Field::Amount) {
+        return Err("`negative` needs an amount in the payload".to_owned());
+    }
     let Some(name) = emit.kind.constant() else { return Ok(()) };
     let mut draft = Draft::default();
     draft.kind = Scalar::text(name);

@@ -21,6 +21,7 @@ pub(super) struct MappingFile {
     pub(super) id: Option<String>,
     pub(super) at: Option<String>,
     pub(super) received_at: Option<String>,
+    pub(super) live: Option<String>,
     pub(super) time_unit: Option<TimeUnit>,
     #[serde(default)]
     pub(super) decimals: Pairs<u32>,
@@ -38,6 +39,10 @@ pub(super) struct EntryFile {
     pub(super) when: Pairs<Choices>,
     #[serde(default)]
     pub(super) unless: Pairs<Choices>,
+    #[serde(default)]
+    pub(super) and_continue: bool,
+    #[serde(default)]
+    pub(super) recurs: bool,
     pub(super) emit: Option<Vec<EmitFile>>,
     pub(super) ignore: Option<String>,
     pub(super) refuse: Option<String>,
@@ -51,9 +56,13 @@ pub(super) struct EmitFile {
     pub(super) when: Pairs<Choices>,
     #[serde(default)]
     pub(super) unless: Pairs<Choices>,
+    pub(super) compare: Option<Choices>,
     pub(super) kind: String,
     pub(super) id: Option<String>,
     pub(super) at: Option<String>,
+    pub(super) backdate: Option<String>,
+    #[serde(default)]
+    pub(super) negative: bool,
     pub(super) payload: Pairs<String>,
 }
 

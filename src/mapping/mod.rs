@@ -2,25 +2,34 @@
 
 mod amount;
 mod apply;
+mod comparison;
 mod compile;
 mod disputes;
 mod file;
+mod items;
+mod mode;
 mod paths;
 mod pattern;
+mod recurrence;
 mod spreadsheet;
 mod template;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use apply::{MappedObservation, MappingOutput, RecordContext, Remark, TableRow};
+pub(crate) use apply::{MappedObservation, MappingOutput, RecordContext, RecordOutput, Remark, TableRow};
 pub(crate) use disputes::DisputeOrders;
+#[allow(unused_imports, reason = "only the gate maps single records")]
+pub(crate) use items::{Item, Mapped, Suspect};
+pub(crate) use mode::{Modes, ProviderMode};
 pub(crate) use paths::Node;
+#[allow(unused_imports, reason = "only the gate and the checker of bundles look at single records")]
+pub(crate) use recurrence::{Recurrences, at_its_own_time, recurrence};
 
+use self::comparison::Comparison;
 use self::paths::Paths;
 use self::pattern::Patterns;
 use self::template::Template;
 use crate::model::{Currency, Field, TimeUnit};
-use crate::{Error, Observation};
 
 /// The mapping that changes nothing. Only CSV goes through it, since native JSON is read directly.
 pub(crate) const NATIVE: &str = "native";
@@ -44,6 +53,8 @@ pub(crate) struct Mapping {
     id: Template,
     at: Template,
     received_at: Template,
+    /// `true` or `false`, for a whole record.
+    live: Template,
     time_unit: Option<TimeUnit>,
     decimals: Vec<(Currency, u32)>,
     entries: Vec<MappingEntry>,
@@ -70,6 +81,10 @@ struct MappingEntry {
     kinds: Option<Patterns>,
     filter: Filter,
     action: Action,
+    /// Whether later entries are tried too.
+    and_continue: bool,
+    /// Whether the same id at another time is news.
+    recurs: bool,
 }
 
 struct Filter {
@@ -88,7 +103,12 @@ struct Emit {
     filter: Filter,
     kind: Template,
     id: Option<Template>,
+    comparisons: Vec<Comparison>,
     at: Option<Template>,
+    /// The observation's `at`, where that is not the time by which its record is ordered.
+    backdate: Option<Template>,
+    /// Whether the amount is written as a negative one.
+    negative: bool,
     payload: Vec<Source>,
     /// Whether the amount is in minor units.
     minor: bool,
@@ -100,17 +120,6 @@ struct Source {
     value: Template,
     /// The first pattern that fits gives the value to use instead.
     translate: Vec<(Patterns, String)>,
-}
-
-/// What a mapping makes of one record.
-#[derive(Debug, Default)]
-#[cfg_attr(not(feature = "gate"), allow(dead_code, reason = "only the gate maps single records"))]
-pub(crate) struct Mapped {
-    pub(crate) observations: Vec<Observation>,
-    /// The kind of each part that was ignored, with the reason.
-    pub(crate) ignored: Vec<(String, String)>,
-    /// The kind of each part that no entry matches.
-    pub(crate) unmatched: Vec<String>,
 }
 
 impl Mapping {
@@ -128,22 +137,8 @@ impl Mapping {
         compile::compile(file::read(text)?, text)
     }
 
-    /// Maps one JSON record, such as a webhook's body. It must give each observation an id.
-    #[cfg_attr(not(feature = "gate"), allow(dead_code, reason = "only the gate maps single records"))]
-    pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
-        let (mut products, mut mapped) = (Vec::new(), Mapped::default());
-        self.map_json(record, RecordContext { zone: None, place: &|| None, needs_order: false }, &mut products)?;
-        for product in products {
-            match product {
-                MappingOutput::MappedObservation(made) => mapped.observations.push(made.observation),
-                MappingOutput::Remark(Remark::Ignored { kind, entry }) => {
-                    mapped.ignored.push((kind.into(), self.reason(entry).to_owned()))
-                }
-                MappingOutput::Remark(Remark::Unmatched { kind }) => mapped.unmatched.push(kind.into()),
-                MappingOutput::Remark(Remark::Misspelt(_)) => {}
-            }
-        }
-        Ok(mapped)
+    pub(crate) fn recurs(&self, entry: usize) -> bool {
+        self.entries[entry].recurs
     }
 
     pub(crate) fn entry_name(&self, entry: usize) -> &str {
@@ -187,25 +182,5 @@ mod tests {
         for (name, text) in BUILT_IN {
             assert_eq!(Mapping::from_ron(text).unwrap().name, name);
         }
-    }
-
-    #[test]
-    fn one_body_can_be_mapped_ignored_and_unmatched_in_parts() {
-        let item = |code| {
-            format!(
-                r#"{{"NotificationRequestItem": {{"eventCode": "{code}", "success": "true", "pspReference": "R1",
-                "originalReference": "P1", "eventDate": "2026-03-02T11:00:00+01:00",
-                "amount": {{"currency": "ISK", "value": 50000}}}}}}"#
-            )
-        };
-        let body =
-            format!(r#"{{"notificationItems": [{}]}}"#, ["REFUND_FAILED", "CANCELLATION", "NEW"].map(item).join(","));
-        let mapped = Mapping::built_in("adyen").unwrap().apply(&body).unwrap();
-        let expected = serde_json::json!([{
-            "id": "REFUND_FAILED:R1:true", "at": "2026-03-02T10:00:00Z", "kind": "refund.observed",
-            "payload": {"receipt": "R1", "order": "P1", "amount": "500", "currency": "ISK", "status": "failed"},
-        }]);
-        assert_eq!(serde_json::to_value(&mapped.observations).unwrap(), expected);
-        assert_eq!((mapped.ignored[0].0.as_str(), mapped.unmatched), ("CANCELLATION", vec!["NEW".to_owned()]));
     }
 }

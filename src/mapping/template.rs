@@ -1,4 +1,7 @@
 //! Text with values from the record in it: `{path}`, or `{path | other.path | 'constant'}` for the first present.
+//! `{path ~ 'expression'}` is the part of the value that the regular expression's group matches.
+
+use regex_lite::Regex;
 
 use super::paths::{Node, Paths, Scope, Values};
 use crate::model::Scalar;
@@ -17,6 +20,27 @@ pub(super) struct Template {
 enum Choice {
     Path(Node),
     Constant(String),
+    Cut(Node, Regex),
+}
+
+impl Choice {
+    /// The choice at the start of the text, and the rest from the `|` or `}` that ends it. `None` if nothing ends it.
+    fn parse<'t>(text: &'t str, scope: Scope, paths: &mut Paths) -> Result<Option<(Self, &'t str)>, String> {
+        let Some((written, rest)) = text.find(['|', '}']).map(|end| text.split_at(end)) else { return Ok(None) };
+        if let Some(constant) = written.trim().strip_prefix('\'').and_then(|text| text.strip_suffix('\'')) {
+            return Ok(Some((Self::Constant(constant.to_owned()), rest)));
+        }
+        let cut = written.split_once('\'').and_then(|(head, _)| Some((head.trim_end().strip_suffix('~')?, head.len())));
+        let Some((path, quote)) = cut else { return Ok(Some((Self::Path(paths.add(scope, written)?), rest))) };
+        // The expression may hold bars and braces, so only a quote ends it.
+        let ends = |(_, rest): &(&str, &str)| rest.trim_start().starts_with(['|', '}']);
+        let Some((expression, rest)) = text[quote + 1..].split_once('\'').filter(ends) else { return Ok(None) };
+        let regex = Regex::new(expression).map_err(|cause| format!("{}: {cause}", quoted(expression)))?;
+        if regex.captures_len() != 2 {
+            return Err(format!("{} needs exactly one group in round brackets: the part to keep", quoted(expression)));
+        }
+        Ok(Some((Self::Cut(paths.add(scope, path)?, regex), rest.trim_start())))
+    }
 }
 
 impl Template {
@@ -33,13 +57,17 @@ impl Template {
                 rest = after;
                 continue;
             };
-            let (inside, after) = opened.split_once('}').ok_or_else(unpaired)?;
-            let choice = |text: &str| match text.trim().strip_prefix('\'').and_then(|text| text.strip_suffix('\'')) {
-                Some(constant) => Ok(Choice::Constant(constant.to_owned())),
-                None => paths.add(scope, text).map(Choice::Path),
-            };
-            parts.push(inside.split('|').map(choice).collect::<Result<_, _>>()?);
-            rest = after;
+            let mut choices = Vec::new();
+            rest = opened;
+            loop {
+                let (choice, after) = Choice::parse(rest, scope, paths)?.ok_or_else(unpaired)?;
+                choices.push(choice);
+                rest = &after[1..];
+                if after.starts_with('}') {
+                    break;
+                }
+            }
+            parts.push(choices);
         }
         Ok(Self { written: text.to_owned(), name: text.trim_matches(['{', '}']).to_owned(), parts })
     }
@@ -57,17 +85,16 @@ impl Template {
         match &self.parts[..] {
             [part] => match part.first()? {
                 Choice::Constant(text) => Some(text),
-                Choice::Path(_) => None,
+                Choice::Path(_) | Choice::Cut(..) => None,
             },
             _ => None,
         }
     }
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = Node> {
-        self.parts
-            .iter()
-            .flatten()
-            .filter_map(|choice| if let Choice::Path(node) = choice { Some(*node) } else { None })
+        self.parts.iter().flatten().filter_map(|choice| {
+            if let Choice::Path(node) | Choice::Cut(node, _) = choice { Some(*node) } else { None }
+        })
     }
 
     /// Absent if any part is.
@@ -99,7 +126,18 @@ fn first_present<'t>(choices: &'t [Choice], values: &Values<'t>) -> Scalar<'t> {
                 Scalar::Absent => {}
                 present => return present,
             },
+            Choice::Cut(node, regex) => match cut(values.get(*node).scalar(), regex) {
+                Scalar::Absent => {}
+                present => return present,
+            },
         }
     }
     Scalar::Absent
+}
+
+/// Absent if the expression does not match.
+fn cut<'t>(whole: Scalar<'t>, regex: &Regex) -> Scalar<'t> {
+    let Ok(Some(text)) = whole.read("") else { return whole };
+    let part = regex.captures(text).and_then(|groups| groups.get(1)).map(|part| part.as_str().trim());
+    part.filter(|part| !part.is_empty()).map_or(Scalar::Absent, |part| Scalar::text(part.to_owned()))
 }

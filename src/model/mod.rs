@@ -1,5 +1,6 @@
 //! Observations, money and time: parsed once at the edge, and typed from there on.
 
+mod currencies;
 mod draft;
 pub(crate) mod json;
 mod keys;

@@ -1,10 +1,10 @@
 //! Exact amounts and their currencies.
 
 use std::fmt;
-use std::sync::OnceLock;
 
 use rust_decimal::Decimal;
 
+use super::currencies;
 use super::text::{quoted, trimmed};
 use crate::limits;
 
@@ -104,7 +104,7 @@ impl Currency {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let known = <[u8; 3]>::try_from(trimmed(text).as_bytes()).ok().and_then(|mut code| {
             code.make_ascii_uppercase();
-            Some(Self { code, decimals: listed_decimals(code)? })
+            Some(Self { code, decimals: currencies::decimals(code)? })
         });
         known.ok_or_else(|| format!("{} is not an ISO 4217 currency code, such as USD", quoted(text)))
     }
@@ -135,18 +135,6 @@ impl Currency {
         let [first, second, third, decimals] = bits.to_be_bytes();
         Self { code: [first, second, third], decimals }
     }
-}
-
-/// The list is searched name by name, so each answer is kept.
-#[inline]
-fn listed_decimals(code: [u8; 3]) -> Option<u8> {
-    static ANSWERS: [OnceLock<Option<u8>>; 26 * 26 * 26] = [const { OnceLock::new() }; 26 * 26 * 26];
-    let digit = |letter: &u8| letter.is_ascii_uppercase().then(|| usize::from(letter - b'A'));
-    let place = code.iter().try_fold(0, |place, letter| Some(place * 26 + digit(letter)?))?;
-    *ANSWERS[place].get_or_init(|| {
-        let listed = iso_currency::Currency::from_code(str::from_utf8(&code).ok()?)?;
-        Some(listed.exponent().map_or(SCALE as u8, |decimals| decimals as u8))
-    })
 }
 
 impl Money {
