@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Every sample event from Stripe and Adyen maps, or is ignored or refused for a stated reason.
+# Every history gives its expected result, and the balance report can be audited.
 set -euo pipefail
 source .ci/tools.sh
 
@@ -9,6 +10,7 @@ mapped=0 ignored=0 refused=0
 for provider in stripe adyen; do
     for sample in ../shared/providers/"$provider"/*/*.json; do
         if said=$("$COUNTERSIGN" map "$sample" --mapping "$provider" 2>&1); then
+            said=$(grep '^{' <<<"$said")
             # What a mapping prints must be a native log.
             "$COUNTERSIGN" map - <<<"$said" | diff - <(echo "$said")
             mapped=$((mapped + 1))
@@ -24,3 +26,10 @@ for provider in stripe adyen; do
 done
 echo "$mapped mapped, $ignored ignored, $refused refused"
 [ "$mapped" -gt $((ignored + refused)) ]
+
+PROVIDER_HISTORIES=$PWD/../shared/providers/histories cargo test --quiet --test input every_history
+
+# Its last refund is on a disputed charge, which is a violation.
+status=0
+said=$("$COUNTERSIGN" replay --timezone UTC examples/logs/stripe-balance.ron=../shared/providers/reports/stripe-balance.csv) || status=$?
+[[ $status == 1 && $said == *"ticket re_2"*"[disputed]"* && $said == *"1 violation"* ]] || { echo "$said"; exit 1; }

@@ -69,8 +69,10 @@ pub(super) fn read(
     let mut report = ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)?;
     report.warnings.extend(joins.and_then(|joins| joins.warning()));
     modes.report(&mut report);
-    for (source, log) in input.sources.iter().zip(&logs) {
-        report.warnings.extend(log.years.iter().filter_map(|years| years.warning(&source.place())));
+    for (index, (source, log)) in input.sources.iter().zip(&logs).enumerate() {
+        let others_end =
+            || logs.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| other.tally.last).max();
+        report.warnings.extend(log.years.iter().flat_map(|years| years.warnings(&source.place(), others_end)));
     }
     Ok(report)
 }

@@ -46,7 +46,7 @@ pub(super) struct Tally {
     /// The first line with a live event that gave no observation.
     pub(super) silent_live_line: Option<u64>,
     /// The sort time of the last observation that had a time.
-    last: Time,
+    pub(super) last: Time,
     starts_untimed: bool,
     /// Whether a provider reports on an attempt by name.
     names_attempts: bool,

@@ -18,12 +18,14 @@ pub(super) struct YearWatch {
     lines: Vec<u64>,
     count: u64,
     last_line: u64,
+    /// The log's last line, if it stops payouts and leaps ahead. No line after it can show whether it is right.
+    last_leap: Option<u64>,
 }
 
 impl YearWatch {
     /// `start` is the earliest time with which any of the logs begins.
     pub(super) fn new(start: Time) -> Self {
-        Self { reached: start, lines: Vec::new(), count: 0, last_line: 0 }
+        Self { reached: start, lines: Vec::new(), count: 0, last_line: 0, last_leap: None }
     }
 
     /// Notes the log's next time, unless it leaps ahead and so must be judged.
@@ -44,6 +46,7 @@ impl YearWatch {
             || 2 * later.iter().filter(is_behind).count() > later.len();
         let Some(next) = later.iter().find(is_behind).filter(|_| comes_back) else {
             self.reached = entry.sort_time;
+            self.last_leap = (later.is_empty() && stops_payouts(entry)).then_some(entry.line);
             return entry.sort_time;
         };
         if std::mem::replace(&mut self.last_line, entry.line) != entry.line {
@@ -51,16 +54,21 @@ impl YearWatch {
             self.lines.extend((self.lines.len() < NAMED).then_some(entry.line));
         }
         // Its true time lies between its neighbours'. What stops a payout goes early, and anything else late.
-        let stops_payouts = entry.observation.as_ref().is_ok_and(|observation| {
-            matches!(
-                observation.kind(),
-                Kind::DisputeOpened | Kind::FraudFlagged | Kind::ApprovalRejected | Kind::ApprovalRevoked
-            )
-        });
-        if stops_payouts { self.reached.min(*next) } else { *next }
+        if stops_payouts(entry) { self.reached.min(*next) } else { *next }
     }
 
-    pub(super) fn warning(&self, place: &str) -> Option<String> {
+    /// `others_end` is the time with which the last of the other logs ends.
+    pub(super) fn warnings(&self, place: &str, others_end: impl Fn() -> Option<Time>) -> Vec<String> {
+        let last = self.last_leap.filter(|_| others_end().is_some_and(|end| end.plus(LEAP) < self.reached)).map(|line| {
+            format!(
+                "{place}:{line}: its time is more than {LEAP} ahead of every other record, so its year may be mistyped; \
+                 it was judged last, and so stopped no payout"
+            )
+        });
+        self.moved_warning(place).into_iter().chain(last).collect()
+    }
+
+    fn moved_warning(&self, place: &str) -> Option<String> {
         let (first, others) = self.lines.split_first()?;
         let others: Vec<_> = others.iter().map(u64::to_string).collect();
         let more = match self.count - 1 {
@@ -72,4 +80,10 @@ impl YearWatch {
              it was merged beside its neighbours so as not to hold them back; correct it, or add --sort if it is right"
         ))
     }
+}
+
+fn stops_payouts(entry: &ParsedRecord) -> bool {
+    use Kind::*;
+    let stopping = [DisputeOpened, FraudFlagged, PayoutsFrozen, ApprovalRejected, ApprovalRevoked, TicketRejected];
+    entry.observation.as_ref().is_ok_and(|observation| stopping.contains(&observation.kind()))
 }

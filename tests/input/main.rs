@@ -1,9 +1,12 @@
 //! Logs as teams have them: mappings, providers' events, file forms, merging, bad records and limits.
 
+mod compatibility;
 mod faults;
 mod forms;
+mod histories;
 mod limits;
 mod mappings;
+mod modes;
 mod order;
 mod providers;
 #[path = "../support/mod.rs"]

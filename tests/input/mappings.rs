@@ -117,10 +117,49 @@ fn mistakes_in_a_mapping_are_found_before_any_record_is_read() {
 #[test]
 fn a_shown_mapping_works_from_a_file_as_it_does_built_in() {
     let scratch = Scratch::new();
-    for (name, log) in [("native", "app.jsonl"), ("stripe", "stripe-events.json")] {
+    for (name, log, count) in [("native", "app.jsonl", 5), ("stripe", "stripe-events.json", 7)] {
         scratch.write("copy.ron", scratch.run(&["map", "--show", name]).exits(0).stdout).write("log", example(log));
         let [built_in, copy] =
             [name, "copy.ron"].map(|mapping| scratch.run(&["map", "log", "--mapping", mapping]).exits(0));
-        assert_eq!((copy.ids().len(), copy.stdout), (5, built_in.stdout));
+        assert_eq!((copy.ids().len(), copy.stdout), (count, built_in.stdout));
     }
+}
+
+#[test]
+fn a_negative_amount_is_a_refund_only_where_the_mapping_says_so() {
+    let (scratch, mapping) = (Scratch::new(), crate::example("stripe-balance.ron"));
+    let map = |mapping: &str, gross: &str| {
+        let row = format!("txn_1,re_1,ch_1,2026-03-03 09:00:00,usd,\"{gross}\",refund");
+        let report =
+            format!("balance_transaction_id,source_id,charge_id,created,currency,gross,reporting_category\n{row}");
+        scratch.write("m.ron", mapping).write("log", report).run(&["map", "m.ron=log", "--timezone", "UTC"])
+    };
+    for gross in ["-1234.5", "-1,234.50", "(1,234.50)", "-$1234.50", "$-1234.50", "1234.50-", "\u{2212}1234.50"] {
+        assert_eq!(map(&mapping, gross).exits(0).json_lines()[0]["payload"]["amount"], "1234.50", "{gross}");
+    }
+    for gross in ["12", "1-2", "1e-2"] {
+        map(&mapping, gross).exits(2).complains("log:2").complains("is not negative");
+    }
+    map(&mapping, "--12").exits(2).complains("is negative");
+    map(&mapping.replace("negative: true,", ""), "-12").exits(2).complains("add `negative: true`");
+}
+
+#[test]
+fn an_id_is_cut_out_of_text() {
+    let map = |ticket: &str| {
+        let emit = format!(r#"(kind: "ticket.opened", payload: {{"ticket": "{ticket}"}})"#);
+        let mapping = format!(r#"Mapping(name: "m", kind: "{{link}}", entries: [(name: "e", emit: [{emit}])])"#);
+        let log = r#"{"link": "https://help.example/tickets/4711?tab=2"}"#;
+        Scratch::new().write("m.ron", mapping).write("log", log).run(&["map", "m.ron=log"])
+    };
+    for (template, ticket) in [
+        ("{link ~ '/tickets/([0-9]+)'}", "4711"),
+        ("T-{link ~ '/(?:cases|tickets)/([0-9]{4})'}-{link~'tab=(.)' }", "T-4711-2"),
+        ("{link ~ '/cases/([0-9]+)' | 'none'}", "none"),
+    ] {
+        assert_eq!(map(template).exits(0).json_lines()[0]["payload"]["ticket"], ticket);
+    }
+    map("{link ~ '/cases/([0-9]+)'}").exits(2).complains("log:1").complains("is missing");
+    map("{link ~ '[0-9]+'}").exits(2).complains("exactly one group");
+    map("{link ~ '(['}").exits(2).complains("m.ron");
 }

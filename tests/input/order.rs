@@ -140,3 +140,39 @@ fn a_log_in_which_the_mapping_finds_no_kind_is_an_error_beside_others_too() {
     scratch.write("stripe.json", crate::example("stripe-events.json")).write("app.jsonl", crate::example("app.jsonl"));
     scratch.run(&["replay", "stripe.json", "app.jsonl", "--mapping", "stripe"]).exits(2).complains("app.jsonl");
 }
+
+const YEAR: i64 = 365 * 24 * 3600 * 1000;
+
+#[test]
+fn a_mistyped_year_is_named_and_holds_nothing_back() {
+    let scratch = Scratch::new();
+    scratch.write("b", lines(&[opened("b", 0), opened("payout", 5000)]));
+    // The mistyped line is first, in the middle, and in a log of several batches.
+    for (before, after) in [(0, 1), (1, 1), (3000, 3000)] {
+        let sound = |range: std::ops::Range<i64>| range.map(|nth| opened(&format!("a{nth}"), nth / 2));
+        let log: Vec<_> = sound(0..before).chain([opened("typo", YEAR)]).chain(sound(before..before + after)).collect();
+        let run = scratch.write("a", lines(&log)).run(&["map", "b", "a"]).exits(0);
+        let ids = run.complains(&format!("a:{}: its time is more than 300 d ahead", before + 1)).ids();
+        assert_eq!((ids.len(), ids.last().unwrap().as_str()), (log.len() + 2, "payout"));
+    }
+}
+
+#[test]
+fn a_dispute_with_a_mistyped_year_goes_as_early_as_it_can() {
+    let (scratch, dispute) =
+        (Scratch::new(), crate::native("dispute", 36 * YEAR, "dispute.opened", json!({"order": 1})));
+    scratch
+        .write("a", lines(&[opened("a1", 1), dispute.clone(), opened("a9", 9)]))
+        .write("b", lines(&[opened("payout", 5)]));
+    assert_eq!(scratch.run(&["map", "a", "b"]).exits(0).complains("a:2:").ids(), ["a1", "dispute", "payout", "a9"]);
+    scratch.write("a", lines(&[opened("a1", 1), dispute]));
+    scratch.run(&["map", "a", "b"]).exits(0).complains("a:2: its time is more than 300 d ahead of every other record");
+}
+
+#[test]
+fn a_real_gap_with_a_late_event_after_it_is_no_mistyped_year() {
+    let scratch = Scratch::new();
+    scratch.write("a", lines(&[opened("a1", 0), opened("a2", YEAR), opened("late", 1), opened("a3", YEAR + 1)]));
+    let run = scratch.write("b", lines(&[opened("b", 5)])).run(&["map", "a", "b"]).exits(0);
+    assert_eq!((run.ids().join(" ").as_str(), run.stderr.as_str()), ("a1 b a2 late a3", ""));
+}
