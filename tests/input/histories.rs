@@ -172,3 +172,15 @@ fn any_event_with_both_ids_joins_a_charge_to_its_payment_intent() {
         assert_eq!(against("stripe", &[event(1, kind, object), dispute.clone()], "1"), json!(["disputed"]), "{kind}");
     }
 }
+
+#[test]
+fn a_repeat_at_adyen_may_name_its_attempt_but_not_change_its_amount() {
+    let replay = |field: &str, value: Value| {
+        let mut items = adyen(&[("REFUND", true, "R", 30, 1); 2]);
+        items[2][field] = value;
+        Scratch::new().write("log", lines(&items)).run(&["replay", "--format", "json", "adyen=log"])
+    };
+    let summary = replay("merchantReference", json!("cs/T/a1")).exits(0).summary();
+    assert_eq!(json!([summary["redelivered"], summary["outside_refunds"]]), json!([1, 1]));
+    replay("amount", json!({"value": 1, "currency": "USD"})).exits(2).complains("log:3").complains("other values");
+}
