@@ -151,7 +151,7 @@ impl Parse for Column {
 impl Parse for Clause {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         if input.peek(Token![for]) || input.peek(Token![let]) {
-            // `for` variables fail to join in crepe 0.2.0, and `let` would make values that no fact holds.
+            // They would make values that no fact holds, which the memo cannot see.
             Err(input.error("`for` and `let` clauses are not supported"))
         } else if input.peek(syn::token::Paren) {
             let test = in_brackets(input)?.parse()?;

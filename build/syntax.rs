@@ -95,7 +95,7 @@ pub struct Atom {
     pub terms: Vec<Term>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Term {
     Any,
     Variable(Ident),

@@ -1,14 +1,18 @@
 //! The compiled rules of `ontology/*.dl`, and the means to run them on a slice of facts.
 
+mod base_facts;
 mod memo;
 pub(crate) mod recorder;
 mod row;
 mod sentence;
+mod set_hasher;
 pub(crate) mod sorts;
 mod switches;
 
+pub(crate) use base_facts::BaseFacts;
 pub(crate) use row::{Column, Fact, Firing, Premise, Row};
 pub(crate) use sentence::{fill_gaps, say};
+pub(crate) use set_hasher::SetHasher;
 use sorts::Sort;
 pub(crate) use switches::Switches;
 

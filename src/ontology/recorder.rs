@@ -13,8 +13,8 @@ thread_local! {
 }
 
 /// Whether the rule may fire. While recording, it also notes the head and the premises.
-#[inline]
-pub(crate) fn fires(rule: RuleId, describe: impl FnOnce() -> (Row, Vec<Premise>)) -> bool {
+#[inline(never)]
+pub(crate) fn fires(rule: RuleId, describe: &dyn Fn() -> (Row, Vec<Premise>)) -> bool {
     if OFF.get().is_off(rule) {
         return false;
     }
