@@ -30,7 +30,7 @@ stripe() {
 
 step 'Make a token for the agent, one for a manager, and one for an auditor.'
 add_token() { "$countersign" token add --store "$store" "$@"; }
-agent=$(add_token support-agent --kinds refund.requested,payout.requested --requester support-agent)
+agent=$(add_token support-agent --own-tickets --kinds refund.requested,payout.requested --requester support-agent)
 manager=$(add_token manager-1 --kinds approval.granted,approval.rejected --reviewer manager-1 --role manager)
 auditor=$(add_token auditor --read)
 

@@ -2,7 +2,7 @@
 
 The model chooses the arguments of `refund`. It never sees the gate's token or the provider's key.
 
-    COUNTERSIGN_TOKEN=$(countersign token add support-agent --requester support-agent \\
+    COUNTERSIGN_TOKEN=$(countersign token add support-agent --own-tickets --requester support-agent \\
         --kinds refund.requested,payout.requested,payout.succeeded,payout.timed_out)
     export COUNTERSIGN_TOKEN
     countersign serve &

@@ -34,7 +34,7 @@ examples/gate-walkthrough.sh >/dev/null
 WALKTHROUGH_STORE="postgres://postgres@127.0.0.1:$port/postgres" examples/gate-walkthrough.sh >/dev/null
 
 export COUNTERSIGN_STORE="$work/example.db" COUNTERSIGN_TOKEN COUNTERSIGN_URL
-COUNTERSIGN_TOKEN=$("$COUNTERSIGN" token add support-agent --requester support-agent \
+COUNTERSIGN_TOKEN=$("$COUNTERSIGN" token add support-agent --own-tickets --requester support-agent \
     --kinds refund.requested,payout.requested,payout.succeeded,payout.timed_out)
 mkfifo "$work/address"
 "$COUNTERSIGN" serve --listen 127.0.0.1:0 >"$work/address" &

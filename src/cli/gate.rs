@@ -1,5 +1,6 @@
 //! The commands that run the gate.
 
+mod repair_clock;
 mod serve;
 mod token;
 
@@ -16,6 +17,8 @@ pub(super) enum Command {
     Serve(serve::Args),
     /// Manage the gate's bearer tokens
     Token(token::Args),
+    /// Bring back a store that a wrong clock has left in the future
+    RepairClock(repair_clock::Args),
 }
 
 #[derive(clap::Args)]
@@ -31,6 +34,7 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(&args),
             Self::Token(args) => token::run(args),
+            Self::RepairClock(args) => repair_clock::run(&args),
         }
     }
 }

@@ -9,6 +9,7 @@ pub(super) struct Answer {
     /// Only a first answer has one, so only a first answer can say `proceed`.
     pub(super) verdict: Option<Verdict>,
     pub(super) violations: u64,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Answer {
@@ -18,11 +19,12 @@ impl Answer {
             replayed: false,
             verdict: outcome.decision().map(Decision::verdict),
             violations: outcome.violations().count() as u64,
+            warnings: outcome.warnings().map(str::to_owned).collect(),
         }
     }
 
     pub(super) fn repeat(records: String) -> Self {
-        Self { records, replayed: true, verdict: None, violations: 0 }
+        Self { records, replayed: true, verdict: None, violations: 0, warnings: Vec::new() }
     }
 
     pub(super) fn proceed(&self) -> bool {

@@ -1,19 +1,23 @@
 //! The engine, and how much of the log it has seen.
 
-use std::cell::RefCell;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
+use foldhash::HashSet;
+
 use super::answer::Answer;
+use super::callers::Callers;
 use super::clock::system_time;
 use super::limits;
+use super::providers::ProviderHistory;
 use super::refusal::Refusal;
 use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
-use crate::mapping::DisputeOrders;
+use super::tokens::Token;
 use crate::model::text::quoted;
-use crate::model::{Field, Kind, Speller, Time};
+use crate::model::{Field, Kind, Span, Speller, Time};
+use crate::ontology::sorts::Attempt;
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 /// The actor of `policy.changed`. No token's name has a colon.
@@ -24,7 +28,10 @@ pub(super) struct Ledger {
     pub(super) tip: Tip,
     /// Identifies this ledger, so that a reader can tell when a rebuilt one has replaced it.
     pub(super) created: Instant,
-    disputes: RefCell<DisputeOrders>,
+    pub(super) callers: Callers,
+    pub(super) providers: ProviderHistory,
+    /// Attempts that broke a rule without having been allowed, and that nobody has reconciled since.
+    pub(super) disallowed: HashSet<Attempt>,
     /// The last `received_at` in the log.
     clock: Time,
 }
@@ -33,13 +40,6 @@ pub(super) enum Judged {
     New(LogRow, Answer),
     /// The id is in the log, at this position, with the same values.
     Repeat(u64),
-}
-
-/// Rows that are checked and parsed.
-struct ParsedRows {
-    observations: Vec<(Observation, Option<Verdict>)>,
-    tip: Tip,
-    clock: Time,
 }
 
 /// It pays nothing until the log gives it a policy.
@@ -51,7 +51,9 @@ impl Ledger {
     pub(super) fn new() -> Self {
         Self {
             engine: empty_engine(),
-            disputes: RefCell::default(),
+            callers: Callers::default(),
+            providers: ProviderHistory::default(),
+            disallowed: HashSet::default(),
             tip: Tip::default(),
             created: Instant::now(),
             clock: Time::DAWN,
@@ -63,55 +65,109 @@ impl Ledger {
         system_time().max(self.clock)
     }
 
+    /// How far the log is ahead of this time.
+    pub(super) fn lead(&self, time: Time) -> Span {
+        self.clock.since(time).max(Span(0))
+    }
+
+    /// How long before this time the log was last written to, if it ever was.
+    pub(super) fn idle_time(&self, time: Time) -> Option<Span> {
+        (self.tip.length > 0).then(|| time.since(self.clock))
+    }
+
+    /// Why no payout can be judged at this time, if the log is too far ahead of it.
+    pub(super) fn check_lead(&self, time: Time) -> Result<(), String> {
+        if self.lead(time) <= limits::STORE_LEAD {
+            return Ok(());
+        }
+        Err(format!(
+            "the store's last time, {}, is ahead of the gate's clock, so no payout is allowed; \
+             set the clock right or, if it is right, run `countersign repair-clock`",
+            self.clock
+        ))
+    }
+
     /// Takes in the rows up to `end` with their recorded verdicts. After an error the ledger is still whole,
     /// unless the error is damage.
     pub(super) fn catch_up(&mut self, store: &mut dyn Store, end: Tip) -> Result<(), StoreError> {
         let is_long = end.length > self.tip.length + 4 * limits::PAGE_ROWS;
         let mut pages = LogReader::new(store, self.tip, end);
         if !is_long {
-            return pages.try_for_each(|rows| self.restore(ParsedRows::parse(&rows?)?));
+            return pages.try_for_each(|rows| self.restore(&rows?));
         }
         // Reading and checking the rows is about half of the work.
         thread::scope(|scope| {
             let (sender, checked) = mpsc::sync_channel(4);
             scope.spawn(move || pages.try_for_each(|page| sender.send(page).ok()));
-            checked.into_iter().try_for_each(|rows| self.restore(ParsedRows::parse(&rows?)?))
+            checked.into_iter().try_for_each(|rows| self.restore(&rows?))
         })
     }
 
-    fn restore(&mut self, page: ParsedRows) -> Result<(), StoreError> {
-        for (position, (observation, verdict)) in (self.tip.length + 1..).zip(&page.observations) {
-            self.engine.restore(observation, *verdict).map_err(|cause| unreadable(position, cause))?;
-            if u64::from(self.engine.view().next_observation().0) != position {
-                return Err(unreadable(position, "its id is in the log twice"));
+    fn restore(&mut self, rows: &[LogRow]) -> Result<(), StoreError> {
+        let last = rows.last().ok_or_else(|| StoreError::damaged("the log ends early"))?;
+        let clock = submission::received_at(&last.line).ok_or_else(|| {
+            let cause = "has no time that can be read; if a gate's clock was wrong, run `countersign repair-clock`";
+            StoreError::damaged(format_args!("observation {} {cause}", last.position))
+        })?;
+        let mut speller = Speller::default();
+        for row in rows {
+            let (observation, verdict) = recorded(row, &mut speller)?;
+            self.engine.restore(&observation, verdict).map_err(|cause| unreadable(row.position, cause))?;
+            if u64::from(self.engine.view().next_observation().0) != row.position {
+                return Err(unreadable(row.position, "its id is in the log twice"));
             }
-            self.disputes.get_mut().resolve(observation);
+            self.note(&observation, row);
         }
-        (self.tip, self.clock) = (page.tip, self.clock.max(page.clock));
+        (self.tip, self.clock) = (last.tip(), self.clock.max(clock));
         Ok(())
     }
 
-    /// After a new row, the ledger is ahead of the store: commit the row, or drop the ledger.
-    pub(super) fn judge(&mut self, submission: &mut Submission) -> Result<Judged, Refusal> {
-        let now = self.now();
+    /// Files what the gate needs of a row, and the engine does not keep.
+    fn note(&mut self, observation: &Observation, row: &LogRow) {
+        let (view, actor) = (self.engine.view(), submission::actor(&row.line));
+        self.callers.note(view, observation, actor, submission::stated_id(&row.line));
+        self.providers.note(observation, actor, &row.line);
+        let attempt = || {
+            let ticket = view.ticket_named(observation.text(Field::Ticket)?)?;
+            view.attempt_named(ticket, observation.text(Field::Attempt)?).filter(|it| !view.attempt(*it).allowed)
+        };
+        match observation.kind() {
+            Kind::PayoutRequested => {}
+            Kind::PayoutReconciled => drop(attempt().map(|attempt| self.disallowed.remove(&attempt))),
+            _ if row.records != "[]" => self.disallowed.extend(attempt()),
+            _ => {}
+        }
+    }
+
+    /// `time` is the system's. After a new row, the ledger is ahead of the store: commit the row, or drop the ledger.
+    pub(super) fn judge(
+        &mut self,
+        submission: &mut Submission,
+        token: Option<&Token>,
+        time: Time,
+    ) -> Result<Judged, Refusal> {
+        if let Some(token) = token.filter(|token| token.scope.own_tickets) {
+            self.callers.check_own(self.engine.view(), token, &submission.observation)?;
+        }
+        if let Some(position) = self.callers.place(&mut self.engine, submission, token)? {
+            return Ok(Judged::Repeat(position));
+        }
+        if submission.observation.kind() == Kind::PayoutRequested {
+            self.check_lead(time).map_err(Refusal::wrong_clock)?;
+        }
+        self.check_version_is_clear(&submission.observation)?;
+        let now = time.max(self.clock);
         let line = submission.stamp(now);
-        let observation = &submission.observation;
-        let first = self.engine.view().place_of(observation.id());
-        if first.is_none() {
-            self.check_version_is_clear(observation)?;
-        }
-        let outcome = self.engine.observe(observation)?;
-        if let Some(first) = first {
-            return Ok(Judged::Repeat(u64::from(first.0) + 1));
-        }
+        let outcome = self.engine.observe(&submission.observation)?;
         self.clock = now;
-        self.disputes.get_mut().resolve(observation);
         let answer = Answer::first(&outcome);
-        Ok(Judged::New(self.tip.extend(line, answer.records.clone()), answer))
+        let row = self.tip.extend(line, answer.records.clone());
+        self.note(&submission.observation, &row);
+        Ok(Judged::New(row, answer))
     }
 
     /// The row that puts this policy in force, unless it is in force.
-    pub(super) fn change_policy(&mut self, policy: &Policy) -> Result<Option<LogRow>, Refusal> {
+    pub(super) fn change_policy(&mut self, policy: &Policy, time: Time) -> Result<Option<LogRow>, Refusal> {
         if self.tip.length > 0 && is_same_policy(self.engine.policy(), policy) {
             return Ok(None);
         }
@@ -120,22 +176,16 @@ impl Ledger {
         let id = ids.find(|id| self.engine.view().place_of(id).is_none());
         let change =
             serde_json::json!({"id": id, "kind": Kind::PolicyChanged.name(), "payload": {"policy": policy.text}});
-        Ok(match self.judge(&mut Submission::from_json(&change.to_string(), Some(POLICY_ACTOR))?)? {
+        Ok(match self.judge(&mut Submission::from_json(&change.to_string(), Some(POLICY_ACTOR))?, None, time)? {
             Judged::New(row, _) => Some(row),
             Judged::Repeat(_) => None,
         })
     }
 
-    /// For a dispute event that names no order but its own id: the same event, on the dispute's order in the log.
-    pub(super) fn on_its_order(&self, observation: &Observation) -> Option<Observation> {
-        // Any other observation would be noted, and it is not in the log yet.
-        let names_no_order = observation.text(Field::Dispute) == observation.text(Field::Order);
-        names_no_order.then(|| self.disputes.borrow_mut().resolve(observation)).flatten()
-    }
-
     /// The rules would bind such an approval to the first version, which its reviewer is unlikely to mean.
     fn check_version_is_clear(&self, observation: &Observation) -> Result<(), Error> {
-        if observation.kind() != Kind::ApprovalGranted || observation.text(Field::Version).is_some() {
+        let is_approval = matches!(observation.kind(), Kind::ApprovalGranted | Kind::ApprovalReduced);
+        if !is_approval || observation.text(Field::Version).is_some() {
             return Ok(());
         }
         let name = observation.text(Field::Ticket).unwrap_or_default();
@@ -155,16 +205,6 @@ impl Ledger {
 /// The log keeps a policy's text trimmed.
 pub(super) fn is_same_policy(one: &Policy, other: &Policy) -> bool {
     one.text.trim() == other.text.trim()
-}
-
-impl ParsedRows {
-    fn parse(rows: &[LogRow]) -> Result<Self, StoreError> {
-        let last = rows.last().ok_or_else(|| StoreError::damaged("the log ends early"))?;
-        let clock = submission::received_at(&last.line).ok_or_else(|| unreadable(last.position, "no `received_at`"))?;
-        let mut speller = Speller::default();
-        let observations = rows.iter().map(|row| recorded(row, &mut speller)).collect::<Result<_, _>>()?;
-        Ok(Self { observations, tip: last.tip(), clock })
-    }
 }
 
 /// A row's observation, with the verdict that was served if it is a payout request.
@@ -199,11 +239,11 @@ mod tests {
             r#"{{"id":"o1","at":"2026-01-01T00:00:00Z","kind":"ticket.opened","payload":{{"ticket":"T"}},"received_at":"{ahead}"}}"#
         );
         let mut ledger = Ledger::new();
-        ledger.restore(ParsedRows::parse(&[Tip::default().extend(line, "[]".to_owned())]).unwrap()).unwrap();
+        ledger.restore(&[Tip::default().extend(line, "[]".to_owned())]).unwrap();
 
         let request = r#"{"id":"o2","kind":"payout.requested","payload":{"ticket":"T","attempt":"a"}}"#;
         let mut request = Submission::from_json(request, None).unwrap();
-        assert!(ledger.judge(&mut request).is_ok());
+        assert!(ledger.judge(&mut request, None, ahead.minus(Span::seconds(5))).is_ok());
         assert_eq!(request.observation.at(), Some(ahead));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::model::Span;
+
 /// Bytes in a request's body.
 pub(super) const BODY_BYTES: usize = 1 << 20;
 /// A body that is too long is read and dropped up to here: many clients hear no answer until they have sent it all.
@@ -18,6 +20,10 @@ pub(super) const BATCH: usize = 256;
 pub(super) const LONG_READS: usize = 2;
 /// Rows read from the store at one time.
 pub(super) const PAGE_ROWS: u64 = 512;
+/// A page of rows ends with the row that brings it to this many bytes.
+pub(super) const PAGE_BYTES: usize = 1 << 20;
+/// Unprocessed webhook items in one answer.
+pub(super) const LISTED_ITEMS: u64 = 100;
 /// Tickets that a listing may look at between two commits.
 pub(super) const TICKETS_PER_TURN: usize = 256;
 
@@ -27,9 +33,24 @@ pub(super) const HEADER_WAIT: Duration = Duration::from_secs(30);
 pub(super) const BODY_WAIT: Duration = Duration::from_secs(10);
 /// For the store's lock, and for a connection to the store.
 pub(super) const STORE_WAIT: Duration = Duration::from_secs(5);
+/// For PostgreSQL's answer to a statement, which may have waited for the lock.
+pub(super) const STATEMENT_WAIT: Duration = Duration::from_secs(7);
+/// For PostgreSQL's answer to a read of the head, which waits for no writer.
+pub(super) const HEAD_WAIT: Duration = Duration::from_secs(3);
+/// A gate that holds the lock, and has left PostgreSQL waiting for this long, is taken to be frozen.
+pub(super) const FROZEN_AFTER: Duration = Duration::from_secs(4);
+/// The time that a connection has to show a token or a signature, when another needs its place.
+pub(super) const ANONYMOUS_GRACE: Duration = Duration::from_millis(500);
 /// For the writer's answer, a turn at a long read, or a client that has stopped reading.
 pub(super) const ANSWER_WAIT: Duration = Duration::from_secs(15);
 /// A connection takes no new request after this long, and is cut after twice as long.
 pub(super) const CONNECTION_AGE: Duration = Duration::from_secs(600);
 /// How often an idle gate looks at the store.
 pub(super) const IDLE_LOOK: Duration = Duration::from_secs(1);
+
+/// How far the gate's clock may jump, or differ from the database's.
+pub(super) const CLOCK_ERROR: Span = Span::seconds(30);
+/// How far the log may be ahead of the gate's clock. Two sound gates can be wrong in opposite ways.
+pub(super) const STORE_LEAD: Span = Span::seconds(60);
+/// A gate that starts this long after the last write to a SQLite store asks whether its clock is right.
+pub(super) const LONG_PAUSE: Span = Span::seconds(30 * 86_400);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::answer::Answer;
 use crate::Verdict;
+use crate::model::Span;
 
 /// In seconds.
 const COMMIT_BUCKETS: [f64; 8] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0];
@@ -23,6 +24,13 @@ pub(super) struct Metrics {
     violations: AtomicU64,
     store_failures: AtomicU64,
     store_is_failing: AtomicBool,
+    warnings: AtomicU64,
+    alerts: AtomicU64,
+    other_mode: AtomicU64,
+    unprocessed: AtomicU64,
+    store_lead_seconds: AtomicU64,
+    /// Why the time cannot be trusted, while it cannot.
+    clock_fault: Mutex<Option<String>>,
     /// How many commits fell in each bucket, and beyond the last.
     commits: [AtomicU64; COMMIT_BUCKETS.len() + 1],
     commit_microseconds: AtomicU64,
@@ -37,6 +45,36 @@ impl Metrics {
             if verdict == Verdict::Allow { &self.allowed } else { &self.blocked }.fetch_add(1, Relaxed);
         }
         self.violations.fetch_add(answer.violations, Relaxed);
+        self.warnings.fetch_add(answer.warnings.len() as u64, Relaxed);
+    }
+
+    pub(super) fn count_other_mode(&self, items: u64) {
+        self.other_mode.fetch_add(items, Relaxed);
+    }
+
+    pub(super) fn count_unprocessed(&self) {
+        self.unprocessed.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn set_unprocessed(&self, items: u64) {
+        self.unprocessed.store(items, Relaxed);
+    }
+
+    pub(super) fn set_alerts(&self, alerts: u64) {
+        self.alerts.store(alerts, Relaxed);
+    }
+
+    pub(super) fn set_store_lead(&self, lead: Span) {
+        self.store_lead_seconds.store((lead.0 / Span::seconds(1).0) as u64, Relaxed);
+    }
+
+    pub(super) fn clock_fault(&self) -> Option<String> {
+        self.clock_fault.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Returns the fault that there was.
+    pub(super) fn replace_clock_fault(&self, fault: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.clock_fault.lock().unwrap_or_else(PoisonError::into_inner), fault)
     }
 
     pub(super) fn count_commit(&self, took: Duration) {
@@ -50,11 +88,10 @@ impl Metrics {
 
     pub(super) fn count_store_failure(&self) {
         self.store_failures.fetch_add(1, Relaxed);
-        self.store_is_failing.store(true, Relaxed);
     }
 
-    pub(super) fn set_store_working(&self) {
-        self.store_is_failing.store(false, Relaxed);
+    pub(super) fn set_store_working(&self, is_working: bool) {
+        self.store_is_failing.store(!is_working, Relaxed);
     }
 
     pub(super) fn store_is_working(&self) -> bool {
@@ -90,6 +127,12 @@ impl fmt::Display for Metrics {
             ("replayed_total", "Observations that repeated an earlier one.", &self.replayed),
             ("violations_total", "Violations that this gate recorded.", &self.violations),
             ("store_failures_total", "Reads and writes of the store that failed.", &self.store_failures),
+            ("warnings_total", "Warnings in this gate's answers.", &self.warnings),
+            (
+                "webhooks_other_mode_total",
+                "Webhook items that were ignored for their mode, test or live.",
+                &self.other_mode,
+            ),
         ];
         counters.iter().try_for_each(|(name, help, count)| family(name, "counter", help, &[sample("", count)]))?;
         let verdicts = [sample("{verdict=\"allow\"}", &self.allowed), sample("{verdict=\"block\"}", &self.blocked)];
@@ -97,7 +140,19 @@ impl fmt::Display for Metrics {
         let refusals = self.refusals.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let refusals = refusals.iter().map(|(status, count)| (format!("{{status=\"{status}\"}}"), count.to_string()));
         family("refusals_total", "counter", "Requests that were refused.", &refusals.collect::<Vec<_>>())?;
-        family("log_length", "gauge", "Observations in the log, from every gate.", &[sample("", &self.log_length)])?;
+        let gauges = [
+            ("log_length", "Observations in the log, from every gate.", &self.log_length),
+            ("alerts", "Alerts on tickets, at the last count.", &self.alerts),
+            (
+                "webhooks_unprocessed",
+                "Signed webhook items that could not be taken, from every gate.",
+                &self.unprocessed,
+            ),
+            ("store_ahead_seconds", "How far the log's last time is ahead of the clock.", &self.store_lead_seconds),
+        ];
+        gauges.iter().try_for_each(|(name, help, count)| family(name, "gauge", help, &[sample("", count)]))?;
+        let is_sound = (String::new(), u8::from(self.clock_fault().is_none()).to_string());
+        family("clock_ok", "gauge", "0 while no payout is allowed because the time cannot be trusted.", &[is_sound])?;
         let up = (String::new(), u8::from(self.store_is_working()).to_string());
         family("store_up", "gauge", "0 from a failure of the store until it takes a write.", &[up])?;
         family("commit_seconds", "histogram", "Time to make a batch durable.", &self.commit_samples())

@@ -4,7 +4,10 @@
 //! `store`'s lock, brings its `ledger` up to date, judges all that is queued, commits, and only then answers.
 
 mod answer;
+mod batch;
+mod callers;
 mod clock;
+mod clock_repair;
 mod http;
 mod ledger;
 mod limits;
@@ -12,11 +15,14 @@ mod metrics;
 pub(crate) mod providers;
 mod queue;
 mod refusal;
+mod settings;
 mod standing;
 pub(crate) mod store;
 mod submission;
 pub(crate) mod tokens;
+mod webhook;
 mod writer;
 
+pub(crate) use clock_repair::{Misdated, repair_clock};
 pub(crate) use http::{Access, Server};
 pub(crate) use writer::Writer;

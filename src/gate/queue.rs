@@ -12,6 +12,7 @@ use super::metrics::Metrics;
 use super::refusal::Refusal;
 use super::submission::Submission;
 use super::tokens::{Keyring, TokenHash};
+use super::webhook::{Delivery, Webhook};
 
 #[expect(clippy::large_enum_variant, reason = "nearly every job is a write")]
 pub(super) enum Job {
@@ -19,12 +20,18 @@ pub(super) enum Job {
     Query(Query),
 }
 
-pub(super) struct Write {
-    pub(super) submission: Submission,
-    /// Checked again under the store's lock, so that a revocation that has returned is final.
-    pub(super) token: Option<TokenHash>,
-    pub(super) reply: oneshot::Sender<Result<Answer, Refusal>>,
+#[expect(clippy::large_enum_variant, reason = "most writes are observations")]
+pub(super) enum Write {
+    Observation {
+        submission: Submission,
+        /// Checked again under the store's lock, so that a revocation that has returned is final.
+        token: Option<TokenHash>,
+        reply: Reply<Answer>,
+    },
+    Webhook(Webhook, Reply<Delivery>),
 }
+
+pub(super) type Reply<T> = oneshot::Sender<Result<T, Refusal>>;
 
 /// Runs between commits, on a ledger that holds all that is durable and nothing else. None if the store failed.
 pub(super) type Query = Box<dyn FnOnce(Option<&Ledger>) + Send>;
@@ -41,7 +48,13 @@ impl Queue {
     /// Returns once the observation and its records are durable.
     pub(super) async fn write(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
         let (reply, answer) = oneshot::channel();
-        self.wait(Job::Write(Write { submission, token, reply }), answer).await
+        self.wait(Job::Write(Write::Observation { submission, token, reply }), answer).await
+    }
+
+    /// Returns once all of the webhook is durable.
+    pub(super) async fn deliver(&self, webhook: Webhook) -> Result<Delivery, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.wait(Job::Write(Write::Webhook(webhook, reply)), answer).await
     }
 
     /// `look` holds up the writer, so it must be brief.

@@ -42,6 +42,14 @@ impl Refusal {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format_args!("{cause}; send the same request again"))
     }
 
+    pub(super) fn is_conflict(&self) -> bool {
+        self.status == StatusCode::CONFLICT
+    }
+
+    pub(super) fn wrong_clock(cause: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
+    }
+
     /// The cause is for the operator alone: it can name hosts and paths.
     pub(super) fn store_failed() -> Self {
         Self::unavailable("the store failed")

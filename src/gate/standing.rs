@@ -25,36 +25,50 @@ struct VersionTerms {
     currency: String,
 }
 
-/// An attempt whose money is reserved, and whose outcome is not known.
+/// An attempt that holds money until someone says what became of it.
 #[derive(Serialize)]
 pub(super) struct UnsettledAttempt {
     ticket: String,
     attempt: String,
     state: &'static str,
+    allowed: bool,
     #[serde(flatten)]
     bound: Option<VersionTerms>,
     authorized_at: Option<String>,
 }
 
-pub(super) fn unsettled(view: View, ticket: Ticket) -> impl Iterator<Item = Attempt> {
-    [AttemptState::Unknown, AttemptState::Open].into_iter().flat_map(move |state| view.ticket(ticket).in_state(state))
+/// Those that are open or unknown, and those that are said to be paid though they broke a rule and were not allowed.
+pub(super) fn unsettled(ledger: &Ledger, ticket: Ticket) -> impl Iterator<Item = Attempt> {
+    let file = ledger.engine.view().ticket(ticket);
+    let disallowed = file.in_state(AttemptState::Paid).filter(|attempt| ledger.disallowed.contains(attempt));
+    file.in_state(AttemptState::Unknown).chain(file.in_state(AttemptState::Open)).chain(disallowed)
 }
 
 impl TicketStanding {
     pub(super) fn of(ledger: &Ledger, ticket: Ticket) -> Self {
-        Self::with_report(ledger.engine.view(), ticket, ledger.engine.ticket_report(ticket, ledger.now()))
+        Self::with_report(ledger, ticket, ledger.engine.ticket_report(ticket, ledger.now()))
     }
 
-    /// If the ticket has this intent or, with none given, any.
+    /// If the ticket has this intent or, with none given, any intent or an alert.
     pub(super) fn if_due(ledger: &Ledger, ticket: Ticket, intent: Option<&str>) -> Option<Self> {
         let report = ledger.engine.ticket_report(ticket, ledger.now());
         let is_due = report.intents().iter().any(|due| intent.is_none_or(|intent| intent == *due));
-        is_due.then(|| Self::with_report(ledger.engine.view(), ticket, report))
+        (is_due || (intent.is_none() && !report.alerts().is_empty())).then(|| Self::with_report(ledger, ticket, report))
     }
 
-    fn with_report(view: View, ticket: Ticket, report: TicketReport) -> Self {
+    pub(super) fn if_alerted(ledger: &Ledger, ticket: Ticket) -> Option<Self> {
+        let report = ledger.engine.ticket_report(ticket, ledger.now());
+        (!report.alerts().is_empty()).then(|| Self::with_report(ledger, ticket, report))
+    }
+
+    pub(super) fn alert_count(&self) -> u64 {
+        self.report.alerts().len() as u64
+    }
+
+    fn with_report(ledger: &Ledger, ticket: Ticket, report: TicketReport) -> Self {
+        let view = ledger.engine.view();
         let current = view.current(ticket).map(|version| VersionTerms::of(view, version));
-        Self { report, current, unsettled_attempts: UnsettledAttempt::on(view, ticket).collect() }
+        Self { report, current, unsettled_attempts: UnsettledAttempt::on(ledger, ticket).collect() }
     }
 }
 
@@ -71,13 +85,21 @@ impl VersionTerms {
 }
 
 impl UnsettledAttempt {
-    pub(super) fn on(view: View, ticket: Ticket) -> impl Iterator<Item = Self> {
-        unsettled(view, ticket).map(move |attempt| (attempt, view.attempt(attempt))).map(move |(attempt, file)| Self {
-            ticket: view.name(ticket),
-            attempt: view.attempt_id(attempt).to_owned(),
-            state: if file.state == AttemptState::Open { "open" } else { "unknown" },
-            bound: file.version.map(|version| VersionTerms::of(view, view.version(version))),
-            authorized_at: file.authorized.map(|at| at.to_string()),
+    pub(super) fn on(ledger: &Ledger, ticket: Ticket) -> impl Iterator<Item = Self> {
+        let view = ledger.engine.view();
+        unsettled(ledger, ticket).map(move |attempt| (attempt, view.attempt(attempt))).map(move |(attempt, file)| {
+            Self {
+                ticket: view.name(ticket),
+                attempt: view.attempt_id(attempt).to_owned(),
+                state: match file.state {
+                    AttemptState::Open => "open",
+                    AttemptState::Paid => "paid",
+                    _ => "unknown",
+                },
+                allowed: file.allowed,
+                bound: file.version.map(|version| VersionTerms::of(view, view.version(version))),
+                authorized_at: file.authorized.map(|at| at.to_string()),
+            }
         })
     }
 }

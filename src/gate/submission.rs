@@ -1,11 +1,12 @@
 //! An observation as it was sent, and the line that the log keeps of it.
 
+use super::limits;
 use crate::model::text::folded;
 use crate::model::{Draft, Kind, Members, Speller, Time, json};
 use crate::{Error, Observation};
 
 /// The envelope's fields that only the gate writes.
-const STAMPS: [&str; 2] = ["received_at", "actor"];
+const STAMPS: [&str; 3] = ["received_at", "actor", "stated_id"];
 /// Those that the rules read, in any letter case.
 const READ: [&str; 4] = ["id", "at", "kind", "payload"];
 
@@ -13,7 +14,9 @@ pub(super) struct Submission {
     pub(super) observation: Observation,
     /// Keys that look like misspelt fields.
     pub(super) warnings: Vec<String>,
-    /// The id's JSON.
+    /// Who sent it. Empty for a caller with no token.
+    pub(super) actor: String,
+    /// The id's JSON and, if the gate changed the id, the member `stated_id`.
     id: String,
     /// The JSON of the `at` that was sent.
     at: Option<String>,
@@ -42,7 +45,20 @@ impl Submission {
         if let Some(actor) = actor {
             push_member(&mut rest, "actor", &json::string(actor));
         }
-        Ok(Self { observation, warnings, id, at, rest })
+        Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), id, at, rest })
+    }
+
+    /// The same observation under another id.
+    pub(super) fn with_id(&self, id: &str) -> Result<Observation, Error> {
+        let at = self.at.as_deref().unwrap_or("null");
+        Observation::from_json(&format!("{{\"id\":{},\"at\":{at}{}}}", json::string(id), self.rest))
+    }
+
+    /// The log will keep it under this id, with the one that was sent as `stated_id`.
+    pub(super) fn rename(&mut self, id: &str) -> Result<(), Error> {
+        self.id = format!("{},\"stated_id\":{}", json::string(id), json::string(self.observation.id()));
+        self.observation = self.with_id(id)?;
+        Ok(())
     }
 
     /// Settles the observation's `at`, and gives its line.
@@ -50,6 +66,9 @@ impl Submission {
         let received = format!("\"{now}\"");
         let is_payout = matches!(self.observation.kind(), Kind::PayoutRequested | Kind::PayoutDispatched);
         let stands = !is_payout && self.observation.at().is_some_and(|at| at <= now);
+        if let Some(at) = self.observation.at().filter(|at| !is_payout && at.since(now) > limits::STORE_LEAD) {
+            self.warnings.push(format!("`at` is {at}, in the future, so the gate's time was used; check your clock"));
+        }
         let (at, overruled) = match &self.at {
             Some(at) if stands => (at, None),
             sent => {
@@ -69,6 +88,40 @@ pub(super) fn received_at(line: &str) -> Option<Time> {
         received_at: &'t str,
     }
     Time::parse(serde_json::from_str::<Stamped>(line).ok()?.received_at).ok()
+}
+
+/// Who sent the observation on this line. Empty for a caller with no token.
+///
+/// A start reads every line, so this looks only at its end, where nothing but times follows the gate's `actor`.
+pub(super) fn actor(line: &str) -> &str {
+    let tail = line.rsplit_once(",\"actor\":\"").and_then(|(_, tail)| tail.split_once('"'));
+    let is_the_gates = |rest: &str| rest.strip_suffix('}').is_some_and(|times| !times.contains('}'));
+    tail.filter(|(_, rest)| is_the_gates(rest)).map_or("", |(actor, _)| actor)
+}
+
+/// The id that was sent, if the log keeps the observation on this line under another.
+pub(super) fn stated_id(line: &str) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Renamed {
+        stated_id: String,
+    }
+    if !line.contains("\"stated_id\"") {
+        return None;
+    }
+    serde_json::from_str(line).ok().map(|Renamed { stated_id }| stated_id)
+}
+
+/// The observation on this line, under `id`, and with the time that was stated if the gate replaced that.
+pub(super) fn as_sent(line: &str, id: &str) -> Result<Observation, Error> {
+    #[derive(serde::Deserialize)]
+    struct Overruled {
+        stated_at: String,
+    }
+    let mut observation = Submission::from_json(line, None)?.with_id(id)?;
+    if let Some(at) = serde_json::from_str(line).ok().and_then(|Overruled { stated_at }| Time::parse(&stated_at).ok()) {
+        observation.set_at(at);
+    }
+    Ok(observation)
 }
 
 fn is_reserved(key: &str) -> bool {
@@ -111,6 +164,13 @@ mod tests {
             assert!(!line.contains(['\r', '\n']), "{line}");
             assert_eq!(Observation::from_json(&line), Ok(submission.observation), "{line}");
             assert_eq!(received_at(&line), Some(now));
+            assert_eq!(actor(&line), "bot");
         }
+    }
+
+    #[test]
+    fn an_actor_inside_the_payload_is_not_the_sender() {
+        let sent = r#"{"id":"o1","kind":"ticket.opened","payload":{"ticket":"T","actor":"cfo"}}"#;
+        assert_eq!(actor(&Submission::from_json(sent, None).unwrap().stamp(Time(0))), "");
     }
 }

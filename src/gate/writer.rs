@@ -7,14 +7,19 @@ use std::thread;
 use std::time::Instant;
 
 use super::answer::Answer;
-use super::ledger::{Judged, Ledger, is_same_policy};
+use super::batch::Batch;
+use super::clock::Clock;
+use super::ledger::{Ledger, is_same_policy};
 use super::metrics::Metrics;
-use super::queue::{Job, Queue, Write};
+use super::queue::{Job, Queue, Reply, Write};
 use super::refusal::Refusal;
-use super::store::{Head, Location, LogRow, Store, StoreError, Tip};
+use super::settings::Settings;
+use super::store::{self, Head, Location, LogRow, Store, StoreError, Tip};
 use super::tokens::Keyring;
+use super::webhook::{Delivery, PROVIDERS};
 use super::{limits, standing};
 use crate::Policy;
+use crate::mapping::ProviderMode;
 use crate::model::Kind;
 use crate::render::terminal::{notice, warn};
 
@@ -25,23 +30,52 @@ pub(crate) struct Writer {
     ledger: Ledger,
     /// The most of the log that is known to be durable. The store must never hold less, or anything else.
     durable: Tip,
-    /// The store's revision when the keyring was last loaded.
+    /// The store's revision when the keyring and the settings were last loaded.
     revision: Option<i64>,
     keyring: Arc<Keyring>,
+    settings: Settings,
+    clock: Clock,
     metrics: Arc<Metrics>,
     /// The last fault and its time, until a write works again.
     fault: Option<(String, Instant)>,
 }
 
+/// An answer that waits for its commit.
+enum Pending {
+    Observation(Result<Answer, Refusal>, Reply<Answer>),
+    Webhook(Result<Delivery, Refusal>, Reply<Delivery>),
+}
+
 type ReadHead = fn(&mut dyn Store) -> Result<Head, StoreError>;
 
 impl Writer {
-    /// Reads and checks the whole log. It writes nothing.
+    /// Reads and checks the whole log and the clock, and only then brings the store to this release's format.
     pub(crate) fn open(location: Location) -> Result<Self, StoreError> {
-        let (keyring, metrics) = (Arc::default(), Arc::default());
-        let (ledger, durable) = (Ledger::new(), Tip::default());
-        let mut writer = Self { location, store: None, ledger, durable, revision: None, keyring, metrics, fault: None };
+        let mut writer = Self {
+            location,
+            store: None,
+            ledger: Ledger::new(),
+            durable: Tip::default(),
+            revision: None,
+            keyring: Arc::default(),
+            settings: Settings::default(),
+            clock: Clock::default(),
+            metrics: Arc::default(),
+            fault: None,
+        };
+        let mut store = writer.synchronize(|store| store.head())?;
+        let time = writer.clock.read().map_err(StoreError::Failed)?;
+        // With no second clock, a long pause cannot be told from a clock that is fast.
+        if writer.clock.skew.is_none() && writer.ledger.idle_time(time) > Some(limits::LONG_PAUSE) {
+            let (time, pause) = (time.spoken(), limits::LONG_PAUSE);
+            warn(format_args!(
+                "the clock says {time}, over {pause} after the last write; if that is wrong, stop the gate"
+            ));
+        }
+        store::upgrade(&mut *store)?;
+        writer.store = Some(store);
         writer.refresh()?;
+        writer.watch_the_clock();
         Ok(writer)
     }
 
@@ -58,10 +92,27 @@ impl Writer {
         self.ledger.tip.length
     }
 
-    /// How many attempts are open or unknown.
+    /// How many attempts `/v1/attempts` lists.
     pub(crate) fn unsettled_attempts(&self) -> usize {
-        let view = self.ledger.engine.view();
-        view.tickets().map(|ticket| standing::unsettled(view, ticket).count()).sum()
+        self.ledger.engine.view().tickets().map(|ticket| standing::unsettled(&self.ledger, ticket).count()).sum()
+    }
+
+    pub(crate) fn provider_mode(&self) -> Option<ProviderMode> {
+        self.settings.fixed_mode()
+    }
+
+    /// From now on, every gate on the store ignores events of the other mode.
+    pub(crate) fn fix_provider_mode(&mut self, mode: ProviderMode) -> Result<(), StoreError> {
+        let mut store = self.lock()?;
+        let is_live = |provider| self.settings.mode(provider, &self.ledger.providers) == Some(ProviderMode::Live);
+        if mode != ProviderMode::Live && PROVIDERS.into_iter().any(is_live) {
+            let cause = "--provider-mode test: the store is in live mode, and stays so; use another store for tests";
+            return Err(StoreError::failed(cause));
+        }
+        self.settings.fix_mode(&mut *store, mode)?;
+        store.commit()?;
+        self.store = Some(store);
+        Ok(())
     }
 
     pub(crate) fn has_tokens(&self) -> bool {
@@ -71,8 +122,11 @@ impl Writer {
     /// Logs `chosen` if it is not in force. With none, the log's policy stays, and an empty log gets `first`.
     pub(crate) fn settle_policy(&mut self, chosen: Option<&Policy>, first: &Policy) -> Result<(), StoreError> {
         let mut store = self.lock()?;
+        let time = self.clock.read().map_err(StoreError::Failed)?;
         let row = match chosen.or(self.policy().is_none().then_some(first)) {
-            Some(policy) => self.ledger.change_policy(policy).map_err(|refusal| StoreError::Failed(refusal.cause))?,
+            Some(policy) => {
+                self.ledger.change_policy(policy, time).map_err(|refusal| StoreError::Failed(refusal.cause))?
+            }
             None => None,
         };
         self.commit(&mut *store, row.as_slice())?;
@@ -101,7 +155,7 @@ impl Writer {
             let jobs = first.into_iter().chain(queued.try_iter()).take(limits::BATCH).collect();
             // The jobs of a turn that panics are dropped, which answers them with 503.
             if catch_unwind(AssertUnwindSafe(|| self.take_turn(jobs))).is_err() {
-                (self.store, self.ledger) = (None, Ledger::new());
+                (self.store, self.ledger, self.revision) = (None, Ledger::new(), None);
             }
         }
         // The process is about to end, and freeing a large engine piece by piece takes time.
@@ -122,48 +176,80 @@ impl Writer {
         }
         let is_current =
             (!writes.is_empty() && self.answer(writes)) || self.refresh().map_err(|error| self.fail(&error)).is_ok();
+        self.watch_the_clock();
         looks.into_iter().for_each(|look| look(is_current.then_some(&self.ledger)));
     }
 
-    /// Whether the store took the writes.
-    fn answer(&mut self, mut writes: Vec<Write>) -> bool {
-        let answers = match self.record(&mut writes) {
-            Ok(answers) => answers,
-            Err(error) => {
-                self.fail(&error);
-                writes.into_iter().for_each(|write| drop(write.reply.send(Err(Refusal::store_failed()))));
-                return false;
+    /// Tells the operator and the metrics when the time stops being sound, and when it is sound again.
+    fn watch_the_clock(&mut self) {
+        let time = self.clock.read();
+        time.iter().for_each(|time| self.metrics.set_store_lead(self.ledger.lead(*time)));
+        let fault = time.and_then(|time| self.ledger.check_lead(time)).err();
+        match (self.metrics.replace_clock_fault(fault.clone()), fault) {
+            (None, Some(fault)) => warn(fault),
+            (Some(_), None) => notice("the gate's clock is sound again"),
+            _ => {}
+        }
+    }
+
+    /// Whether the store took the writes. If not, they are dropped, which answers them with 503.
+    fn answer(&mut self, writes: Vec<Write>) -> bool {
+        let mut answers = Vec::with_capacity(writes.len());
+        if let Err(error) = self.record(writes, &mut answers) {
+            self.fail(&error);
+            return false;
+        }
+        for answer in answers {
+            match answer {
+                Pending::Observation(answer, reply) => {
+                    answer.iter().for_each(|answer| self.metrics.count_answer(answer));
+                    drop(reply.send(answer));
+                }
+                Pending::Webhook(delivery, reply) => {
+                    delivery.iter().for_each(|delivery| self.count_delivery(delivery));
+                    drop(reply.send(delivery));
+                }
             }
-        };
-        for (write, answer) in writes.into_iter().zip(answers) {
-            answer.iter().for_each(|answer| self.metrics.count_answer(answer));
-            drop(write.reply.send(answer));
         }
         true
     }
 
-    fn record(&mut self, writes: &mut [Write]) -> Result<Vec<Result<Answer, Refusal>>, StoreError> {
+    fn count_delivery(&self, delivery: &Delivery) {
+        delivery.answers.iter().for_each(|(_, answer)| self.metrics.count_answer(answer));
+        self.metrics.count_other_mode(delivery.in_other_mode);
+        for item in delivery.unprocessed.iter().filter(|item| item.is_new) {
+            self.metrics.count_unprocessed();
+            let (provider, cause) = (item.provider, &item.cause);
+            warn(format_args!("a signed item from {provider} cannot be taken: {cause}; see /v1/webhooks/unprocessed"));
+        }
+    }
+
+    fn record(&mut self, writes: Vec<Write>, answers: &mut Vec<Pending>) -> Result<(), StoreError> {
         let mut store = self.lock()?;
-        let (mut rows, mut answers) = (Vec::with_capacity(writes.len()), Vec::with_capacity(writes.len()));
+        let mut batch = Batch { ledger: &mut self.ledger, store: &mut *store, rows: Vec::new() };
         for write in writes {
-            let judged = match write.token {
-                Some(token) if self.keyring.find(&token).is_none() => Err(Refusal::unknown_token()),
-                // An allow that no client receives would hold its money until someone reconciles it.
-                _ if write.reply.is_closed() && is_payout_request(write) => Err(Refusal::unavailable("nobody waits")),
-                _ => self.ledger.judge(&mut write.submission),
-            };
-            answers.push(match judged {
-                Ok(Judged::New(row, answer)) => {
-                    rows.push(row);
-                    Ok(answer)
+            answers.push(match (write, self.clock.read().map_err(Refusal::wrong_clock)) {
+                (Write::Observation { reply, .. }, Err(refusal)) => Pending::Observation(Err(refusal), reply),
+                (Write::Webhook(_, reply), Err(refusal)) => Pending::Webhook(Err(refusal), reply),
+                (Write::Observation { mut submission, token, reply }, Ok(time)) => {
+                    let is_payout_request = submission.observation.kind() == Kind::PayoutRequested;
+                    let answer = match token.map(|token| self.keyring.find(&token)) {
+                        Some(None) => Err(Refusal::unknown_token()),
+                        // An allow that no client receives would hold its money until someone reconciles it.
+                        _ if reply.is_closed() && is_payout_request => Err(Refusal::unavailable("nobody waits")),
+                        token => batch.add(&mut submission, token.flatten().as_deref(), time)?,
+                    };
+                    Pending::Observation(answer, reply)
                 }
-                Ok(Judged::Repeat(position)) => Ok(Answer::repeat(first_records(&mut *store, &rows, position)?)),
-                Err(refusal) => Err(refusal),
+                (Write::Webhook(webhook, reply), Ok(time)) => {
+                    Pending::Webhook(Ok(webhook.deliver(&mut batch, &mut self.settings, time)?), reply)
+                }
             });
         }
+        let rows = batch.rows;
         self.commit(&mut *store, &rows)?;
         self.store = Some(store);
-        Ok(answers)
+        Ok(())
     }
 
     fn commit(&mut self, store: &mut dyn Store, rows: &[LogRow]) -> Result<(), StoreError> {
@@ -202,9 +288,10 @@ impl Writer {
         Ok(())
     }
 
-    /// Brings the ledger and the keyring up to the store's head. The caller puts the connection back.
+    /// Brings the ledger, the keyring and the settings up to the store's head. The caller puts the connection back.
     fn synchronize(&mut self, read_head: ReadHead) -> Result<Box<dyn Store>, StoreError> {
         let (mut store, head) = self.reach(read_head)?;
+        self.clock.skew = head.skew;
         if self.ledger.tip != head.tip || !self.is_whole() {
             let before = (self.durable.length > 0 && self.is_whole()).then(|| self.ledger.engine.policy().clone());
             // Read up to the last durable row first, to be sure that the store still holds it.
@@ -219,6 +306,11 @@ impl Writer {
         }
         if self.revision != Some(head.revision) {
             self.keyring.replace(store.tokens()?)?;
+            // An older store is about to be upgraded, which raises its revision.
+            if head.format == store::FORMAT {
+                self.settings = Settings::load(&mut *store)?;
+                self.metrics.set_unprocessed(store.unprocessed_count()?);
+            }
             self.revision = Some(head.revision);
         }
         Ok(store)
@@ -230,6 +322,11 @@ impl Writer {
             let started = Instant::now();
             match read_head(&mut *store) {
                 Ok(head) => return Ok((store, head)),
+                Err(error @ StoreError::Silent(_)) => {
+                    warn(format_args!("{}: {error}; connecting again", self.location));
+                    self.metrics.count_store_failure();
+                    self.revision = None;
+                }
                 Err(error) if started.elapsed() >= limits::STORE_WAIT => return Err(error),
                 Err(_) => self.revision = None,
             }
@@ -253,7 +350,9 @@ impl Writer {
         if is_ahead {
             self.ledger = Ledger::new();
         }
+        self.revision = None;
         self.metrics.count_store_failure();
+        self.metrics.set_store_working(false);
         let fault = error.to_string();
         if self.fault.as_ref().is_none_or(|(told, _)| *told != fault) {
             warn(format_args!("{}: {fault}; answering 503", self.location));
@@ -263,21 +362,8 @@ impl Writer {
 
     fn recover(&mut self) {
         if self.fault.take().is_some() {
-            self.metrics.set_store_working();
+            self.metrics.set_store_working(true);
             notice(format_args!("{}: the store takes writes again", self.location));
         }
     }
-}
-
-fn is_payout_request(write: &Write) -> bool {
-    write.submission.observation.kind() == Kind::PayoutRequested
-}
-
-/// The records that were served for the row at `position`, which may be among those not yet written.
-fn first_records(store: &mut dyn Store, unwritten: &[LogRow], position: u64) -> Result<String, StoreError> {
-    if let Some(row) = unwritten.iter().find(|row| row.position == position) {
-        return Ok(row.records.clone());
-    }
-    let row = store.rows(position - 1, position)?.pop();
-    row.map(|row| row.records).ok_or_else(|| StoreError::damaged(format_args!("observation {position} is missing")))
 }

@@ -73,6 +73,12 @@ impl Client {
         self.get("/v1/observations").is(200).body.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    #[track_caller]
+    pub fn metric(&self, name: &str) -> u64 {
+        let (metrics, start) = (self.get("/metrics").is(200).body, format!("countersign_{name} "));
+        metrics.lines().find_map(|line| line.strip_prefix(&start)).expect(&metrics).parse().unwrap()
+    }
+
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> io::Result<Reply> {
         let mut stream = TcpStream::connect(self.address)?;
         stream.set_read_timeout(Some(Duration::from_secs(60)))?;

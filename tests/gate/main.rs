@@ -17,16 +17,21 @@ macro_rules! on_both_stores {
 mod client;
 mod cluster;
 mod process;
+mod providers;
 mod site;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod access;
+mod callers;
+mod clocks;
 mod crashes;
 mod faults;
+mod histories;
 mod observations;
 mod policies;
 mod races;
+mod stalls;
 mod stores;
 mod views;
 mod webhooks;

@@ -1,6 +1,6 @@
 //! One store in a scratch folder, and the gates that run on it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::ops::Deref;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::client::Client;
 use crate::cluster::Database;
 use crate::process::Process;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, project};
 
 pub const FILE: &str = "gate.db";
 
@@ -107,6 +107,15 @@ impl Site {
                 database.connect().batch_execute(&format!("SET search_path = countersign; {statements}")).unwrap();
             }
             None => rusqlite::Connection::open(self.scratch.path(FILE)).unwrap().execute_batch(statements).unwrap(),
+        }
+    }
+
+    /// The files in `frozen/` were written by the release that brought in their format. Never write them again.
+    pub fn load_frozen(&self, name: &str) {
+        let file = |extension| project(&format!("tests/gate/frozen/{name}.{extension}"));
+        match &self.database {
+            Some(_) => self.sql(&fs::read_to_string(file("sql")).unwrap()),
+            None => drop(fs::copy(file("db"), self.scratch.path(FILE)).unwrap()),
         }
     }
 

@@ -7,10 +7,18 @@ use std::fs;
 use serde_json::json;
 
 use crate::client::{payout, refund};
+use crate::providers::{deliver, serve};
 use crate::site::{FILE, Site, reasons};
 use crate::support::project;
 
-on_both_stores!(a_newer_or_damaged_store_is_refused_untouched, a_store_of_format_1_opens);
+on_both_stores!(
+    a_newer_or_damaged_store_is_refused_untouched,
+    a_store_of_format_1_opens,
+    old_webhooks_are_not_counted_twice,
+    a_failed_upgrade_changes_nothing,
+    a_store_of_format_2_opens,
+    a_log_of_large_rows_is_read_whole
+);
 
 /// All that a refusal could have changed.
 fn contents(site: &Site) -> BTreeMap<OsString, Vec<u8>> {
@@ -57,10 +65,10 @@ fn a_newer_or_damaged_store_is_refused_untouched(site: &Site) {
         site.sql("DELETE FROM log; INSERT INTO log SELECT * FROM sound");
     }
     let running = site.open_gate(&[]);
-    site.sql(if site.database.is_some() { "UPDATE head SET format = 2" } else { "PRAGMA user_version = 2" });
+    site.sql(if site.database.is_some() { "UPDATE head SET format = 99" } else { "PRAGMA user_version = 99" });
     running.post(payout("U", "a1")).is(503);
     drop(running);
-    is_refused_untouched(site, "has format 2");
+    is_refused_untouched(site, "has format 99");
 }
 
 #[test]
@@ -115,12 +123,8 @@ fn a_bad_url_is_refused_without_its_password() {
     assert!(contents(&site).is_empty());
 }
 
-/// The files in `frozen/` were written by the release that brought in their format. Never write them again.
 fn a_store_of_format_1_opens(site: &Site) {
-    match &site.database {
-        Some(_) => site.sql(&fs::read_to_string(project("tests/gate/frozen/format-1.sql")).unwrap()),
-        None => drop(fs::copy(project("tests/gate/frozen/format-1.db"), site.scratch.path(FILE)).unwrap()),
-    }
+    site.load_frozen("format-1");
     let gate = site.gate(&[]);
     let app = gate.bearing(&format!("csg_{}", "1".repeat(64)));
     gate.bearing(&format!("csg_{}", "2".repeat(64))).get("/v1/tickets/T-1").refuses(401, "revoked");
@@ -135,4 +139,61 @@ fn a_store_of_format_1_opens(site: &Site) {
     assert!(reasons(&app.record(payout("T-1", "next"))).contains(&"in_flight"));
     app.record(refund("new", "new", "400"));
     assert_eq!(reasons(&app.record(payout("new", "a1"))), ["approval_missing", "budget_exceeded"]);
+}
+
+fn old_webhooks_are_not_counted_twice(site: &Site) {
+    site.load_frozen("format-1-webhooks");
+    let gate = serve(site, &["--no-auth"]);
+    let test_event = json!({"id": "evt_t", "type": "review.opened", "created": 1, "livemode": false,
+        "data": {"object": {"id": "prv_1", "charge": "ch_1"}}});
+    assert_eq!(deliver(&gate, &test_event)["observations"], json!([]));
+    let (before, sent) = (gate.log().len(), project("tests/gate/frozen/format-1-webhooks.sent.jsonl"));
+    for body in fs::read_to_string(sent).unwrap().lines() {
+        let receipt = deliver(&gate, &body.parse().unwrap());
+        assert!(receipt["unprocessed"].is_null(), "{receipt}");
+    }
+    // The events now say more about their orders, but no refund or dispute is news.
+    for line in &gate.log()[before..] {
+        let kind = line["kind"].as_str().unwrap();
+        assert!(kind.starts_with("order.") || kind == "capture.observed", "{line}");
+    }
+    // Each order was paid 100.00 and refunded 30.00.
+    for order in ["ch_1", "P1"] {
+        for (amount, expected) in [("70.01", vec!["exceeds_order_total"]), ("70", vec![])] {
+            let ticket = format!("{order}-{amount}");
+            gate.record(refund(&ticket, order, amount));
+            assert_eq!(reasons(&gate.record(payout(&ticket, "a1"))), expected, "{ticket}");
+        }
+    }
+}
+
+fn a_failed_upgrade_changes_nothing(site: &Site) {
+    site.load_frozen("format-1-webhooks");
+    site.sql("CREATE TABLE unprocessed (in_the_way text)");
+    site.refuses_to_serve(&[], "already exists");
+    site.sql("DROP TABLE unprocessed");
+    assert_eq!(site.open_gate(&[]).get("/v1/tickets/T-1").json()["status"], "paid");
+}
+
+fn a_store_of_format_2_opens(site: &Site) {
+    site.load_frozen("format-2");
+    site.token("list").exits(0).says("only on its own tickets");
+    site.refuses_to_serve(&["--provider-mode", "test"], "is in live mode");
+    let gate = site.open_gate(&[]);
+    assert_eq!(gate.log()[2]["stated_id"], "evt_1");
+    assert_eq!(gate.get("/v1/webhooks/unprocessed").json()["items"][0]["hold"]["order"], "ch_1");
+    gate.record(refund("T", "pi_1", "5"));
+    assert_eq!(reasons(&gate.record(payout("T", "a1"))), ["disputed"]);
+}
+
+/// A page is cut by its bytes, so that a restart needs little memory.
+fn a_log_of_large_rows_is_read_whole(site: &Site) {
+    let gate = site.open_gate(&[]);
+    for ticket in ["A", "B", "C", "D", "E"] {
+        let mut sent = refund(ticket, "O", "5");
+        sent["evidence"] = json!("x".repeat(600_000));
+        gate.record(sent);
+    }
+    drop(gate);
+    assert_eq!(site.open_gate(&[]).log().len(), 6);
 }

@@ -1,71 +1,21 @@
 //! Signed webhooks from Stripe and Adyen.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use crate::client::{Client, Reply, approval, observation, payout, refund};
-use crate::site::{Gate, Site, reasons};
+use crate::client::{approval, observation, payout, refund};
+use crate::providers::{
+    STRIPE_SECRET, adyen_item, charge_event, deliver, from_adyen, from_stripe, now, serve, stripe_event,
+    stripe_signature, to_stripe_route,
+};
+use crate::site::{Site, reasons};
 
-const STRIPE_SECRET: &str = "whsec_for_the_tests";
-const ADYEN_KEY: &str = "00112233445566778899AABBCCDDEEFF";
-
-on_both_stores!(a_refund_runs_end_to_end_with_stripe, a_refund_and_a_dispute_run_end_to_end_with_adyen);
-
-fn serve(site: &Site, args: &[&str]) -> Gate {
-    let stripe = ("COUNTERSIGN_STRIPE_WEBHOOK_SECRET", format!("whsec_old, {STRIPE_SECRET},"));
-    site.start(site.serve().args(args).envs([stripe, ("COUNTERSIGN_ADYEN_HMAC_KEY", ADYEN_KEY.to_owned())]))
-}
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
-}
-
-fn sign(key: &[u8], text: &str) -> Vec<u8> {
-    Hmac::<sha2::Sha256>::new_from_slice(key).unwrap().chain_update(text).finalize().into_bytes().to_vec()
-}
-
-fn stripe_event(id: &str, kind: &str, object: Value) -> String {
-    format!("{:#}\n", json!({"id": id, "object": "event", "type": kind, "created": now(), "data": {"object": object}}))
-}
-
-fn charge_event() -> String {
-    let charge = json!({"id": "ch_1", "amount_captured": 20000, "currency": "usd", "captured": true});
-    stripe_event("evt_1", "charge.succeeded", charge)
-}
-
-fn stripe_signature(secret: &str, sent: i64, body: &str) -> String {
-    format!("t={sent},v1=00,v1={}", hex::encode(sign(secret.as_bytes(), &format!("{sent}.{body}"))))
-}
-
-fn to_stripe_route(gate: &Client, signature: &str, body: &str) -> Reply {
-    gate.with("Stripe-Signature", signature).send("POST", "/v1/webhooks/stripe", body.as_bytes()).unwrap()
-}
-
-fn from_stripe(gate: &Client, body: &str) -> Reply {
-    to_stripe_route(gate, &stripe_signature(STRIPE_SECRET, now(), body), body)
-}
-
-/// An empty `original` is left out.
-fn adyen_item(code: &str, reference: &str, original: &str, value: u32) -> Value {
-    let text = format!("{reference}:{original}:Shop:order:7:{value}:USD:{code}:true");
-    let signature = BASE64_STANDARD.encode(sign(&hex::decode(ADYEN_KEY).unwrap(), &text));
-    let mut item = json!({
-        "eventCode": code, "success": "true", "pspReference": reference, "merchantAccountCode": "Shop",
-        "merchantReference": "order:7", "amount": {"value": value, "currency": "USD"},
-        "eventDate": jiff::Timestamp::now().to_string(), "additionalData": {"hmacSignature": signature},
-    });
-    if !original.is_empty() {
-        item["originalReference"] = json!(original);
-    }
-    item
-}
-
-fn from_adyen(gate: &Client, items: &[Value]) -> Reply {
-    let items: Vec<_> = items.iter().map(|item| json!({"NotificationRequestItem": item})).collect();
-    let body = json!({"live": "false", "notificationItems": items}).to_string();
-    gate.send("POST", "/v1/webhooks/adyen", body.as_bytes()).unwrap()
-}
+on_both_stores!(
+    a_refund_runs_end_to_end_with_stripe,
+    a_refund_and_a_dispute_run_end_to_end_with_adyen,
+    an_item_that_cannot_be_taken_is_acknowledged_and_kept,
+    a_live_event_ends_test_mode_for_every_gate,
+    a_fixed_mode_is_remembered,
+);
 
 fn a_refund_runs_end_to_end_with_stripe(site: &Site) {
     let app = site.add_token("app --kinds refund.requested,payout.requested,payout.dispatched --requester bot --read");
@@ -138,8 +88,8 @@ fn stripe_must_have_signed_this_body_just_now() {
     ] {
         to_stripe_route(&gate, &signature, &body).refuses(401, cause);
     }
-    from_stripe(&gate, &body.replace("20000", "-1")).refuses(400, "amount");
-    assert!(site.stderr().contains("a signed webhook from stripe was refused") && !site.stderr().contains("whsec"));
+    from_stripe(&gate, &body.replace("20000", "-1")).is(200);
+    assert!(site.stderr().contains("a signed item from stripe cannot be taken") && !site.stderr().contains("whsec"));
     assert_eq!(gate.log().len(), 1);
     to_stripe_route(&gate, &stripe_signature("whsec_old", now(), &body), &body).is(200);
 }
@@ -173,4 +123,62 @@ fn with_no_secret_no_webhook_is_taken() {
     to_stripe_route(&gate, &stripe_signature("", now(), &body), &body).refuses(403, "STRIPE_WEBHOOK_SECRET is not set");
     from_adyen(&gate, &[adyen_item("AUTHORISATION", "P1", "", 1)]).refuses(403, "ADYEN_HMAC_KEY is not set");
     assert_eq!(gate.log().len(), 1);
+}
+
+fn an_item_that_cannot_be_taken_is_acknowledged_and_kept(site: &Site) {
+    let gate = serve(site, &["--no-auth"]);
+    let mut dispute = adyen_item("CHARGEBACK", "D1", "P1", 9000);
+    dispute["eventDate"] = json!("soon");
+    let payment = |value| adyen_item("AUTHORISATION", "P2", "", value);
+    let batch = [dispute, payment(9000), payment(8000), adyen_item("CHARGEBACK", "D3", "P3", 1)];
+    assert!(from_adyen(&gate, &batch).is(200).body.contains("[accepted]"));
+    from_stripe(&gate, "not JSON").is(200);
+    for order in ["P1", "P2", "P3"] {
+        gate.record(refund(order, order, "90"));
+        assert_eq!(gate.record(payout(order, "a1"))["proceed"], order == "P2", "{order}");
+    }
+    drop(gate);
+
+    let gate = serve(site, &["--no-auth"]);
+    let listed = gate.get("/v1/webhooks/unprocessed").is(200).json();
+    let [dispute, conflict, garbled] = &listed["items"].as_array().unwrap()[..] else { panic!("{listed}") };
+    assert!(conflict["cause"].as_str().unwrap().contains("other values") && conflict["hold"].is_null());
+    assert_eq!((&garbled["body"], &dispute["hold"]["order"]), (&json!("not JSON"), &json!("P1")));
+    assert_eq!(gate.get("/v1/webhooks/unprocessed?after=2").json()["items"], json!([garbled]));
+
+    let mut lift = observation("lift", "dispute.closed", dispute["hold"].clone());
+    lift["payload"]["outcome"] = json!("won");
+    gate.record(lift);
+    from_adyen(&gate, &batch).is(200);
+    assert_eq!(gate.record(payout("P1", "a2"))["proceed"], true);
+    assert_eq!(gate.metric("webhooks_unprocessed"), 3);
+    site.replay(&gate).exits(0);
+}
+
+fn stripe_in_mode(id: &str, kind: &str, is_live: bool) -> Value {
+    let dispute = json!({"id": id, "charge": id, "status": "needs_response"});
+    json!({"id": id, "type": kind, "created": now(), "livemode": is_live, "data": {"object": dispute}})
+}
+
+fn is_taken(gate: &crate::client::Client, id: &str, is_live: bool) -> bool {
+    deliver(gate, &stripe_in_mode(id, "charge.dispute.created", is_live))["observations"] != json!([])
+}
+
+fn a_live_event_ends_test_mode_for_every_gate(site: &Site) {
+    let (one, other) = (serve(site, &["--no-auth"]), serve(site, &["--no-auth"]));
+    assert!(is_taken(&other, "first", false));
+    // It gives no observation, so the log cannot be what remembers it.
+    deliver(&one, &stripe_in_mode("live", "customer.created", true));
+    assert!(!is_taken(&other, "second", false) && !is_taken(&serve(site, &["--no-auth"]), "third", false));
+    assert!(is_taken(&other, "real", true));
+    assert_eq!(other.metric("webhooks_other_mode_total"), 1);
+    site.refuses_to_serve(&["--provider-mode", "test"], "is in live mode");
+}
+
+fn a_fixed_mode_is_remembered(site: &Site) {
+    for (mode, is_live) in [("test", false), ("live", true)] {
+        drop(serve(site, &["--provider-mode", mode]));
+        let gate = serve(site, &["--no-auth"]);
+        assert!(!is_taken(&gate, "other", !is_live) && is_taken(&gate, mode, is_live), "{mode}");
+    }
 }

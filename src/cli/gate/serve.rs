@@ -12,6 +12,7 @@ use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
 use crate::gate::{Access, Server, Writer};
 use crate::input::{POLICY_FILE, load_policy};
+use crate::mapping::ProviderMode;
 use crate::model::text::counted;
 use crate::render::terminal::{notice, warn};
 
@@ -33,6 +34,9 @@ pub(in crate::cli) struct Args {
     /// Ask for no token, so that any program on this machine may state anything; loopback only
     #[arg(long)]
     no_auth: bool,
+    /// Take only the providers' live events, or only their test events; the store remembers it [default: both, until a live one comes]
+    #[arg(long, value_name = "live|test")]
+    provider_mode: Option<ProviderMode>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -54,6 +58,9 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 
     let location = args.store.prepare(Missing::Create)?;
     let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    if let Some(mode) = args.provider_mode {
+        writer.fix_provider_mode(mode).map_err(|cause| Failure::at(&location, cause))?;
+    }
     settle_policy(&mut writer, &location, chosen.as_ref())?;
     describe(&writer, &location, access);
     let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));
@@ -82,6 +89,9 @@ fn describe(writer: &Writer, location: &Location, access: Access) {
     let (observations, policy) = (counted(writer.observations(), "observation"), writer.policy());
     notice(format_args!("{location}: {observations}, policy {:?}", policy.map(Policy::name).unwrap_or_default()));
     policy.iter().flat_map(|policy| policy.warnings()).for_each(warn);
+    if writer.provider_mode() == Some(ProviderMode::Test) {
+        warn("the store is in test mode, so live events are ignored; to end that, give --provider-mode live");
+    }
     match writer.unsettled_attempts() {
         0 => {}
         count => notice(format_args!("{} reserved with no known outcome; see /v1/attempts", counted(count, "attempt"))),

@@ -57,6 +57,17 @@ struct Grant {
     /// Let it read the log, the listings, explanations and the report
     #[arg(long)]
     read: bool,
+    /// Let it act only on tickets that it began, and report only on attempts that were allowed; use it for every agent
+    #[arg(long)]
+    own_tickets: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Listed<'t> {
+    #[serde(flatten)]
+    token: &'t Token,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
@@ -77,20 +88,30 @@ pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
 }
 
 fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
-    let Grant { name, kinds, requester, agent, reviewer, role, read } = grant;
+    let Grant { name, kinds, requester, agent, reviewer, role, read, own_tickets } = grant;
     tokens::check_name(&name).map_err(Failure::new)?;
-    let scope = Scope { kinds, requester, agent, reviewer, role, read }.checked().map_err(Failure::new)?;
+    let scope = Scope { kinds, requester, agent, reviewer, role, read, own_tickets }.checked().map_err(Failure::new)?;
     let location = store.prepare(Missing::Create)?;
     let secret = tokens::add(&location, &name, &scope).map_err(|cause| Failure::at(&location, cause))?;
     let lost = |cause| Failure::at(format_args!("token {name} was added but cannot be printed, so revoke it"), cause);
     writeln!(io::stdout(), "{secret}").map_err(lost)?;
     terminal::notice(format_args!("Added {name} to {location}. The token cannot be shown again."));
+    unconfined(&scope).into_iter().for_each(|warning| terminal::warn(format_args!("{name} {warning}")));
     Ok(Exit::Fine)
+}
+
+/// The warning for an agent's token that can act on other requesters' tickets.
+fn unconfined(scope: &Scope) -> Option<&'static str> {
+    let warning = "asks for refunds and lacks --own-tickets, so it can act on anyone's ticket";
+    (scope.asks_as().is_some() && !scope.own_tickets).then_some(warning)
 }
 
 fn list_json(tokens: &[Token]) -> io::Result<()> {
     let mut out = terminal::plain_output();
-    tokens.iter().try_for_each(|token| json_lines::write_line(&mut out, token))?;
+    for token in tokens {
+        let warning = unconfined(&token.scope).filter(|_| token.revoked_at.is_none());
+        json_lines::write_line(&mut out, &Listed { token, warning })?;
+    }
     out.flush()
 }
 
@@ -108,6 +129,12 @@ fn list_text(tokens: &[Token]) -> io::Result<()> {
         scope.identity().try_for_each(|(field, value)| writeln!(out, "  as {field} {}", Safe(value)))?;
         if scope.read {
             writeln!(out, "  reads the log")?;
+        }
+        if scope.own_tickets {
+            writeln!(out, "  acts only on its own tickets")?;
+        }
+        if let Some(warning) = unconfined(scope).filter(|_| revoked_at.is_none()) {
+            writeln!(out, "  warning: it {warning}")?;
         }
     }
     out.flush()

@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, HeaderName, Method, Uri, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Shared;
+use super::lobby::Visitor;
 use crate::gate::refusal::Refusal;
 use crate::gate::tokens::{PREFIX, Token, TokenHash};
 use crate::model::text::quoted;
@@ -25,7 +26,7 @@ pub(crate) enum Access {
 pub(super) struct Caller(pub(super) Option<Arc<Token>>);
 
 /// A caller whose token is live at this moment.
-pub(super) struct Viewer(Option<Arc<Token>>);
+pub(super) struct Viewer(pub(super) Option<Arc<Token>>);
 
 /// A viewer who may read the whole log.
 pub(super) struct Reader;
@@ -79,6 +80,10 @@ fn presented(request: &Parts) -> Result<TokenHash, Refusal> {
     if secret.starts_with(PREFIX) { Ok(TokenHash::of(&secret)) } else { Err(Refusal::unknown_token()) }
 }
 
+fn leave_lobby(request: &Parts) {
+    request.extensions.get().into_iter().for_each(Visitor::leave_lobby);
+}
+
 impl Shared {
     /// The token, by the store as it is now.
     pub(super) async fn live_token(&self, hash: TokenHash) -> Result<Arc<Token>, Refusal> {
@@ -95,10 +100,12 @@ impl FromRequestParts<Arc<Shared>> for Caller {
             return Ok(Self(None));
         }
         let hash = presented(request)?;
-        match gate.queue.keyring.find(&hash) {
-            Some(token) => Ok(Self(Some(token))),
-            None => gate.live_token(hash).await.map(Some).map(Self),
-        }
+        let token = match gate.queue.keyring.find(&hash) {
+            Some(token) => token,
+            None => gate.live_token(hash).await?,
+        };
+        leave_lobby(request);
+        Ok(Self(Some(token)))
     }
 }
 
@@ -106,10 +113,12 @@ impl FromRequestParts<Arc<Shared>> for Viewer {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, gate: &Arc<Shared>) -> Result<Self, Refusal> {
-        match gate.access {
-            Access::Open => Ok(Self(None)),
-            Access::Tokens => gate.live_token(presented(request)?).await.map(Some).map(Self),
-        }
+        let token = match gate.access {
+            Access::Open => None,
+            Access::Tokens => Some(gate.live_token(presented(request)?).await?),
+        };
+        leave_lobby(request);
+        Ok(Self(token))
     }
 }
 

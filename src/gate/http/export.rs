@@ -5,25 +5,17 @@ use std::io;
 use axum::body::Body;
 use axum::extract::State;
 use axum::response::Response;
-use serde::Deserialize;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::access::Reader;
-use super::{Gate, Parameters, typed};
+use super::parameters::{Parameters, Range};
+use super::{Gate, typed};
 use crate::gate::limits;
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, LogReader, StoreError, Tip};
 use crate::render::terminal::warn;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Range {
-    /// How many lines the caller has already.
-    #[serde(default)]
-    after: u64,
-}
 
 /// The log as it was when the request came.
 pub(super) async fn log(

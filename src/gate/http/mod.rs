@@ -4,24 +4,26 @@ mod access;
 mod body;
 mod export;
 mod history;
+mod lobby;
 mod observations;
+mod parameters;
 mod server;
 mod tickets;
 mod webhooks;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 pub(crate) use access::Access;
 use access::Caller;
 use axum::Router;
-use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use serde::de::DeserializeOwned;
 pub(crate) use server::Server;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::limits;
 use super::providers::Secrets;
@@ -39,6 +41,8 @@ struct Shared {
     /// For reads of the log, which have connections of their own.
     location: Location,
     long_reads: Arc<Semaphore>,
+    /// When the alerts may be counted again. It is locked while they are.
+    next_alert_count: Arc<Mutex<Option<Instant>>>,
 }
 
 type Gate = State<Arc<Shared>>;
@@ -46,15 +50,14 @@ type Gate = State<Arc<Shared>>;
 /// The id in a route's path.
 struct Id(String);
 
-/// A route's query parameters.
-struct Parameters<T>(T);
-
 fn routes(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/v1/observations", post(observations::record).get(export::log))
         .route("/v1/observations/{id}/explanation", get(history::explanation))
         .route("/v1/webhooks/stripe", post(webhooks::stripe))
         .route("/v1/webhooks/adyen", post(webhooks::adyen))
+        .route("/v1/webhooks/unprocessed", get(webhooks::unprocessed))
+        .route("/v1/alerts", get(tickets::alerted))
         .route("/v1/tickets/{id}", get(tickets::one))
         .route("/v1/intents", get(tickets::due))
         .route("/v1/attempts", get(tickets::unsettled))
@@ -75,14 +78,18 @@ fn typed(content_type: &'static str, body: impl IntoResponse) -> Response {
 
 async fn health(State(gate): Gate) -> Result<Response, Refusal> {
     gate.queue.look(|_| ()).await?;
+    if let Some(fault) = gate.queue.metrics.clock_fault() {
+        return Err(Refusal::wrong_clock(fault));
+    }
     match gate.queue.metrics.store_is_working() {
         true => Ok(typed(JSON, r#"{"status":"ok"}"#)),
         false => Err(Refusal::store_failed()),
     }
 }
 
-/// It does not wait for the store: the figures matter most when that is down.
+/// It does not wait long for the store: the figures matter most when that is down.
 async fn metrics(State(gate): Gate, _: Caller) -> Response {
+    tickets::count_alerts(&gate).await;
     typed("text/plain; version=0.0.4; charset=utf-8", gate.queue.metrics.to_string())
 }
 
@@ -99,14 +106,5 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
         let Path(id) = Path::<String>::from_request_parts(parts, state).await.map_err(Refusal::bad_input)?;
         Ok(Self(id.trim().to_owned()))
-    }
-}
-
-impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
-        let parameters = Query::try_from_uri(&parts.uri).map_err(|cause| Refusal::bad_input(cause.body_text()));
-        parameters.map(|Query(parameters)| Self(parameters))
     }
 }

@@ -17,10 +17,11 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::{self, Runtime};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
-use super::{Access, Shared, routes};
+use super::lobby::{Lobby, Visitor};
+use super::{Access, Shared, parameters, routes};
 use crate::gate::providers::Secrets;
 use crate::gate::{Writer, limits};
 use crate::render::terminal::warn;
@@ -53,7 +54,8 @@ impl Server {
         let location = writer.location.clone();
         let (queue, writer_ended) = writer.start()?;
         let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
-        let shared = Arc::new(Shared { queue, access, secrets, location, long_reads });
+        let shared =
+            Arc::new(Shared { queue, access, secrets, location, long_reads, next_alert_count: Arc::default() });
         let served = runtime.block_on(async {
             let stop = stop_signal()?;
             ready(listener.local_addr()?);
@@ -82,15 +84,21 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(limits::CONNECTIONS as u32)
 }
 
-/// At the limit, further connections wait in the system's backlog.
+/// At the limit, a new connection takes the place of an anonymous one. With none, it waits.
 async fn accept(listener: TcpListener, site: Site) {
-    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
-    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+    let (places, lobby) = (Arc::new(Semaphore::new(limits::CONNECTIONS)), Lobby::default());
+    for number in 0.. {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let site = site.clone();
+                let place = make_room(&places, &lobby).await;
+                let (site, (visitor, evicted)) = (site.clone(), lobby.enter(number));
                 tokio::spawn(async move {
-                    let _ = timeout(2 * limits::CONNECTION_AGE, site.converse(stream)).await;
+                    tokio::select! {
+                        biased;
+                        Ok(()) = evicted => {}
+                        _ = timeout(2 * limits::CONNECTION_AGE, site.converse(stream, &visitor)) => {}
+                    }
+                    visitor.leave_lobby();
                     drop(place);
                 });
             }
@@ -102,13 +110,27 @@ async fn accept(listener: TcpListener, site: Site) {
     }
 }
 
+async fn make_room(places: &Arc<Semaphore>, lobby: &Lobby) -> OwnedSemaphorePermit {
+    loop {
+        if places.available_permits() == 0 {
+            lobby.evict_oldest();
+        }
+        if let Ok(Ok(place)) = timeout(limits::ANONYMOUS_GRACE / 10, Arc::clone(places).acquire_owned()).await {
+            return place;
+        }
+    }
+}
+
 impl Site {
-    async fn converse(self, stream: TcpStream) {
+    async fn converse(self, stream: TcpStream, visitor: &Visitor) {
         let _ = stream.set_nodelay(true);
         let mut stopping = self.stopping.clone();
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_WAIT).max_header_size(limits::HEADER_BYTES);
-        let answer = service_fn(|request| self.answer(request));
+        let answer = service_fn(|mut request: Request<Incoming>| {
+            request.extensions_mut().insert(visitor.clone());
+            self.answer(request)
+        });
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
         tokio::select! {
             _ = &mut connection => return,
@@ -121,9 +143,14 @@ impl Site {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let mut response = match self.shared.access.admits(request.uri(), request.headers()) {
+        let admitted = self.shared.access.admits(request.uri(), request.headers());
+        let mut response = match admitted.and_then(|()| parameters::check(request.method(), request.uri())) {
             Ok(()) => self.routes.call(request).await?,
-            Err(refusal) => refusal.into_response(),
+            Err(refusal) => {
+                // Many clients hear no answer until they have sent their body.
+                let _ = super::body::text(axum::body::Body::new(request.into_body())).await;
+                refusal.into_response()
+            }
         };
         if !response.status().is_success() {
             self.shared.queue.metrics.count_refusal(response.status().as_u16());

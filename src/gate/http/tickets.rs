@@ -1,6 +1,7 @@
-//! Ticket status, due intents and unsettled attempts, from the writer's own engine.
+//! Ticket status, due intents, alerts and unsettled attempts, from the writer's own engine.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Json;
 use axum::extract::State;
@@ -8,7 +9,8 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 
 use super::access::{Reader, Viewer};
-use super::{Gate, Id, JSON, Parameters, Shared, typed};
+use super::parameters::Parameters;
+use super::{Gate, Id, JSON, Shared, typed};
 use crate::gate::ledger::Ledger;
 use crate::gate::limits;
 use crate::gate::refusal::Refusal;
@@ -23,8 +25,12 @@ pub(super) struct DueFilter {
     intent: Option<String>,
 }
 
-pub(super) async fn one(State(gate): Gate, _: Viewer, Id(id): Id) -> Result<Json<TicketStanding>, Refusal> {
+pub(super) async fn one(State(gate): Gate, Viewer(token): Viewer, Id(id): Id) -> Result<Json<TicketStanding>, Refusal> {
+    let confined = token.filter(|token| token.scope.own_tickets && !token.scope.read);
     let standing = gate.queue.look(move |ledger| match ledger.engine.view().ticket_named(&id) {
+        Some(ticket) if confined.is_some_and(|token| !ledger.callers.began(&token, ticket)) => {
+            Err(Refusal::forbidden("a token with --own-tickets and no --read may see only tickets that it began"))
+        }
         Some(ticket) => Ok(Json(TicketStanding::of(ledger, ticket))),
         None => Err(Refusal::not_found(format_args!("no ticket is named {}", quoted(&id)))),
     });
@@ -41,7 +47,36 @@ pub(super) async fn due(
 }
 
 pub(super) async fn unsettled(State(gate): Gate, _: Reader) -> Result<Response, Refusal> {
-    list(&gate, "attempts", |ledger, ticket| UnsettledAttempt::on(ledger.engine.view(), ticket).collect()).await
+    list(&gate, "attempts", |ledger, ticket| UnsettledAttempt::on(ledger, ticket).collect()).await
+}
+
+pub(super) async fn alerted(State(gate): Gate, _: Reader) -> Result<Response, Refusal> {
+    list(&gate, "tickets", with_alerts).await
+}
+
+fn with_alerts(ledger: &Ledger, ticket: Ticket) -> Vec<TicketStanding> {
+    Vec::from_iter(TicketStanding::if_alerted(ledger, ticket))
+}
+
+/// Brings the metrics' count up to date if that is quick. Otherwise it goes on, for the next reader of the metrics.
+pub(super) async fn count_alerts(gate: &Arc<Shared>) {
+    const WAIT: Duration = Duration::from_millis(500);
+    /// A count reads every ticket, so a slow one is followed by a rest this many times as long.
+    const REST: u32 = 20;
+    let Ok(mut next) = Arc::clone(&gate.next_alert_count).try_lock_owned() else { return };
+    if next.is_some_and(|next| Instant::now() < next) {
+        return;
+    }
+    let gate = Arc::clone(gate);
+    let count = tokio::spawn(async move {
+        let (started, mut alerts) = (Instant::now(), 0);
+        let add = |ticket: TicketStanding| alerts += ticket.alert_count();
+        if visit(&gate, with_alerts, add).await.is_ok() {
+            gate.queue.metrics.set_alerts(alerts);
+            *next = (started.elapsed() > WAIT).then(|| started + started.elapsed() * REST);
+        }
+    });
+    let _ = tokio::time::timeout(WAIT, count).await;
 }
 
 fn known_intent(name: &str) -> Result<&'static str, Refusal> {
@@ -51,28 +86,33 @@ fn known_intent(name: &str) -> Result<&'static str, Refusal> {
     intents.iter().copied().find(|known| *known == name).ok_or_else(unknown)
 }
 
-/// `{"NAME": [...]}` over every ticket, oldest first. It takes a few tickets at a time, so commits go on between.
+/// `{"NAME": [...]}` over every ticket, oldest first.
 async fn list<T: Serialize + Send + 'static>(
     gate: &Arc<Shared>,
     name: &str,
     items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
 ) -> Result<Response, Refusal> {
     let _turn = gate.turn_at_a_long_read().await?;
+    let mut found = Vec::new();
+    visit(gate, items, |item| found.push(serde_json::to_string(&item).expect("a listing has only text keys"))).await?;
+    Ok(typed(JSON, format!("{{\"{name}\":[{}]}}\n", found.join(","))))
+}
+
+/// Gives `each` the items of every ticket. It takes a few tickets at a time, so commits go on between.
+async fn visit<T: Send + 'static>(
+    gate: &Shared,
+    items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
+    mut each: impl FnMut(T),
+) -> Result<(), Refusal> {
     let existing = gate.queue.look(|ledger| (ledger.created, ledger.engine.view().tickets().collect::<Vec<_>>()));
     let (created, tickets) = existing.await?;
-    let mut json = format!("{{\"{name}\":[").into_bytes();
     for tickets in tickets.chunks(limits::TICKETS_PER_TURN).map(<[_]>::to_vec) {
         let found = gate.queue.look(move |ledger| {
             // A ledger that was read again after a fault may number its tickets otherwise.
             let is_same = ledger.created == created;
             is_same.then(|| tickets.into_iter().flat_map(|ticket| items(ledger, ticket)).collect::<Vec<_>>())
         });
-        for item in found.await?.ok_or_else(Refusal::store_failed)? {
-            serde_json::to_writer(&mut json, &item).map_err(Refusal::unavailable)?;
-            json.push(b',');
-        }
+        found.await?.ok_or_else(Refusal::store_failed)?.into_iter().for_each(&mut each);
     }
-    json.pop_if(|last| *last == b',');
-    json.extend(b"]}\n");
-    Ok(typed(JSON, json))
+    Ok(())
 }

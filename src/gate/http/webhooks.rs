@@ -1,26 +1,28 @@
-//! `POST /v1/webhooks/stripe` and `/adyen`. The provider's signature stands in for a token.
+//! The routes under `/v1/webhooks`. For a provider, its signature stands in for a token.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName};
+use axum::{Extension, Json};
 use serde::Serialize;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
-use super::access::only;
+use super::access::{Reader, only};
+use super::lobby::Visitor;
+use super::parameters::{Parameters, Range};
 use super::{Gate, Shared, body};
-use crate::Observation;
 use crate::gate::refusal::Refusal;
-use crate::gate::submission::Submission;
-use crate::mapping::Mapping;
-use crate::model::Field;
+use crate::gate::store::{Location, StoreError};
+use crate::gate::webhook::{Delivery, Unprocessed, Webhook};
 use crate::render::terminal::warn;
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Receipt {
     observations: Vec<Recorded>,
-    /// What gave no observation, and why. It is acknowledged, or the provider would send it for days.
     ignored: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unprocessed: Vec<Unprocessed>,
     /// Adyen's older integrations look for `[accepted]` in the body.
     #[serde(rename = "notificationResponse", skip_serializing_if = "Option::is_none")]
     acknowledgement: Option<&'static str>,
@@ -31,56 +33,66 @@ struct Recorded {
     id: String,
     records: Box<RawValue>,
     replayed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
-/// An observation, with the event that it came from as evidence.
-#[derive(Serialize)]
-struct Sourced<'s> {
-    #[serde(flatten)]
-    observation: &'s Observation,
-    event: &'s RawValue,
-}
-
-pub(super) async fn stripe(State(gate): Gate, headers: HeaderMap, body: Body) -> Result<Json<Receipt>, Refusal> {
+pub(super) async fn stripe(
+    State(gate): Gate,
+    Extension(visitor): Extension<Visitor>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Refusal> {
     let signature = only(&headers, HeaderName::from_static("stripe-signature"));
     let events = gate.secrets.stripe_events(signature, body::text(body).await?)?;
-    receive(&gate, "stripe", &events).await.map(Json)
+    receive(&gate, &visitor, "stripe", &events).await.map(Json)
 }
 
-pub(super) async fn adyen(State(gate): Gate, body: Body) -> Result<Json<Receipt>, Refusal> {
+pub(super) async fn adyen(
+    State(gate): Gate,
+    Extension(visitor): Extension<Visitor>,
+    body: Body,
+) -> Result<Json<Receipt>, Refusal> {
     let events = gate.secrets.adyen_events(&body::text(body).await?)?;
-    Ok(Json(Receipt { acknowledgement: Some("[accepted]"), ..receive(&gate, "adyen", &events).await? }))
+    Ok(Json(Receipt { acknowledgement: Some("[accepted]"), ..receive(&gate, &visitor, "adyen", &events).await? }))
 }
 
-/// One event that is refused does not keep the others out. The provider sends them all again, which does no harm.
-async fn receive(gate: &Shared, provider: &str, events: &[String]) -> Result<Receipt, Refusal> {
-    let (mut receipt, mut first_refusal) = (Receipt::default(), None);
-    for event in events {
-        match record(gate, provider, event, &mut receipt).await {
-            Ok(()) => {}
-            Err(refusal) if refusal.status.is_server_error() => return Err(refusal),
-            Err(refusal) => {
-                warn(format_args!("a signed webhook from {provider} was refused: {}", refusal.cause));
-                first_refusal.get_or_insert(refusal);
-            }
-        }
-    }
-    first_refusal.map_or(Ok(receipt), Err)
-}
-
-async fn record(gate: &Shared, provider: &str, event: &str, receipt: &mut Receipt) -> Result<(), Refusal> {
-    let mapped = Mapping::built_in(provider).ok_or_else(|| Refusal::not_found("no such mapping"))?.apply(event)?;
-    receipt.ignored.extend(mapped.ignored.iter().map(|(kind, reason)| format!("{kind}: {reason}")));
-    receipt.ignored.extend(mapped.unmatched.iter().map(|kind| format!("{kind}: the mapping has no entry for it")));
-    let (event, actor) = (serde_json::from_str(event).map_err(Refusal::bad_input)?, format!("webhook:{provider}"));
-    for mut observation in mapped.observations {
-        if observation.text(Field::Dispute).is_some() {
-            observation = gate.queue.look(|ledger| ledger.on_its_order(&observation).unwrap_or(observation)).await?;
-        }
-        let json = serde_json::to_string(&Sourced { observation: &observation, event }).map_err(Refusal::bad_input)?;
-        let answer = gate.queue.write(Submission::from_json(&json, Some(&actor))?, None).await?;
+async fn receive(
+    gate: &Shared,
+    visitor: &Visitor,
+    provider: &'static str,
+    events: &[String],
+) -> Result<Receipt, Refusal> {
+    visitor.leave_lobby();
+    let Delivery { answers, ignored, unprocessed, .. } = gate.queue.deliver(Webhook::map(provider, events)?).await?;
+    let mut observations = Vec::new();
+    for (id, answer) in answers {
         let records = RawValue::from_string(answer.records).map_err(|_| Refusal::store_failed())?;
-        receipt.observations.push(Recorded { id: observation.id().to_owned(), records, replayed: answer.replayed });
+        observations.push(Recorded { id, records, replayed: answer.replayed, warnings: answer.warnings });
     }
-    Ok(())
+    Ok(Receipt { observations, ignored, unprocessed, acknowledgement: None })
+}
+
+pub(super) async fn unprocessed(
+    State(gate): Gate,
+    _: Reader,
+    Parameters(Range { after }): Parameters<Range>,
+) -> Result<Json<Value>, Refusal> {
+    let (turn, location) = (gate.turn_at_a_long_read().await?, gate.location.clone());
+    let page = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        read_page(&location, after).map_err(|error| warn(format_args!("{location}: cannot read the items: {error}")))
+    });
+    page.await.ok().and_then(Result::ok).map(Json).ok_or_else(Refusal::store_failed)
+}
+
+fn read_page(location: &Location, after: u64) -> Result<Value, StoreError> {
+    let (mut store, mut items) = (location.connect()?, Vec::new());
+    let total = store.unprocessed_count()?;
+    for (number, item) in store.unprocessed(after.min(total))? {
+        let mut item: Map<String, Value> = serde_json::from_str(&item).map_err(StoreError::damaged)?;
+        item.insert("number".to_owned(), number.into());
+        items.push(item);
+    }
+    Ok(json!({"items": items, "total": total}))
 }

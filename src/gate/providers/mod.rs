@@ -1,10 +1,12 @@
-//! Checks that a webhook came from its provider.
+//! Checks that a webhook came from its provider, and remembers what providers have said.
 
 mod adyen;
+mod history;
 mod stripe;
 
 use std::env::{self, VarError};
 
+pub(super) use history::{ProviderHistory, WEBHOOK_ACTOR};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use super::{Store, StoreError};
 use crate::gate::limits;
 
+#[derive(Clone)]
 pub(in crate::gate) struct LogRow {
     /// From 1, without gaps.
     pub(in crate::gate) position: u64,
@@ -72,7 +73,7 @@ impl<'s> LogReader<'s> {
                 return fault(row.position, "does not match its checksum");
             }
         }
-        if self.reached.length < last { fault(self.reached.length + 1, "is missing") } else { Ok(rows) }
+        if rows.is_empty() { fault(self.reached.length + 1, "is missing") } else { Ok(rows) }
     }
 }
 

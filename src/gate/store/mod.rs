@@ -2,24 +2,30 @@
 
 mod chain;
 mod location;
+mod migrations;
 mod postgres;
+mod postgres_connection;
 mod postgres_url;
 mod sqlite;
 mod sqlite_file;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 pub(super) use chain::{LogReader, LogRow, Tip};
 pub(crate) use location::Location;
+use migrations::Migration;
+pub(super) use migrations::{FORMAT, upgrade};
 
-/// The version of the tables, the checksum and the stored line. Every release must read all earlier ones.
-const FORMAT: i64 = 1;
+use crate::model::{Span, Time};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
     /// It may work when tried again.
     #[error("{0}")]
     Failed(String),
+    #[error("the database did not answer within {0} s")]
+    Silent(u64),
     #[error("the store is damaged, and was left as it is: {0}")]
     Damaged(String),
     #[error("the store has format {0}, but this release reads up to format {FORMAT}; use a newer countersign")]
@@ -39,8 +45,11 @@ pub(crate) enum Missing {
 #[derive(Clone, Copy)]
 pub(super) struct Head {
     pub(super) tip: Tip,
-    /// Rises whenever the tokens may have changed.
+    pub(super) format: i64,
+    /// Rises whenever anything but the log may have changed.
     pub(super) revision: i64,
+    /// How far this machine's clock is ahead of the database's, if the database has its own.
+    pub(super) skew: Option<Span>,
 }
 
 pub(super) struct TokenRow {
@@ -64,10 +73,29 @@ pub(super) trait Store: Send {
     fn commit(&mut self) -> Result<(), StoreError>;
 
     /// The rows with a position above `after`, up to and including `last`, in order.
+    /// It stops early once they fill a page.
     fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError>;
 
     /// Adds rows, and moves the head to `tip`.
     fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError>;
+
+    /// Removes the rows with a position above `after`, up to and including `last`, so that they can be added anew.
+    fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError>;
+
+    fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError>;
+
+    fn settings(&mut self) -> Result<BTreeMap<String, String>, StoreError>;
+
+    fn put_setting(&mut self, name: &str, value: &str) -> Result<(), StoreError>;
+
+    /// How many unprocessed webhook items there are. They are numbered from 1.
+    fn unprocessed_count(&mut self) -> Result<u64, StoreError>;
+
+    /// The JSON of the first few items with a number above `after`, each with its number.
+    fn unprocessed(&mut self, after: u64) -> Result<Vec<(u64, String)>, StoreError>;
+
+    /// Adds an item under the next number, unless one has this id. Returns whether it was added.
+    fn put_unprocessed(&mut self, id: &str, item: &str) -> Result<bool, StoreError>;
 
     /// By name.
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError>;
@@ -90,7 +118,7 @@ impl StoreError {
 
 fn check_format(format: i64) -> Result<(), StoreError> {
     match format {
-        FORMAT => Ok(()),
+        1..=FORMAT => Ok(()),
         newer if newer > FORMAT => Err(StoreError::Newer(newer)),
         _ => Err(StoreError::damaged(format_args!("it states format {format}, which no release has written"))),
     }
@@ -98,13 +126,14 @@ fn check_format(format: i64) -> Result<(), StoreError> {
 
 impl Head {
     /// From the head's columns: format, length, checksum and revision.
-    fn from_rows(rows: &[[i64; 4]]) -> Result<Self, StoreError> {
+    fn from_rows(rows: &[[i64; 4]], database_time: Option<Time>) -> Result<Self, StoreError> {
         let [[format, length, checksum, revision]] = *rows else {
             return Err(StoreError::damaged(format_args!("the table `head` has {} rows, not one", rows.len())));
         };
         check_format(format)?;
         let length = length.try_into().map_err(|_| StoreError::damaged("the log's length is below zero"))?;
-        Ok(Self { tip: Tip { length, checksum }, revision })
+        let skew = database_time.map(|time| super::clock::system_time().since(time));
+        Ok(Self { tip: Tip { length, checksum }, format, revision, skew })
     }
 }
 

@@ -1,15 +1,20 @@
 //! The store as the schema `countersign` of a PostgreSQL database. The head's row is the lock.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
-use postgres::error::SqlState;
-use postgres::types::{ToSql, Type};
-use postgres::{Client, NoTls, SimpleQueryMessage};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Row, SimpleQueryMessage};
 
+use super::postgres_connection::{Connection, Values};
 use super::postgres_url::PostgresUrl;
-use super::{FORMAT, Head, LogRow, Missing, Store, StoreError, Tip, TokenRow, check_format, check_written};
+use super::{Head, LogRow, Migration, Missing, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
+use crate::model::Time;
+use crate::render::terminal;
 
+/// Format 1.
 const TABLES: &str = "
     CREATE TABLE countersign.head (
         format bigint NOT NULL, length bigint NOT NULL, checksum bigint NOT NULL, revision bigint NOT NULL
@@ -21,13 +26,15 @@ const TABLES: &str = "
         name text PRIMARY KEY, hash text NOT NULL, scope text NOT NULL, created_at text NOT NULL, revoked_at text
     );";
 
-const READ_HEAD: &str = "SELECT format, length, checksum, revision FROM countersign.head";
+const READ_HEAD: &str =
+    "SELECT format, length, checksum, revision, (extract(epoch FROM clock_timestamp()) * 1000)::bigint
+                         FROM countersign.head";
 /// The advisory lock under which the tables are made: "CSGN".
 const SETUP_LOCK: i64 = 0x4353_474E;
+/// An advisory lock that gates share while they write. It tells their sessions from those of other programs.
+const WRITER_MARK: i64 = SETUP_LOCK + 1;
 
-pub(super) struct Postgres(Client);
-
-type Values<'v> = &'v [(&'v (dyn ToSql + Sync), Type)];
+pub(super) struct Postgres(Connection);
 
 impl Postgres {
     /// Makes the tables if there are none, and checks the format.
@@ -39,23 +46,22 @@ impl Postgres {
         if store.text("SHOW fsync")? != "on" {
             warn("PostgreSQL runs with fsync off, so a power cut can lose observations that were acknowledged");
         }
-        store.0.batch_execute(&format!("{}; SELECT pg_advisory_xact_lock({SETUP_LOCK})", begin()))?;
-        let tables =
-            store.0.query_typed("SELECT tablename::text FROM pg_tables WHERE schemaname = 'countersign'", &[])?;
+        store.0.run(&format!("{}; SELECT pg_advisory_xact_lock({SETUP_LOCK})", begin()))?;
+        let tables = store.0.query("SELECT tablename::text FROM pg_tables WHERE schemaname = 'countersign'", &[])?;
         let tables = tables.iter().map(|row| row.try_get(0)).collect::<Result<Vec<&str>, _>>()?;
         if tables.is_empty() {
             store.create(missing)?;
         } else if !["head", "log", "tokens"].iter().any(|ours| tables.contains(ours)) {
             return Err(StoreError::Foreign("the schema `countersign` holds other tables".to_owned()));
         }
-        let formats = store.0.query_typed("SELECT format FROM countersign.head", &[])?;
+        let formats = store.0.query("SELECT format FROM countersign.head", &[])?;
         formats.iter().try_for_each(|row| check_format(row.try_get(0)?))?;
-        store.0.batch_execute("SELECT FROM countersign.log, countersign.tokens LIMIT 0")?;
+        store.0.run("SELECT FROM countersign.log, countersign.tokens LIMIT 0")?;
         store.commit()
     }
 
     pub(super) fn connect(url: &PostgresUrl) -> Result<Self, StoreError> {
-        Ok(Self(url.0.connect(NoTls)?))
+        Connection::open(&url.0).map(Self)
     }
 
     fn create(&mut self, missing: Missing) -> Result<(), StoreError> {
@@ -64,34 +70,48 @@ impl Postgres {
         }
         // IF NOT EXISTS would need the right to make a schema even when one was made for us.
         if self.text("SELECT (to_regnamespace('countersign') IS NULL)::text")? == "true" {
-            self.0.batch_execute("CREATE SCHEMA countersign")?;
+            self.0.run("CREATE SCHEMA countersign")?;
         }
-        Ok(self.0.batch_execute(&format!("{TABLES} INSERT INTO countersign.head VALUES ({FORMAT}, 0, 0, 0)"))?)
+        self.0.run(&format!("{TABLES} INSERT INTO countersign.head VALUES (1, 0, 0, 0)"))
     }
 
     fn text(&mut self, query: &str) -> Result<String, StoreError> {
-        Ok(self.0.query_typed_one(query, &[])?.try_get(0)?)
+        let row = self.0.query(query, &[])?.pop().ok_or_else(|| StoreError::failed("the database gave no row"))?;
+        Ok(row.try_get(0)?)
     }
 
     fn write(&mut self, statement: &str, values: Values, expected: usize) -> Result<(), StoreError> {
-        check_written(self.0.execute_typed(statement, values)?, expected)
+        check_written(self.0.execute(statement, values)?, expected)
     }
 
-    /// Runs statements that end with a read of the head, in one round trip.
-    fn read_head(&mut self, statements: &str) -> Result<Head, StoreError> {
-        let mut rows = Vec::new();
-        for message in self.0.simple_query(statements)? {
-            match message {
-                SimpleQueryMessage::RowDescription(_) => rows.clear(),
-                SimpleQueryMessage::Row(row) => {
-                    let number = |column| row.try_get(column).ok().flatten()?.parse().ok();
-                    rows.extend((|| Some([number(0)?, number(1)?, number(2)?, number(3)?]))());
-                }
-                _ => {}
-            }
-        }
-        Head::from_rows(&rows)
+    /// The server's own timeouts do not free the lock of a gate that froze while it sent a statement or read an
+    /// answer. Ending its session undoes its transaction, of which no caller has heard. Returns whether there was one.
+    fn end_frozen_writers(&mut self) -> Result<bool, StoreError> {
+        let query = format!(
+            "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+             WHERE locktype = 'advisory' AND classid = 0 AND objid = {WRITER_MARK} AND datname = current_database()
+               AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '{} ms'",
+            limits::FROZEN_AFTER.as_millis()
+        );
+        Ok(!self.0.query(&query, &[])?.is_empty())
     }
+}
+
+/// From the answer to statements that end with a read of the head.
+fn head_in(answer: Vec<SimpleQueryMessage>) -> Result<Head, StoreError> {
+    let (mut rows, mut time) = (Vec::new(), None);
+    for message in answer {
+        match message {
+            SimpleQueryMessage::RowDescription(_) => rows.clear(),
+            SimpleQueryMessage::Row(row) => {
+                let number = |column| row.try_get(column).ok().flatten()?.parse::<i64>().ok();
+                rows.extend((|| Some([number(0)?, number(1)?, number(2)?, number(3)?]))());
+                time = number(4).map(|milliseconds| Time(milliseconds.saturating_mul(1_000_000)));
+            }
+            _ => {}
+        }
+    }
+    Head::from_rows(&rows, time)
 }
 
 /// Starts a transaction that does not depend on the server's defaults: it sees what the lock's last holder
@@ -108,22 +128,35 @@ fn begin() -> String {
 
 impl Store for Postgres {
     fn head(&mut self) -> Result<Head, StoreError> {
-        self.read_head(READ_HEAD)
+        head_in(self.0.ask(READ_HEAD, limits::HEAD_WAIT)??)
     }
 
     fn lock(&mut self) -> Result<Head, StoreError> {
-        self.read_head(&format!("{}; {READ_HEAD} FOR UPDATE", begin()))
+        let lock = format!("{}; SELECT pg_advisory_xact_lock_shared({WRITER_MARK}); {READ_HEAD} FOR UPDATE", begin());
+        let mut answer = self.0.ask(&lock, limits::STATEMENT_WAIT)?;
+        if answer.as_ref().is_err_and(|error| error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE)) {
+            self.0.run("ROLLBACK")?;
+            if self.end_frozen_writers()? {
+                terminal::warn("another gate froze while it held the store's lock, so its session was ended");
+                answer = self.0.ask(&lock, limits::STATEMENT_WAIT)?;
+            }
+        }
+        head_in(answer?)
     }
 
     fn commit(&mut self) -> Result<(), StoreError> {
-        Ok(self.0.batch_execute("COMMIT")?)
+        self.0.run("COMMIT")
     }
 
     fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError> {
-        let query = "SELECT position, observation, records, checksum FROM countersign.log
-                     WHERE position > $1 AND position <= $2 ORDER BY position";
-        let rows = self.0.query_typed(query, &[(&(after as i64), Type::INT8), (&(last as i64), Type::INT8)])?;
-        let read = |row: &postgres::Row| {
+        let query = "SELECT position, observation, records, checksum FROM (
+                         SELECT *, sum(octet_length(observation) + octet_length(records))
+                             OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
+                         FROM countersign.log WHERE position > $1 AND position <= $2
+                     ) AS page WHERE coalesce(bytes_before, 0) < $3 ORDER BY position";
+        let range = [after as i64, last as i64, limits::PAGE_BYTES as i64];
+        let rows = self.0.query(query, &range.each_ref().map(|number| (number as _, Type::INT8)))?;
+        let read = |row: &Row| {
             let position = row.try_get::<_, i64>(0)? as u64;
             Ok(LogRow { position, line: row.try_get(1)?, records: row.try_get(2)?, checksum: row.try_get(3)? })
         };
@@ -148,13 +181,50 @@ impl Store for Postgres {
         self.write(statement, values, rows.len())
     }
 
+    fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError> {
+        self.0.run(&format!("DELETE FROM countersign.log WHERE position > {after} AND position <= {last}"))
+    }
+
+    fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError> {
+        self.0.run(&format!("{} UPDATE countersign.head SET format = {format}", migration.postgres))
+    }
+
+    fn settings(&mut self) -> Result<BTreeMap<String, String>, StoreError> {
+        let rows = self.0.query("SELECT name, value FROM countersign.settings", &[])?;
+        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+    }
+
+    fn put_setting(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
+        let statement = "INSERT INTO countersign.settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
+        self.write(statement, &[(&name, Type::TEXT), (&value, Type::TEXT)], 1)
+    }
+
+    fn unprocessed_count(&mut self) -> Result<u64, StoreError> {
+        let count = self.text("SELECT coalesce(max(number), 0)::text FROM countersign.unprocessed")?;
+        count.parse().map_err(StoreError::damaged)
+    }
+
+    fn unprocessed(&mut self, after: u64) -> Result<Vec<(u64, String)>, StoreError> {
+        let query = "SELECT number, item FROM countersign.unprocessed WHERE number > $1 ORDER BY number LIMIT $2";
+        let rows =
+            self.0.query(query, &[(&(after as i64), Type::INT8), (&(limits::LISTED_ITEMS as i64), Type::INT8)])?;
+        rows.iter().map(|row| Ok((row.try_get::<_, i64>(0)? as u64, row.try_get(1)?))).collect()
+    }
+
+    fn put_unprocessed(&mut self, id: &str, item: &str) -> Result<bool, StoreError> {
+        let statement = "INSERT INTO countersign.unprocessed
+                         SELECT coalesce(max(number), 0) + 1, $1, $2 FROM countersign.unprocessed
+                         ON CONFLICT (id) DO NOTHING";
+        Ok(self.0.execute(statement, &[(&id, Type::TEXT), (&item, Type::TEXT)])? > 0)
+    }
+
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError> {
         let query = "SELECT name, hash, scope, created_at, revoked_at FROM countersign.tokens ORDER BY name";
-        let read = |row: &postgres::Row| {
+        let read = |row: &Row| {
             let (name, hash, scope) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
             Ok(TokenRow { name, hash, scope, created_at: row.try_get(3)?, revoked_at: row.try_get(4)? })
         };
-        self.0.query_typed(query, &[])?.iter().map(read).collect()
+        self.0.query(query, &[])?.iter().map(read).collect()
     }
 
     fn put_token(&mut self, token: &TokenRow) -> Result<(), StoreError> {
@@ -170,8 +240,8 @@ impl Store for Postgres {
     }
 }
 
-impl From<postgres::Error> for StoreError {
-    fn from(error: postgres::Error) -> Self {
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
         const DAMAGE: [SqlState; 4] = [
             SqlState::UNDEFINED_TABLE,
             SqlState::UNDEFINED_COLUMN,

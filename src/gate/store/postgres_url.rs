@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::time::Duration;
 use std::{env, fmt};
 
-use postgres::Config;
-use postgres::config::{Host, SslMode};
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
 
 use crate::gate::limits;
 

@@ -1,5 +1,6 @@
 //! The store as a SQLite file, with a write-ahead log that is synced at every commit.
 
+use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -7,9 +8,10 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
 use super::sqlite_file::{APPLICATION_ID, SqliteFile, write_ahead_bytes};
-use super::{FORMAT, Head, LogRow, Store, StoreError, Tip, TokenRow, check_format, check_written};
+use super::{Head, LogRow, Migration, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
 
+/// Format 1.
 const TABLES: &str = "
     CREATE TABLE head (length INTEGER NOT NULL, checksum INTEGER NOT NULL, revision INTEGER NOT NULL) STRICT;
     CREATE TABLE log (
@@ -37,7 +39,7 @@ impl Sqlite {
             // Before the switch to a write-ahead log, so that the file's own header says whose it is.
             store.connection.execute_batch("BEGIN IMMEDIATE")?;
             if store.number("SELECT count(*) FROM sqlite_schema")? == 0 {
-                let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};");
+                let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1;");
                 store.connection.execute_batch(&(marks + TABLES))?;
             }
             store.commit()?;
@@ -89,7 +91,7 @@ impl Store for Sqlite {
         let query = "SELECT user_version, length, checksum, revision FROM head, pragma_user_version";
         let mut query = self.connection.prepare_cached(query)?;
         let rows = query.query_map([], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?]))?;
-        Head::from_rows(&rows.collect::<Result<Vec<_>, _>>()?)
+        Head::from_rows(&rows.collect::<Result<Vec<_>, _>>()?, None)
     }
 
     fn lock(&mut self) -> Result<Head, StoreError> {
@@ -111,11 +113,18 @@ impl Store for Sqlite {
             "SELECT position, observation, records, checksum FROM log
              WHERE position > ?1 AND position <= ?2 ORDER BY position",
         )?;
-        let rows = query.query_map([after as i64, last as i64], |row| {
+        let mut rows = query.query_map([after as i64, last as i64], |row| {
             let position = row.get::<_, i64>(0)? as u64;
             Ok(LogRow { position, line: row.get(1)?, records: row.get(2)?, checksum: row.get(3)? })
         })?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while bytes < limits::PAGE_BYTES
+            && let Some(row) = rows.next().transpose()?
+        {
+            bytes += row.line.len() + row.records.len();
+            page.push(row);
+        }
+        Ok(page)
     }
 
     fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError> {
@@ -125,6 +134,39 @@ impl Store for Sqlite {
             written += insert.execute(params![row.position as i64, row.line, row.records, row.checksum])? as u64;
         }
         check_written(written, rows.len() + 1)
+    }
+
+    fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError> {
+        self.run("DELETE FROM log WHERE position > ?1 AND position <= ?2", [after as i64, last as i64]).map(drop)
+    }
+
+    fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError> {
+        Ok(self.connection.execute_batch(&format!("{} PRAGMA user_version = {format};", migration.sqlite))?)
+    }
+
+    fn settings(&mut self) -> Result<BTreeMap<String, String>, StoreError> {
+        let mut query = self.connection.prepare_cached("SELECT name, value FROM settings")?;
+        Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
+    fn put_setting(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
+        check_written(self.run("INSERT OR REPLACE INTO settings VALUES (?1, ?2)", [name, value])?, 1)
+    }
+
+    fn unprocessed_count(&mut self) -> Result<u64, StoreError> {
+        Ok(self.number("SELECT coalesce(max(number), 0) FROM unprocessed")? as u64)
+    }
+
+    fn unprocessed(&mut self, after: u64) -> Result<Vec<(u64, String)>, StoreError> {
+        let query = "SELECT number, item FROM unprocessed WHERE number > ?1 ORDER BY number LIMIT ?2";
+        let mut query = self.connection.prepare_cached(query)?;
+        let range = [after as i64, limits::LISTED_ITEMS as i64];
+        let items = query.query_map(range, |row| Ok((row.get::<_, i64>(0)? as u64, row.get(1)?)))?;
+        Ok(items.collect::<Result<_, _>>()?)
+    }
+
+    fn put_unprocessed(&mut self, id: &str, item: &str) -> Result<bool, StoreError> {
+        Ok(self.run("INSERT INTO unprocessed (id, item) VALUES (?1, ?2) ON CONFLICT (id) DO NOTHING", [id, item])? > 0)
     }
 
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError> {

@@ -21,8 +21,19 @@ impl Keyring {
     }
 
     pub(in crate::gate) fn replace(&self, rows: Vec<TokenRow>) -> Result<(), StoreError> {
-        let live = rows.into_iter().filter(|row| row.revoked_at.is_none()).map(Token::from_row);
-        let live = live.map(|token| token.map(|token| (token.hash, Arc::new(token)))).collect::<Result<_, _>>()?;
+        let (mut live, mut revoked) = (Vec::new(), Vec::new());
+        for row in rows {
+            match row.revoked_at {
+                None => live.push(Token::from_row(row)?),
+                // To revoke a token that cannot be read must get the gate going again.
+                Some(_) => revoked.extend(Token::from_row(row).ok()),
+            }
+        }
+        for token in &mut live {
+            let alike = revoked.iter().filter(|old| old.scope.asks_as() == token.scope.asks_as());
+            token.predecessors = alike.map(|old| old.name.clone()).collect();
+        }
+        let live = live.into_iter().map(|token| (token.hash, Arc::new(token))).collect();
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = live;
         Ok(())
     }

@@ -8,7 +8,7 @@ pub(crate) use scope::Scope;
 use sha2::{Digest, Sha256};
 
 use super::clock::system_time;
-use super::store::{Location, LogReader, Store, StoreError, Tip, TokenRow};
+use super::store::{Location, LogReader, Store, StoreError, Tip, TokenRow, upgrade};
 use crate::model::text::quoted;
 
 /// So that a secret scanner, and the gate, can tell a token from other text.
@@ -28,6 +28,9 @@ pub(crate) struct Token {
     pub(crate) scope: Scope,
     pub(crate) created_at: String,
     pub(crate) revoked_at: Option<String>,
+    /// The names of the revoked tokens that asked for refunds under the same name as this one, or like it under none.
+    #[serde(skip)]
+    predecessors: Vec<String>,
 }
 
 impl TokenHash {
@@ -42,7 +45,19 @@ impl Token {
         let mut hash = TokenHash([0; 32]);
         hex::decode_to_slice(&row.hash, &mut hash.0).map_err(|_| unreadable())?;
         let scope = serde_json::from_str(&row.scope).map_err(|_| unreadable())?;
-        Ok(Self { name: row.name, hash, scope, created_at: row.created_at, revoked_at: row.revoked_at })
+        Ok(Self {
+            name: row.name,
+            hash,
+            scope,
+            created_at: row.created_at,
+            revoked_at: row.revoked_at,
+            predecessors: Vec::new(),
+        })
+    }
+
+    /// Whether this token may have taken the place of the one with that name.
+    pub(super) fn succeeds(&self, name: &str) -> bool {
+        self.predecessors.iter().any(|predecessor| predecessor == name)
     }
 }
 
@@ -64,6 +79,7 @@ pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<Stri
     let mut store = location.connect()?;
     let tip = store.head()?.tip;
     LogReader::new(&mut *store, Tip::default(), tip).try_for_each(|page| page.map(drop))?;
+    upgrade(&mut *store)?;
     store.lock()?;
     if let Some(taken) = named(&mut *store, name)? {
         let cause = "exists or was revoked; a name is used once, so that each actor in the log is one token";

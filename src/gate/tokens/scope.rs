@@ -9,6 +9,17 @@ use crate::{Observation, limits};
 /// The fields that say who is acting.
 const IDENTITY: [Field; 4] = [Field::Requester, Field::Agent, Field::Reviewer, Field::Role];
 
+/// Each can free money, so the token of whoever asks for refunds must not state it.
+const NOT_FOR_AGENTS: [Kind; 7] = [
+    Kind::OrderLinked,
+    Kind::OrderReassigned,
+    Kind::OrderRefunded,
+    Kind::CaptureObserved,
+    Kind::TicketReopened,
+    Kind::ApprovalReduced,
+    Kind::PayoutsResumed,
+];
+
 /// Stored as JSON. An unknown field could be a limit that this release would not enforce.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +31,9 @@ pub(crate) struct Scope {
     pub(crate) role: Option<String>,
     /// Whether it may read the log, and what is drawn from the whole of it.
     pub(crate) read: bool,
+    /// Whether it acts only on tickets that it began, and reports only on attempts that were allowed.
+    #[serde(default)]
+    pub(crate) own_tickets: bool,
 }
 
 impl Scope {
@@ -35,8 +49,8 @@ impl Scope {
         let [requester, agent, reviewer, role] =
             [self.requester, agent, self.reviewer, self.role].map(|name| name.as_deref().map(folded));
         let names = kinds.iter().map(|kind| kind.name().to_owned()).collect();
-        let scope = Self { kinds: names, requester, agent, reviewer, role, read: self.read };
-        let needs = |field| kinds.iter().find(|kind| kind.slot(field).is_some());
+        let scope = Self { kinds: names, requester, agent, reviewer, role, ..self };
+        let needs = |field| kinds.iter().find(|kind| names_the_caller(**kind, field));
         if needs(Field::Reviewer).is_some() && needs(Field::Requester).or(needs(Field::Agent)).is_some() {
             return Err("one token cannot both ask for refunds and review them; make two".to_owned());
         }
@@ -51,7 +65,31 @@ impl Scope {
                 _ => {}
             }
         }
+        scope.check_kinds_suit_an_agent(&kinds)?;
         Ok(scope)
+    }
+
+    fn check_kinds_suit_an_agent(&self, kinds: &[Kind]) -> Result<(), String> {
+        if self.own_tickets && kinds.is_empty() {
+            return Err("--own-tickets has no effect without --kinds".to_owned());
+        }
+        for kind in kinds {
+            let name = kind.name();
+            if (self.own_tickets || self.asks_as().is_some()) && NOT_FOR_AGENTS.contains(kind) {
+                return Err(format!(
+                    "{name} can free money, so an agent's token must not state it; make another token"
+                ));
+            }
+            if self.own_tickets && kind.slot(Field::Ticket).is_none() && *kind != Kind::PayoutsFrozen {
+                return Err(format!("{name} is not about a ticket, so --own-tickets rules it out; make another token"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The name under which it asks for refunds or proposes them. A token that has one is an agent's.
+    pub(crate) fn asks_as(&self) -> Option<&str> {
+        self.requester.as_deref().or(self.agent.as_deref())
     }
 
     /// Looks at the observation as the rules will, so no spelling of a key or a name gets past.
@@ -60,7 +98,8 @@ impl Scope {
         if !self.kinds.iter().any(|granted| granted == kind) {
             return Err(format!("may not state {kind}"));
         }
-        IDENTITY.into_iter().try_for_each(|field| match (observation.text(field), self.fixed(field)) {
+        let mut identity = IDENTITY.into_iter().filter(|field| names_the_caller(observation.kind(), *field));
+        identity.try_for_each(|field| match (observation.text(field), self.fixed(field)) {
             (Some(stated), fixed) if fixed != Some(stated) => {
                 let fixed = quoted(fixed.unwrap_or_default());
                 Err(format!("may state only the {} {fixed}, not {}", field.name(), quoted(stated)))
@@ -83,6 +122,11 @@ impl Scope {
             _ => None,
         }
     }
+}
+
+/// The `requester` of a freeze says whose payouts it stops, and not who is acting.
+fn names_the_caller(kind: Kind, field: Field) -> bool {
+    kind.slot(field).is_some() && !matches!(kind, Kind::PayoutsFrozen | Kind::PayoutsResumed)
 }
 
 fn grantable(name: &str) -> Result<Kind, String> {

@@ -1,0 +1,150 @@
+//! Who sent each observation, so that one caller's ids and tickets stay apart from another's.
+
+use foldhash::{HashMap, HashSet};
+
+use super::refusal::Refusal;
+use super::submission::Submission;
+use super::tokens::Token;
+use crate::engine::View;
+use crate::model::text::quoted;
+use crate::model::{Field, Kind};
+use crate::ontology::sorts::Ticket;
+use crate::{Engine, Error, Observation, limits};
+
+/// A second copy of one of these frees no money, but to drop it as a repeat of another caller's could.
+const RESTRICTIONS: [Kind; 3] = [Kind::DisputeOpened, Kind::FraudFlagged, Kind::PayoutsFrozen];
+
+#[derive(Default)]
+pub(super) struct Callers {
+    /// Each actor once. The other fields hold places in this list.
+    actors: Vec<String>,
+    numbers: HashMap<String, u32>,
+    /// For each observation in the log.
+    senders: Vec<u32>,
+    beginners: HashMap<Ticket, u32>,
+    /// For an id that several callers used, the ids under which the log keeps all but the first.
+    renamed: HashMap<String, Vec<String>>,
+    /// All the ids that the gate made up in that way.
+    made_up: HashSet<String>,
+}
+
+impl Callers {
+    /// Call this for each observation, just after the engine has taken it.
+    pub(super) fn note(&mut self, view: View, observation: &Observation, actor: &str, stated_id: Option<String>) {
+        let number = self.numbers.get(actor).copied().unwrap_or_else(|| {
+            self.actors.push(actor.to_owned());
+            *self.numbers.entry(actor.to_owned()).or_insert(self.actors.len() as u32 - 1)
+        });
+        self.senders.push(number);
+        if let Some(ticket) = observation.text(Field::Ticket).and_then(|name| view.ticket_named(name))
+            && !view.ticket(ticket).outside
+        {
+            self.beginners.entry(ticket).or_insert(number);
+        }
+        if let Some(stated_id) = stated_id {
+            self.renamed.entry(stated_id).or_default().push(observation.id().to_owned());
+            self.made_up.insert(observation.id().to_owned());
+        }
+    }
+
+    /// The position in the log of the observation that this one repeats. If it is new but another caller has used
+    /// its id, it is given an id that is free.
+    pub(super) fn place(
+        &self,
+        engine: &mut Engine,
+        submission: &mut Submission,
+        token: Option<&Token>,
+    ) -> Result<Option<u64>, Error> {
+        let id = submission.observation.id().to_owned();
+        if engine.view().place_of(&id).is_none() {
+            return Ok(None);
+        }
+        let mut repeated = None;
+        let uses: Vec<_> = self.uses_of(engine.view(), &id).collect();
+        for (logged, sender, position) in uses {
+            // The engine refuses an id that it knows only if the values differ.
+            let has_same_values = engine.ticket_of(&submission.with_id(logged)?).is_ok();
+            if sender == submission.actor {
+                return if has_same_values { Ok(Some(position)) } else { Err(Error::Conflict { id: id.clone() }) };
+            }
+            let may_be_a_retry = sender.is_empty() || token.is_some_and(|token| token.succeeds(sender));
+            if has_same_values && (may_be_a_retry || !RESTRICTIONS.contains(&submission.observation.kind())) {
+                repeated = Some(position);
+            }
+        }
+        if repeated.is_none() {
+            submission.rename(&free_id(engine.view(), &id))?;
+        }
+        Ok(repeated)
+    }
+
+    /// The position of the observation that this actor sent with this id.
+    pub(super) fn position_of(&self, view: View, id: &str, actor: &str) -> Option<u64> {
+        self.uses_of(view, id).find(|(_, sender, _)| *sender == actor).map(|(_, _, position)| position)
+    }
+
+    /// For each observation that was sent with this id: its id in the log, its actor and its position.
+    fn uses_of<'c>(&'c self, view: View, id: &'c str) -> impl Iterator<Item = (&'c str, &'c str, u64)> {
+        let first = Some(id).filter(|id| !self.made_up.contains(*id));
+        let later = self.renamed.get(id).into_iter().flatten().map(String::as_str);
+        first.into_iter().chain(later).filter_map(move |logged| {
+            let place = view.place_of(logged)?.0;
+            Some((logged, self.actors[self.senders[place as usize] as usize].as_str(), u64::from(place) + 1))
+        })
+    }
+
+    /// Whether the token began the ticket, or a revoked one that asked for refunds under the same name did.
+    pub(super) fn began(&self, token: &Token, ticket: Ticket) -> bool {
+        let beginner = self.beginners.get(&ticket).map(|number| &self.actors[*number as usize]);
+        beginner.is_some_and(|name| *name == token.name || (token.scope.asks_as().is_some() && token.succeeds(name)))
+    }
+
+    /// The limits of a token that was made with `--own-tickets`.
+    pub(super) fn check_own(&self, view: View, token: &Token, observation: &Observation) -> Result<(), Refusal> {
+        let refuse = |cause: &str| {
+            Err(Refusal::forbidden(format_args!("token {} has --own-tickets, so it {cause}", quoted(&token.name))))
+        };
+        let kind = observation.kind();
+        if kind == Kind::PayoutsFrozen {
+            let is_own = observation.text(Field::Requester).is_some_and(|name| token.scope.asks_as() == Some(name));
+            return if is_own { Ok(()) } else { refuse("may freeze only the payouts of its own `requester`") };
+        }
+        // A hold that names an order is on that order, and so on other tickets too.
+        let holds_an_order = kind.is_hold() && observation.text(Field::Order).is_some();
+        let Some(name) = observation.text(Field::Ticket).filter(|_| !holds_an_order) else {
+            return refuse("may state only what is about a ticket of its own, and not about an order or a customer");
+        };
+        let ticket = view.ticket_named(name);
+        if !ticket.map_or(!kind.is_hold(), |ticket| self.began(token, ticket)) {
+            return refuse(&format!("may act only on tickets that it began, and {} is not one", quoted(name)));
+        }
+        if kind == Kind::PayoutRequested || kind.slot(Field::Attempt).is_none() {
+            return Ok(());
+        }
+        let attempt = ticket.zip(observation.text(Field::Attempt)).and_then(|(it, name)| view.attempt_named(it, name));
+        let Some(attempt) = attempt.map(|attempt| view.attempt(attempt)).filter(|attempt| attempt.allowed) else {
+            return refuse("may report only on an attempt that was allowed");
+        };
+        // The amount of a reconciliation is what budgets count.
+        let allowed = attempt.version.map(|version| view.version(version).terms.money.amount);
+        if kind == Kind::PayoutReconciled && observation.amount().is_some_and(|amount| Some(amount) != allowed) {
+            return refuse("may reconcile an attempt only at the amount that was allowed");
+        }
+        Ok(())
+    }
+}
+
+/// The id with the next position after it, which tells it from the others at a glance.
+fn free_id(view: View, id: &str) -> String {
+    const SUFFIX_BYTES: usize = 21;
+    let kept: String = id
+        .char_indices()
+        .take_while(|(start, _)| start + 4 + SUFFIX_BYTES <= limits::ID_BYTES)
+        .map(|it| it.1)
+        .collect();
+    let mut number = u64::from(view.next_observation().0) + 1;
+    while view.place_of(&format!("{kept}~{number}")).is_some() {
+        number += 1;
+    }
+    format!("{kept}~{number}")
+}
