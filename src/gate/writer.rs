@@ -292,6 +292,9 @@ impl Writer {
     fn synchronize(&mut self, read_head: ReadHead) -> Result<Box<dyn Store>, StoreError> {
         let (mut store, head) = self.reach(read_head)?;
         self.clock.skew = head.skew;
+        if head.ended_a_frozen_gate {
+            warn("another gate froze while it held the store's lock, so its session was ended");
+        }
         if self.ledger.tip != head.tip || !self.is_whole() {
             let before = (self.durable.length > 0 && self.is_whole()).then(|| self.ledger.engine.policy().clone());
             // Read up to the last durable row first, to be sure that the store still holds it.

@@ -123,3 +123,13 @@ fn no_callers_id_keeps_out_anothers(site: &Site) {
     let made_up = log.iter().find(|line| line["stated_id"] == "dispute-1").unwrap()["id"].as_str().unwrap();
     assert_eq!(successor.record(observation(made_up, "dispute.opened", json!({"order": "Y"})))["replayed"], false);
 }
+
+#[test]
+fn a_ticket_named_like_a_refund_does_not_hide_that_refund() {
+    let site = Site::sqlite();
+    let gate = serve(&site, &["--no-auth"]);
+    gate.record(refund("R1", "P", "90"));
+    let receipt = from_adyen(&gate, &[adyen_item("REFUND", "R1", "P", 9000)]).is(200).json();
+    assert_eq!(receipt["unprocessed"][0]["hold"]["order"], "P");
+    assert_eq!(reasons(&gate.record(payout("R1", "a1"))), ["disputed"]);
+}

@@ -50,6 +50,8 @@ pub(super) struct Head {
     pub(super) revision: i64,
     /// How far this machine's clock is ahead of the database's, if the database has its own.
     pub(super) skew: Option<Span>,
+    /// Whether another gate's session had to be ended to get the lock.
+    pub(super) ended_a_frozen_gate: bool,
 }
 
 pub(super) struct TokenRow {
@@ -133,7 +135,7 @@ impl Head {
         check_format(format)?;
         let length = length.try_into().map_err(|_| StoreError::damaged("the log's length is below zero"))?;
         let skew = database_time.map(|time| super::clock::system_time().since(time));
-        Ok(Self { tip: Tip { length, checksum }, format, revision, skew })
+        Ok(Self { tip: Tip { length, checksum }, format, revision, skew, ended_a_frozen_gate: false })
     }
 }
 

@@ -12,7 +12,6 @@ use super::postgres_url::PostgresUrl;
 use super::{Head, LogRow, Migration, Missing, Store, StoreError, Tip, TokenRow, check_format, check_written};
 use crate::gate::limits;
 use crate::model::Time;
-use crate::render::terminal;
 
 /// Format 1.
 const TABLES: &str = "
@@ -133,12 +132,12 @@ impl Store for Postgres {
 
     fn lock(&mut self) -> Result<Head, StoreError> {
         let lock = format!("{}; SELECT pg_advisory_xact_lock_shared({WRITER_MARK}); {READ_HEAD} FOR UPDATE", begin());
-        let mut answer = self.0.ask(&lock, limits::STATEMENT_WAIT)?;
+        let answer = self.0.ask(&lock, limits::STATEMENT_WAIT)?;
         if answer.as_ref().is_err_and(|error| error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE)) {
             self.0.run("ROLLBACK")?;
             if self.end_frozen_writers()? {
-                terminal::warn("another gate froze while it held the store's lock, so its session was ended");
-                answer = self.0.ask(&lock, limits::STATEMENT_WAIT)?;
+                let head = head_in(self.0.ask(&lock, limits::STATEMENT_WAIT)??)?;
+                return Ok(Head { ended_a_frozen_gate: true, ..head });
             }
         }
         head_in(answer?)
