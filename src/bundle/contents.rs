@@ -92,7 +92,7 @@ impl Contents {
         source: &str,
         notices: Vec<String>,
     ) -> io::Result<Results> {
-        let ending = self.results.end()?;
+        let ending = self.results.end(now)?;
         for ticket in ending.tickets {
             self.results.tracer.trace_status_at(ticket, now, |judgement, report| {
                 let graph = self.proofs.add(judgement)?;

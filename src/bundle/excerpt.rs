@@ -44,7 +44,7 @@ impl Excerpt {
 
     /// Adds the ticket's status and its rows of the register. None if the log has no such ticket.
     fn close(&mut self, now: Time) -> Option<()> {
-        let ending = self.results.end().ok()?;
+        let ending = self.results.end(now).ok()?;
         self.results.tracer.trace_status_at(*ending.tickets.first()?, now, |judgement, report| {
             self.cited.absorb(&judgement.proof().1.cited);
             self.account.extend([retell(judgement), serde_json::to_string(report).unwrap_or_default()]);

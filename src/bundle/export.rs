@@ -93,7 +93,8 @@ impl<'e> Export<'e> {
         let only = self.ticket.and_then(|ticket| engine.view().ticket_named(ticket));
         for place in picked {
             let (sourced, line) = (log.sourced(*place), &log[*place]);
-            let redacted = redaction.apply(&sourced).map_err(io::Error::other)?;
+            let redacted =
+                redaction.apply(&sourced, self.replay.input.options.zone.as_ref()).map_err(io::Error::other)?;
             let sourced = redacted.as_ref().map_or(sourced, |redacted| Redacted::sourced(redacted, &sourced));
             sources.iter_mut().filter(|it| it.file == sourced.file).take(1).for_each(|it| it.observations += 1);
             let found = match contents.add(&sourced)?.first() {
@@ -123,7 +124,7 @@ impl<'e> Export<'e> {
             sources,
             period: Period::of(&results.totals),
             as_of: engine.view().now().to_string(),
-            counts: Counts::of(&results.totals),
+            counts: Counts::of(&results.totals, results.alerts),
             totals: results.totals.by_currency().collect(),
             public_key: None,
             files: staging.digests.clone(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::text::counted;
 use crate::provenance::totals::{Sums, Totals};
 
 pub(super) const FORMAT: &str = "countersign-bundle";
@@ -50,6 +51,9 @@ pub(crate) struct Counts {
     pub(crate) allowed: u64,
     pub(crate) blocked: u64,
     pub(crate) violations: u64,
+    /// Release 1 had none, and did not write this.
+    #[serde(default)]
+    alerts: u64,
 }
 
 /// Where the observation on the same line of `observations.jsonl` came from.
@@ -74,9 +78,14 @@ impl Period {
 }
 
 impl Counts {
-    pub(super) fn of(totals: &Totals) -> Self {
+    pub(super) fn of(totals: &Totals, alerts: u64) -> Self {
         let Totals { observations, allowed, blocked, violations, .. } = *totals;
-        Self { observations, allowed, blocked, violations }
+        Self { observations, allowed, blocked, violations, alerts }
+    }
+
+    /// To end a list of counts with: `, 2 alerts`, or nothing if there are none.
+    pub(crate) fn alerts_in_words(&self) -> String {
+        if self.alerts == 0 { String::new() } else { format!(", {}", counted(self.alerts, "alert")) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Audit bundles: a log, its policy and all that follows from them, in a folder that a third party can check.
 //!
-//! A bundle that was once written must check in every later release. So change what these files hold
-//! only under a new [`manifest::VERSION`], and keep reading the old ones.
+//! A bundle that was once written must check in every later release. So a field or a last column may be added,
+//! but any other change to these files needs a new [`manifest::VERSION`], and the old ones must still be read.
 
 mod check;
 pub(crate) mod check_report;
@@ -9,6 +9,7 @@ mod contents;
 mod excerpt;
 mod export;
 mod graphs;
+mod hidden_folder;
 pub(crate) mod keys;
 mod manifest;
 mod package;
@@ -21,6 +22,7 @@ use std::path::Path;
 
 pub(crate) use check::{Checked, check};
 pub(crate) use export::Export;
+pub(crate) use hidden_folder::clean_up_on_signal;
 pub(crate) use redact::Redaction;
 pub(crate) use staging::check_vacant;
 

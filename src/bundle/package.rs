@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use jiff::fmt::temporal::DateTimePrinter;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::pretty;
@@ -25,6 +26,9 @@ pub(super) struct Package {
     pub(super) policies: BTreeMap<String, String>,
     /// Empty if every record was native.
     pub(super) mappings: BTreeMap<String, String>,
+    /// The zone in which times with no offset were read, if one was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) timezone: Option<String>,
 }
 
 /// The path in a bundle and the text of each ontology file that judging payouts uses.
@@ -52,6 +56,7 @@ pub(super) fn write(staging: &mut Staging, replay: &Replay, log: &ObservationLog
     };
     let policy_from_log = replay.origin == PolicyOrigin::Log;
     let mappings = (1..).zip(replay.input.mappings()).map(|(number, (name, text))| (mapping_path(number, name), text));
+    let zone = replay.input.options.zone.as_ref().map(|zone| DateTimePrinter::new().time_zone_to_string(zone));
     let package = Package {
         engine: env!("CARGO_PKG_NAME").to_owned(),
         engine_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -62,6 +67,7 @@ pub(super) fn write(staging: &mut Staging, replay: &Replay, log: &ObservationLog
             false => put(vec![(POLICY.to_owned(), &replay.policy.text)])?,
         },
         mappings: put(mappings.collect())?,
+        timezone: zone.transpose().map_err(io::Error::other)?,
     };
     staging.put(PACKAGE, &pretty(&package)?).map(drop)
 }

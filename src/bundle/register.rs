@@ -11,9 +11,9 @@ use crate::ontology::sorts::{Attempt, AttemptState, NONE, Obs, Ticket};
 use crate::ontology::{Fact, Premise, facts};
 use crate::provenance::Judgement;
 use crate::render::terminal::Safe;
-use crate::{Decision, Outcome, Verdict};
+use crate::{Decision, Outcome, TicketReport, Verdict};
 
-const COLUMNS: [&str; 16] = [
+const COLUMNS: [&str; 17] = [
     "ticket",
     "attempt",
     "order",
@@ -30,6 +30,7 @@ const COLUMNS: [&str; 16] = [
     "approvers",
     "receipt",
     "violations",
+    "alerts",
 ];
 
 /// What starts a formula in a spreadsheet.
@@ -40,6 +41,9 @@ pub(super) struct Register {
     /// Each attempt's allow, or else its last block.
     decided: HashMap<Attempt, Decided>,
     violations: HashMap<Attempt, BTreeSet<&'static str>>,
+    alerts: HashMap<Ticket, BTreeSet<&'static str>>,
+    /// Release 1 did not write the last column.
+    pub(super) leaves_out_alerts: bool,
 }
 
 struct Decided {
@@ -80,11 +84,18 @@ impl Register {
         }
     }
 
+    pub(super) fn add_alerts(&mut self, ticket: Ticket, report: &TicketReport) {
+        for alert in report.alerts() {
+            self.alerts.entry(ticket).or_default().insert(alert.name());
+        }
+    }
+
     pub(super) fn write(&self, out: impl Write, view: View, tickets: &[Ticket]) -> io::Result<()> {
         let mut csv = csv::Writer::from_writer(out);
-        csv.write_record(COLUMNS)?;
+        let width = COLUMNS.len() - usize::from(self.leaves_out_alerts);
+        csv.write_record(&COLUMNS[..width])?;
         for (_, attempt) in tickets.iter().flat_map(|ticket| &view.ticket(*ticket).attempts) {
-            csv.write_record(self.row(view, *attempt).map(|cell| inert(&cell)))?;
+            csv.write_record(self.row(view, *attempt)[..width].iter().map(|cell| inert(cell)))?;
         }
         csv.flush()
     }
@@ -96,7 +107,7 @@ impl Register {
         let approvals = view.ticket(file.ticket).approvals.iter();
         let relied_on = approvals.filter(|it| decided.is_some_and(|by| by.approvals.contains(&it.observation)));
         let approvers = relied_on.map(|it| format!("{} ({})", view.name(it.reviewer), view.name(it.role)));
-        let violations = self.violations.get(&attempt).map(|names| names.iter().copied().collect::<Vec<_>>());
+        let spaced = |names: &BTreeSet<&str>| names.iter().copied().collect::<Vec<_>>().join(" ");
         // A log with no times gives every observation the time zero.
         let time = |time: Option<Time>| time.filter(|time| *time != Time::default()).map(|time| time.to_string());
         let state = match file.state {
@@ -122,7 +133,8 @@ impl Register {
             terms.map(|terms| view.name(terms.requester)),
             Some(approvers.collect::<Vec<_>>().join(", ")),
             file.first_receipt.map(|receipt| view.name(receipt)),
-            violations.map(|names| names.join(" ")),
+            self.violations.get(&attempt).map(spaced),
+            self.alerts.get(&file.ticket).filter(|_| file.is_committed()).map(spaced),
         ];
         cells.map(Option::unwrap_or_default)
     }

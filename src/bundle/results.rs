@@ -10,7 +10,9 @@ use crate::{Engine, Error, Record};
 pub(super) struct Results {
     pub(super) tracer: Tracer,
     pub(super) totals: Totals,
-    register: Register,
+    /// How many the tickets have, once the log has ended.
+    pub(super) alerts: u64,
+    pub(super) register: Register,
     /// The one ticket that the results are about, if not all.
     only: Option<String>,
 }
@@ -26,7 +28,7 @@ impl Results {
     /// The engine must have seen nothing.
     pub(super) fn new(engine: Engine, only: Option<&str>) -> Self {
         let (tracer, only) = (Tracer::new(engine, BREADTH), only.map(str::to_owned));
-        Self { tracer, totals: Totals::default(), register: Register::default(), only }
+        Self { tracer, totals: Totals::default(), alerts: 0, register: Register::default(), only }
     }
 
     /// The records that belong in the bundle. If there are any, `inspect` sees how they were derived.
@@ -55,13 +57,18 @@ impl Results {
     }
 
     /// Call it once.
-    pub(super) fn end(&mut self) -> std::io::Result<Ending> {
+    pub(super) fn end(&mut self, now: Time) -> std::io::Result<Ending> {
         let view = self.tracer.engine.view();
         let tickets = match &self.only {
             Some(only) => view.ticket_named(only).into_iter().collect(),
             None => view.tickets_by_id(),
         };
-        tickets.iter().for_each(|ticket| self.totals.add_ticket(view, *ticket));
+        for ticket in &tickets {
+            self.totals.add_ticket(view, *ticket);
+            let report = self.tracer.engine.ticket_report(*ticket, now);
+            self.alerts += report.alerts().len() as u64;
+            self.register.add_alerts(*ticket, &report);
+        }
         let mut register = Vec::new();
         self.register.write(&mut register, view, &tickets)?;
         Ok(Ending { tickets, register })

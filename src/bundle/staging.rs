@@ -6,14 +6,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use tempfile::TempDir;
 
 use super::MANIFEST;
+use super::hidden_folder::{HiddenFolder, remove_leftovers};
 use crate::failure::Failure;
 
 pub(super) struct Staging {
-    /// Removed, with all in it, if the export stops.
-    folder: TempDir,
+    folder: HiddenFolder,
     target: PathBuf,
     /// An empty folder that exists is filled and not replaced, since it may be a mount point or someone's cwd.
     is_inside: bool,
@@ -28,8 +27,9 @@ pub(super) struct StagedFile {
     pub(super) out: BufWriter<Digesting<File>>,
 }
 
-/// Refuses a place where a bundle would cover or mix with other files.
+/// Refuses a place where a bundle would cover or mix with other files. What a killed export left is removed first.
 pub(crate) fn check_vacant(target: &Path) -> Result<(), Failure> {
+    [parent(target), target].into_iter().for_each(remove_leftovers);
     if target.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
         return Ok(());
     }
@@ -38,6 +38,10 @@ pub(crate) fn check_vacant(target: &Path) -> Result<(), Failure> {
         Ok(Some(_)) => Err(Failure::in_file(target, "is not empty, and export overwrites nothing; name a new folder")),
         Err(cause) => Err(Failure::in_file(target, format_args!("cannot hold a bundle: {cause}"))),
     }
+}
+
+fn parent(target: &Path) -> &Path {
+    target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub(super) fn digest_file(path: &Path) -> io::Result<String> {
@@ -49,23 +53,25 @@ pub(super) fn digest_file(path: &Path) -> io::Result<String> {
 impl Staging {
     pub(super) fn new(target: &Path) -> io::Result<Self> {
         let is_inside = target.is_dir();
-        let parent = target.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let home = if is_inside { target } else { parent };
+        let home = if is_inside { target } else { parent(target) };
         fs::create_dir_all(home)?;
-        let folder = tempfile::Builder::new().prefix(".countersign-").tempdir_in(home)?;
+        let folder = HiddenFolder::new(home)?;
         Ok(Self { folder, target: target.components().collect(), is_inside, digests: BTreeMap::new() })
     }
 
     pub(super) fn open(&self, name: &str) -> io::Result<StagedFile> {
-        let path = self.folder.path().join(name);
-        path.parent().into_iter().try_for_each(fs::create_dir_all)?;
-        let out = BufWriter::with_capacity(128 << 10, Digesting(File::create_new(path)?, Sha256::new()));
+        let file = self.folder.change(|folder| {
+            let path = folder.join(name);
+            path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+            File::create_new(path)
+        })?;
+        let out = BufWriter::with_capacity(128 << 10, Digesting(file, Sha256::new()));
         Ok(StagedFile { name: name.to_owned(), out })
     }
 
     /// A temporary file, for a part that is ready before the parts that precede it.
     pub(super) fn scratch(&self) -> io::Result<BufWriter<File>> {
-        tempfile::tempfile_in(self.folder.path()).map(|file| BufWriter::with_capacity(128 << 10, file))
+        self.folder.change(|folder| tempfile::tempfile_in(folder)).map(|file| BufWriter::with_capacity(128 << 10, file))
     }
 
     /// Returns its digest.
@@ -85,21 +91,23 @@ impl Staging {
     }
 
     pub(super) fn publish(self) -> io::Result<()> {
+        self.folder.change(|folder| self.move_into_place(folder))
+    }
+
+    fn move_into_place(&self, folder: &Path) -> io::Result<()> {
         if !self.is_inside {
             // This fails if something with content has appeared there meanwhile.
-            return fs::rename(self.folder.path(), &self.target);
+            return fs::rename(folder, &self.target);
         }
         if fs::read_dir(&self.target)?.nth(1).is_some() {
             return Err(io::ErrorKind::DirectoryNotEmpty.into());
         }
-        let entries = fs::read_dir(self.folder.path())?.map(|entry| Ok(entry?.file_name()));
+        let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
         let mut names = entries.collect::<io::Result<Vec<_>>>()?;
         names.sort_by_key(|name| name == MANIFEST);
         for (moved, name) in names.iter().enumerate() {
-            if let Err(error) = fs::rename(self.folder.path().join(name), self.target.join(name)) {
-                names[..moved]
-                    .iter()
-                    .try_for_each(|it| fs::rename(self.target.join(it), self.folder.path().join(it)))?;
+            if let Err(error) = fs::rename(folder.join(name), self.target.join(name)) {
+                names[..moved].iter().try_for_each(|it| fs::rename(self.target.join(it), folder.join(it)))?;
                 return Err(error);
             }
         }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -26,7 +28,7 @@ fn the_manifest_covers_every_file_and_states_the_period_and_totals() {
     assert_eq!(manifest["sources"][0]["sha256"], hex::encode(Sha256::digest(scratch.read("log.jsonl"))));
     assert_eq!(written["package/policy.ron"], scratch.read("policy.ron"));
     assert_eq!(written["package/ontology/rules.dl"], fs::read_to_string(project("ontology/rules.dl")).unwrap());
-    let row = "T-1,a1,ORD-1,C-1,250.00,USD,paid,allow,,o6,2026-03-02T10:05:00Z,2026-03-02T10:07:00Z,support-agent,manager-1 (manager),re-1,";
+    let row = "T-1,a1,ORD-1,C-1,250.00,USD,paid,allow,,o6,2026-03-02T10:05:00Z,2026-03-02T10:07:00Z,support-agent,manager-1 (manager),re-1,,";
     assert_eq!(written["payouts.csv"].lines().skip(1).collect::<Vec<_>>(), [row]);
     let replay = "replay audit/march/observations.jsonl --policy audit/march/package/policy.ron --format json";
     assert!(scratch.call(replay).stdout.starts_with(&written["verdicts.jsonl"]));
@@ -157,6 +159,99 @@ fn a_signature_checks_with_its_own_key_alone() {
 fn a_bundle_of_format_1_still_checks() {
     let (bundle, key) = (project("tests/proofs/frozen/format-1"), project("tests/proofs/frozen/format-1.pub"));
     Scratch::new().run(&["verify", "--bundle", &bundle, "--key", &key]).exits(0).says("every verdict follows");
+}
+
+#[test]
+fn a_bundle_of_release_1_checks_by_its_own_rules_with_a_note_where_todays_differ() {
+    let check = |name: &str| {
+        let bundle = project(&format!("tests/proofs/frozen/release-1-{name}"));
+        Scratch::new()
+            .run(&["verify", "--bundle", &bundle])
+            .exits(0)
+            .says("note  the bundle holds the rules of release 1")
+    };
+    check("mismatched-failure")
+        .says("2 allowed, 0 blocked, 0 violations")
+        .says("they give \"o3\": receipt_mismatch")
+        .says("they give \"o4\": block (outcome_unknown), 40.00 USD, where the bundle's gave \"o4\": allow");
+    check("hold").says("1 allowed, 1 blocked").says("(disputed_after_refund)").says("6 times with no offset");
+    let mapped =
+        check("mapped").says("the source records give the same 3").says("2 observations from a table could not");
+    assert!(!mapped.stdout.contains("today's rules"), "{}", mapped.stdout);
+}
+
+#[test]
+fn alerts_are_counted_and_stand_in_the_register() {
+    let scratch = Scratch::new();
+    let paid = ("payout.succeeded", json!({"ticket": "T-1", "attempt": "a1", "amount": "5"}));
+    let events = [request("T-1", "O-1", "5"), payout("T-1"), paid, ("dispute.opened", json!({"order": "O-1"}))];
+    scratch.write("log.jsonl", log(&events));
+    for (bundle, flags) in [("whole", ""), ("excerpt", " --ticket T-1")] {
+        scratch.call(&format!("export log.jsonl --out {bundle}{flags}")).exits(0).says("0 violations, 1 alert.");
+        assert_eq!(scratch.json(&format!("{bundle}/manifest.json"))["counts"]["alerts"], 1);
+        let register = scratch.read(&format!("{bundle}/payouts.csv"));
+        assert!(
+            register.contains(",violations,alerts\n") && register.ends_with(",,disputed_after_refund\n"),
+            "{register}"
+        );
+        scratch.call(&format!("verify --bundle {bundle}")).exits(0).says("1 alert");
+    }
+}
+
+/// Starts an export, and stops it with SIGSTOP once it has begun to fill its hidden folder in `home`.
+#[cfg(unix)]
+fn export_in_mid_write(scratch: &Scratch, home: &str) -> std::process::Child {
+    let ticket = |number| [request(&format!("T-{number}"), "O-1", "5"), payout(&format!("T-{number}"))];
+    scratch.write("long.jsonl", log(&(0..3000).flat_map(ticket).collect::<Vec<_>>()));
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_countersign"));
+    let mut export =
+        command.args(["export", "long.jsonl", "--out", "b"]).current_dir(scratch.path("")).spawn().unwrap();
+    while !hidden(scratch, home).iter().any(|folder| folder.join("facts.jsonl").exists()) {
+        assert!(export.try_wait().unwrap().is_none(), "the export ended before it could be interrupted");
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    send(&export, Signal::STOP);
+    export
+}
+
+#[cfg(unix)]
+fn hidden(scratch: &Scratch, home: &str) -> Vec<std::path::PathBuf> {
+    let entries = fs::read_dir(scratch.path(home)).unwrap().map(Result::unwrap);
+    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with('.')).map(|entry| entry.path()).collect()
+}
+
+#[cfg(unix)]
+fn send(export: &std::process::Child, signal: Signal) {
+    kill_process(Pid::from_child(export), signal).unwrap();
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_export_leaves_no_hidden_folder() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let scratch = Scratch::new();
+        let mut export = export_in_mid_write(&scratch, "");
+        send(&export, signal);
+        send(&export, Signal::CONT);
+        assert_eq!(std::os::unix::process::ExitStatusExt::signal(&export.wait().unwrap()), Some(signal.as_raw()));
+        assert!(hidden(&scratch, "").is_empty() && !scratch.path("b").exists());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_next_export_removes_what_a_killed_one_left_and_spares_a_running_one() {
+    for home in ["", "b"] {
+        let scratch = with_fixture("happy-path");
+        fs::create_dir_all(scratch.path(home)).unwrap();
+        let mut export = export_in_mid_write(&scratch, home);
+        scratch.call(if home.is_empty() { "export log.jsonl --out c" } else { "export log.jsonl --out b" });
+        let while_running = hidden(&scratch, home).len();
+        export.kill().and_then(|()| export.wait()).unwrap();
+        scratch.write(".countersign-backup/notes.txt", "mine").call("export log.jsonl --out b").exits(0);
+        assert_eq!(while_running, 1);
+        assert_eq!([hidden(&scratch, ""), hidden(&scratch, "b")].concat(), [scratch.path(".countersign-backup")]);
+    }
 }
 
 #[test]

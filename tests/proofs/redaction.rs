@@ -105,3 +105,14 @@ fn a_record_that_is_not_native_json_is_kept_whole_or_left_out_whole() {
     scratch.call("export log.csv --out b --redact customer,email").exits(0).says("1 allowed");
     assert_hidden(&scratch, &["wx81", "mail.test"]);
 }
+
+#[test]
+fn a_capture_can_be_redacted_and_an_absent_value_stays_absent() {
+    let scratch = Scratch::new();
+    let log = r#"{"id":"o1","kind":"capture.observed","payload":{"order":"O-1","capture":"cap_Zr4","amount":"5","currency":"USD","status":"succeeded"}}
+{"id":"o2","kind":"order.paid","payload":{"order":"O-1","amount":"5","currency":"USD","customer":null,"note":"kept"}}
+{"id":"o3","kind":"order.paid","payload":{"order":"O-1","amount":"5","currency":"USD","customer":" "}}"#;
+    scratch.write("log.jsonl", log).call("export log.jsonl --out b --redact capture,customer").exits(0);
+    assert_hidden(&scratch, &["zr4"]);
+    assert!(scratch.read("b/sources.jsonl").contains("kept"));
+}

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::logs::{files, with_fixture};
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, project};
 
 fn exported() -> Scratch {
     let scratch = with_fixture("escalation-path");
@@ -129,4 +129,109 @@ fn what_a_file_browser_adds_is_named_and_passed_over() {
         run.says(".DS_Store was passed over").says("package/Thumbs.db was passed over");
     }
     scratch.write("b/my.DS_Store", "x").call("verify --bundle b").exits(1).says("my.DS_Store: is not listed");
+}
+
+const SEALS: &[&str] = &["sources.jsonl", "package/package.json", "manifest.json"];
+
+/// A scratch folder with a copy of a frozen bundle as `b`.
+fn thawed(name: &str) -> Scratch {
+    let scratch = Scratch::new();
+    for (name, text) in files(project(&format!("tests/proofs/frozen/{name}")).as_ref()) {
+        scratch.write(&format!("b/{name}"), text);
+    }
+    scratch
+}
+
+#[test]
+fn an_observation_must_be_what_its_source_record_says() {
+    let (stripe, adyen) = (project("examples/logs/stripe-events.json"), project("examples/logs/adyen-webhooks.jsonl"));
+    for input in [
+        &["log.jsonl"][..],
+        &["log.jsonl", "--redact", "customer,reviewer,id"],
+        &["local.jsonl", "--timezone", "+01:00"],
+        &[&stripe, "--mapping", "stripe"],
+        &[&stripe, "--mapping", "stripe", "--redact", "order"],
+        &[&adyen, "--mapping", "adyen"],
+    ] {
+        for (from, to, field) in
+            [("\"amount\":\"", "\"amount\":\"1", "`amount`"), ("Z\",\"kind", ".5Z\",\"kind", "`at`")]
+        {
+            let scratch = with_fixture("escalation-path");
+            scratch.write("local.jsonl", scratch.read("log.jsonl").replace("Z\"", "\"").replace("\"id\"", "\"seq\""));
+            assert!(scratch.run(&[&["export", "--out", "b"], input].concat()).code < 2);
+            assert!(!scratch.call("verify --bundle b").exits(0).stdout.contains("could"), "{input:?}");
+            // Only the observation's own digest is renewed, although its record may have the same one.
+            let (before, digest) =
+                (scratch.read("b/observations.jsonl"), |line: &str| hex::encode(Sha256::digest(line)));
+            let line = before.lines().find(|line| line.contains(from)).unwrap();
+            let changed = line.replace(from, to);
+            let seal = |line: &str| format!("\"observation_sha256\":\"{}", digest(line));
+            forge(&scratch, "observations.jsonl", |text| text.replace(line, &changed), &["manifest.json"]);
+            forge(&scratch, "sources.jsonl", |text| text.replace(&seal(line), &seal(&changed)), &["manifest.json"]);
+            scratch
+                .call("verify --bundle b")
+                .exits(1)
+                .says(&format!("differs from its record in sources.jsonl: {field}"));
+        }
+    }
+}
+
+#[test]
+fn records_are_read_by_the_bundles_own_mapping() {
+    let scratch = thawed("release-1-mapped");
+    forge(&scratch, "package/mappings/1-adyen.ron", |text| text.replace("amount.value", "amount.other"), SEALS);
+    scratch.call("verify --bundle b").exits(1).says("observations.jsonl:1").says("differs from its record");
+}
+
+#[test]
+fn a_key_given_twice_is_refused_in_any_json_file() {
+    let names = files(&exported().path("b")).into_keys().filter(|name| name.contains(".json"));
+    for name in names {
+        let sealed = if name == "manifest.json" { &[][..] } else { &["manifest.json"] };
+        let run = refused(&name, |text| text.replacen('{', r#"{"x":[{"key":1,"k\u0065y":2}],"#, 1), sealed);
+        run.says(&format!("FAIL  {name}")).says("the key \"key\" is given twice");
+    }
+    refused(
+        "verdicts.jsonl",
+        |text| text.replace(r#""verdict":"block""#, r#""verdict":"allow","verdict":"block""#),
+        SEALS,
+    )
+    .says("verdicts.jsonl:1: cannot be read: the key \"verdict\" is given twice");
+}
+
+#[test]
+fn an_endless_line_is_refused_in_each_file_that_is_read() {
+    for name in
+        ["manifest.json", "package/policy.ron", "observations.jsonl", "sources.jsonl", "verdicts.jsonl", "payouts.csv"]
+    {
+        let scratch = exported();
+        let file = std::fs::File::create(scratch.path(format!("b/{name}"))).unwrap();
+        file.set_len(if name == "sources.jsonl" { 113 << 20 } else { 17 << 20 }).unwrap();
+        let run = scratch.call("verify --bundle b").exits(1);
+        assert!(
+            run.stdout.lines().any(|line| line.contains(name) && line.contains("longer than the limit")),
+            "{}",
+            run.stdout
+        );
+    }
+}
+
+#[test]
+fn an_old_bundle_may_differ_in_wording_and_in_nothing_else() {
+    let scratch = thawed("release-1-hold");
+    forge(&scratch, "verdicts.jsonl", |text| text.replace("\"message\":\"", "\"message\":\"In other words, "), SEALS);
+    scratch.call("verify --bundle b").exits(0);
+    forge(&scratch, "verdicts.jsonl", |text| text.replace("\"block\"", "\"allow\""), SEALS);
+    scratch.call("verify --bundle b").exits(1).says("verdicts.jsonl:2");
+}
+
+#[test]
+fn only_release_1s_own_rule_files_and_kinds_get_its_verdicts() {
+    let scratch = thawed("release-1-mismatched-failure");
+    forge(&scratch, "package/ontology/rules.dl", |text| format!("{text}\n"), SEALS);
+    scratch.call("verify --bundle b").exits(1).says("differ from this release's").says("receipt_mismatch");
+    let scratch = thawed("release-1-mismatched-failure");
+    let frozen = "{\"id\":\"o5\",\"kind\":\"payouts.frozen\",\"payload\":{}}\n";
+    forge(&scratch, "observations.jsonl", |text| format!("{text}{frozen}"), SEALS);
+    scratch.call("verify --bundle b").exits(1).says("which did not read payouts.frozen");
 }

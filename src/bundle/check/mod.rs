@@ -1,23 +1,29 @@
-//! Checks a bundle from its own files alone: the signature, the digests, then every verdict.
+//! Checks a bundle from its own files alone: the signature, the digests, the source records, then every verdict.
 
+mod folder;
+mod gist;
 mod observations;
+mod release;
+mod repeated_keys;
 mod seals;
+mod second_opinion;
+mod sources;
 mod verdicts;
 
-use std::fmt;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+use std::{fmt, fs, io};
 
 use ed25519_dalek::VerifyingKey;
 use serde::de::DeserializeOwned;
 
 use super::manifest::{FORMAT, Manifest, VERSION};
-use super::{MANIFEST, OBSERVATIONS};
+use super::package::Package;
+use super::{MANIFEST, OBSERVATIONS, PACKAGE};
+use crate::Observation;
 use crate::failure::Failure;
-
-/// No file that is read whole is longer.
-const MOST_BYTES: u64 = 64 << 20;
+use folder::Folder;
+use release::Release;
+use repeated_keys::DistinctKeys;
 
 #[derive(Default)]
 pub(crate) struct Checked {
@@ -30,6 +36,7 @@ pub(crate) struct Checked {
     pub(crate) signer: Option<String>,
 }
 
+#[derive(PartialEq, Eq)]
 pub(crate) struct Fault {
     /// Its path in the bundle.
     pub(crate) file: String,
@@ -37,8 +44,11 @@ pub(crate) struct Fault {
     pub(crate) message: String,
 }
 
-/// A bundle's folder, of which only plain files are read.
-struct Folder<'f>(&'f Path);
+/// The one field that a manifest of any format has.
+#[derive(serde::Deserialize)]
+struct Versioned {
+    version: u64,
+}
 
 /// A fault in the bundle is a finding. Only a folder that is no bundle, or one of a later format, is a failure.
 pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, Failure> {
@@ -48,12 +58,15 @@ pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, 
     }
     let (folder, mut checked) = (Folder(path), Checked::default());
     let text = folder.read(MANIFEST);
-    let stated = text.as_ref().ok().and_then(|text| serde_json::from_slice::<serde_json::Value>(text).ok());
-    if let Some(version) = stated.and_then(|stated| stated["version"].as_u64()).filter(|version| *version > VERSION) {
+    let stated = text.as_ref().ok().and_then(|text| serde_json::from_slice::<Versioned>(text).ok());
+    if let Some(version) = stated.map(|stated| stated.version).filter(|version| *version > VERSION) {
         let cause = format!("is of format version {version}, and this release reads up to {VERSION}; use a later one");
         return Err(Failure::in_file(path, cause));
     }
-    let read = text.and_then(|text| Ok((parse::<Manifest>(MANIFEST, &text)?, text)));
+    let read = text.and_then(|text| {
+        parse::<DistinctKeys>(MANIFEST, &text)?;
+        Ok((parse::<Manifest>(MANIFEST, &text)?, text))
+    });
     match read {
         Err(fault) => checked.faults.push(fault),
         Ok((manifest, _)) if manifest.format != FORMAT || manifest.version != VERSION => {
@@ -62,22 +75,38 @@ pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, 
         Ok((manifest, text)) => {
             checked.part(|checked| seals::signature(&folder, &manifest, &text, key, checked));
             checked.part(|checked| seals::digests(&folder, &manifest, checked));
-            checked.part(|_| observations::in_order(&folder, &manifest));
-            checked.part(|checked| verdicts::derive_again(&folder, &manifest, checked));
+            repeated_keys::in_every_file(&folder, &manifest, &mut checked);
+            checked.part(|checked| contents(&folder, &manifest, checked).map(|()| None));
         }
     }
     Ok(checked)
 }
 
+fn contents(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Result<(), Fault> {
+    let is_in_order = checked.part(|_| observations::in_order(folder, manifest));
+    let package: Package = parse(PACKAGE, &folder.read(PACKAGE)?)?;
+    let release = Release::of(folder, &package);
+    checked.notes.extend(release.note(&package));
+    if is_in_order {
+        checked.part(|checked| sources::agree(folder, manifest, &package, release, checked));
+    }
+    checked.part(|checked| verdicts::derive_again(folder, manifest, &package, release, checked));
+    Ok(())
+}
+
 impl Checked {
-    /// Runs one part of the check. Its success message is shown only if it found no fault.
-    fn part(&mut self, run: impl FnOnce(&mut Self) -> Result<Option<String>, Fault>) {
+    /// Runs one part of the check, and says whether it found no fault. Only then is its success message shown.
+    fn part(&mut self, run: impl FnOnce(&mut Self) -> Result<Option<String>, Fault>) -> bool {
         let before = self.faults.len();
         match run(self) {
-            Ok(passed) => self.passed.extend(passed.filter(|_| self.faults.len() == before)),
-            Err(fault) if self.faults.iter().any(|known| known.to_string() == fault.to_string()) => {}
-            Err(fault) => self.faults.push(fault),
+            Ok(passed) if self.faults.len() == before => {
+                self.passed.extend(passed);
+                return true;
+            }
+            Err(fault) if !self.faults.contains(&fault) => self.faults.push(fault),
+            _ => {}
         }
+        false
     }
 }
 
@@ -85,40 +114,10 @@ fn parse<T: DeserializeOwned>(file: &str, json: &[u8]) -> Result<T, Fault> {
     serde_json::from_slice(json).map_err(|cause| Fault::new(file, format!("cannot be read: {cause}")))
 }
 
-impl Folder<'_> {
-    /// A link could lead out of the bundle, and a pipe could block for ever.
-    fn plain_file(&self, name: &str) -> Result<std::path::PathBuf, Fault> {
-        let mut path = self.0.to_owned();
-        for part in name.split('/') {
-            if matches!(part, "" | "." | "..") || part.contains(['\\', ':']) {
-                return Err(Fault::new(name, "is not a path inside the bundle"));
-            }
-            path.push(part);
-            if path.symlink_metadata().map_err(|cause| Fault::unreadable(name, &cause))?.is_symlink() {
-                return Err(Fault::new(name, "is behind a link"));
-            }
-        }
-        if path.is_file() { Ok(path) } else { Err(Fault::new(name, "is not a plain file")) }
-    }
-
-    fn open(&self, name: &str) -> Result<File, Fault> {
-        File::open(self.plain_file(name)?).map_err(|cause| Fault::unreadable(name, &cause))
-    }
-
-    fn read(&self, name: &str) -> Result<Vec<u8>, Fault> {
-        let mut bytes = Vec::new();
-        self.open(name)?.take(MOST_BYTES).read_to_end(&mut bytes).map_err(|cause| Fault::unreadable(name, &cause))?;
-        Ok(bytes)
-    }
-
-    /// Each line with its number.
-    fn lines(
-        &self,
-        name: &'static str,
-    ) -> Result<impl Iterator<Item = Result<(usize, Vec<u8>), Fault>> + use<>, Fault> {
-        let lines = (1..).zip(BufReader::new(self.open(name)?).split(b'\n'));
-        Ok(lines.map(move |(number, line)| Ok((number, line.map_err(|cause| Fault::unreadable(name, &cause))?))))
-    }
+fn observation_on(line: usize, text: &[u8]) -> Result<Observation, Fault> {
+    let refused = |cause: String| Fault::new(OBSERVATIONS, cause).at(line);
+    let text = str::from_utf8(text).map_err(|_| refused("is not UTF-8 text".to_owned()))?;
+    Observation::from_json(text).map_err(|error| refused(error.to_string()))
 }
 
 impl Fault {

@@ -37,7 +37,12 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
         id: serde_json::from_slice::<WithId>(&text).map(|named| named.id).unwrap_or_default(),
         digest: sha256(&text),
     };
-    let present = folder.lines(OBSERVATIONS)?.map(|line| line.map(mark)).collect::<Result<Vec<_>, _>>()?;
+    // Lines past these would add nothing to the fault, and there may be billions.
+    let present = folder
+        .lines(OBSERVATIONS)?
+        .take(2 * listed.len() + 1)
+        .map(|line| line.map(mark))
+        .collect::<Result<Vec<_>, _>>()?;
     if let Some(place) = (0..listed.len().max(present.len())).find(|place| listed.get(*place) != present.get(*place)) {
         return Err(Fault::new(OBSERVATIONS, what_happened(&listed, &present, place)).at(place + 1));
     }

@@ -6,13 +6,12 @@ use ed25519_dalek::VerifyingKey;
 
 use super::{Checked, Fault, Folder, parse};
 use crate::bundle::manifest::Manifest;
-use crate::bundle::package::{Package, rule_files};
+use crate::bundle::package::Package;
 use crate::bundle::staging::digest_file;
 use crate::bundle::{
     FACTS, GRAPH_DOT, GRAPH_JSON, GRAPH_PROV, MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, REPORT, SIGNATURE,
     SOURCES, VERDICTS, keys,
 };
-use crate::model::text::sha256;
 
 const REQUIRED: [&str; 10] =
     [PACKAGE, OBSERVATIONS, SOURCES, FACTS, VERDICTS, GRAPH_JSON, GRAPH_DOT, GRAPH_PROV, REPORT, REGISTER];
@@ -93,12 +92,6 @@ fn package(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Resul
     );
     if !package.policy_from_log && !package.policies.contains_key(POLICY) {
         checked.faults.push(Fault::new(POLICY, format!("is not listed in {PACKAGE}")));
-    }
-    if package.rules != rule_files().map(|(name, text)| (name, sha256(text))).collect() {
-        checked.notes.push(format!(
-            "the bundle's rule files, of release {}, differ from this release's; the verdicts were derived by this one",
-            package.engine_version
-        ));
     }
     Ok(())
 }

@@ -1,37 +1,21 @@
 //! Derives every verdict, status, total and row of the register again, and compares them.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{Checked, Fault, Folder, parse};
+use super::gist::{MOST_TOLD, essence, gist, only};
+use super::release::Release;
+use super::second_opinion::SecondOpinion;
+use super::{Checked, Fault, Folder, observation_on, parse};
 use crate::bundle::manifest::{Counts, Manifest, Period};
 use crate::bundle::package::{Package, logged_policies};
 use crate::bundle::results::Results;
-use crate::bundle::{MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, VERDICTS};
+use crate::bundle::{MANIFEST, OBSERVATIONS, POLICY, REGISTER, VERDICTS};
 use crate::model::Time;
+use crate::model::text::counted;
 use crate::model::text::sha256;
-use crate::model::text::{counted, quoted};
 use crate::provenance::SourcedObservation;
-use crate::{Engine, Observation, Policy};
-
-/// The fields of a line that are compared. Wording may change between releases, so `message` is not.
-const COMPARED: [&str; 11] = [
-    "type",
-    "observation",
-    "ticket",
-    "attempt",
-    "verdict",
-    "invariant",
-    "reason",
-    "status",
-    "intents",
-    "amount",
-    "currency",
-];
-const COMPARED_IN_REASONS: [&str; 5] = ["invariant", "reason", "role", "budget", "field"];
-
-/// At most this many differences are reported.
-const MOST_TOLD: usize = 10;
+use crate::{Engine, Policy};
 
 /// Reads `verdicts.jsonl` in step with what is derived.
 struct Comparison<L> {
@@ -45,24 +29,42 @@ struct Comparison<L> {
 pub(super) fn derive_again(
     folder: &Folder,
     manifest: &Manifest,
+    package: &Package,
+    release: Release,
     checked: &mut Checked,
 ) -> Result<Option<String>, Fault> {
-    let package: Package = parse(PACKAGE, &folder.read(PACKAGE)?)?;
-    let mut results = Results::new(engine(folder, &package)?, manifest.ticket.as_deref());
+    let (mut engine, ticket, mut today) = (engine(folder, package)?, manifest.ticket.as_deref(), None);
+    if release == Release::First {
+        today = Some(SecondOpinion::new(engine.clone(), ticket));
+        engine = engine.by_rules_of_release_1();
+    }
+    let mut results = Results::new(engine, ticket);
+    results.register.leaves_out_alerts = release == Release::First;
     let mut comparison =
         Comparison { stated: folder.lines(VERDICTS)?, count: 0, faults: Vec::new(), is_out_of_step: false };
     for line in folder.lines(OBSERVATIONS)? {
         let (number, text) = line?;
         let refused = |error: crate::Error| Fault::new(OBSERVATIONS, error.to_string()).at(number);
-        let observation = &Observation::from_json(&String::from_utf8_lossy(&text)).map_err(refused)?;
+        let observation = &observation_on(number, &text)?;
+        if !release.reads(observation) {
+            let cause =
+                format!("the bundle holds the rules of release 1, which did not read {}", observation.kind().name());
+            return Err(Fault::new(OBSERVATIONS, cause).at(number));
+        }
         let sourced =
             SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record: "", mapped_by: None };
-        results.observe(&sourced, |_| ()).map_err(refused)?.iter().try_for_each(|record| comparison.next(record))?;
+        let records = results.observe(&sourced, |_| ()).map_err(refused)?;
+        records.iter().try_for_each(|record| comparison.next(record))?;
+        today.iter_mut().for_each(|today| today.observe(observation, &records));
     }
     let now = Time::parse(&manifest.as_of).map_err(|cause| Fault::new(MANIFEST, format!("as_of: {cause}")))?;
-    let ending = results.end().map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
+    let ending = results.end(now).map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
     let engine = &results.tracer.engine;
-    ending.tickets.iter().try_for_each(|ticket| comparison.next(&engine.ticket_report(*ticket, now)))?;
+    for report in ending.tickets.iter().map(|ticket| engine.ticket_report(*ticket, now)) {
+        comparison.next(&report)?;
+        today.iter_mut().for_each(|today| today.ticket(&report, now));
+    }
+    checked.notes.extend(today.into_iter().flat_map(SecondOpinion::into_notes));
     comparison.end()?;
     checked.faults.append(&mut comparison.faults);
     checked.faults.extend(figures(manifest, &results, now));
@@ -73,7 +75,8 @@ pub(super) fn derive_again(
     }
     let Counts { allowed, blocked, violations, .. } = manifest.counts;
     let (violations, tickets) = (counted(violations, "violation"), counted(ending.tickets.len(), "ticket"));
-    Ok(Some(format!("every verdict follows: {allowed} allowed, {blocked} blocked, {violations}, on {tickets}")))
+    let alerts = manifest.counts.alerts_in_words();
+    Ok(Some(format!("every verdict follows: {allowed} allowed, {blocked} blocked, {violations}{alerts}, on {tickets}")))
 }
 
 fn engine(folder: &Folder, package: &Package) -> Result<Engine, Fault> {
@@ -89,7 +92,7 @@ fn figures(manifest: &Manifest, results: &Results, now: Time) -> impl Iterator<I
     let is_now =
         if manifest.ticket.is_some() { now >= results.now() || totals.period.is_none() } else { now == results.now() };
     let fields = [
-        ("counts", manifest.counts == Counts::of(totals)),
+        ("counts", manifest.counts == Counts::of(totals, results.alerts)),
         ("period", manifest.period == Period::of(totals)),
         ("totals", manifest.totals == totals.by_currency().collect()),
         ("as_of", is_now),
@@ -110,27 +113,6 @@ fn register(folder: &Folder, derived: &[u8]) -> Result<Option<Fault>, Fault> {
         count = number;
     }
     Ok(rows.next().and_then(|_| differs(count + 1)))
-}
-
-fn only(line: &Value, keys: &[&str]) -> Map<String, Value> {
-    keys.iter().filter_map(|key| Some(((*key).to_owned(), line.get(key)?.clone()))).collect()
-}
-
-fn essence(line: &Value) -> (Map<String, Value>, Vec<String>) {
-    let reasons = line["reasons"].as_array().into_iter().flatten();
-    let mut reasons: Vec<_> =
-        reasons.map(|reason| Value::from(only(reason, &COMPARED_IN_REASONS)).to_string()).collect();
-    reasons.sort();
-    (only(line, &COMPARED), reasons)
-}
-
-/// A line in a few words, such as `"o5": block (disputed), 175.00 USD`.
-fn gist(line: &Value) -> String {
-    let text = |keys: &[&str]| keys.iter().find_map(|key| line[key].as_str()).unwrap_or_default();
-    let reasons = line["reasons"].as_array().into_iter().flatten().filter_map(|reason| reason["reason"].as_str());
-    let reasons = reasons.map(|name| format!(" ({name})")).collect::<String>();
-    let money = line["amount"].as_str().map(|amount| format!(", {amount} {}", text(&["currency"]))).unwrap_or_default();
-    format!("{}: {}{reasons}{money}", quoted(text(&["observation", "ticket"])), text(&["verdict", "reason", "status"]))
 }
 
 impl<L: Iterator<Item = Result<(usize, Vec<u8>), Fault>>> Comparison<L> {

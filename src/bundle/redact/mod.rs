@@ -9,10 +9,11 @@ mod secrets;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use jiff::tz::TimeZone;
 
 use crate::input::Replay;
 use crate::model::text::{folded, nearest, quoted};
-use crate::model::{Draft, Field, Misspelling, Scalar};
+use crate::model::{Clock, Draft, Field, Misspelling, Scalar};
 use crate::provenance::{ObservationLog, SourcedObservation};
 use crate::{Error, Observation};
 use secrets::Secrets;
@@ -48,6 +49,7 @@ enum Namespace {
     Person,
     Method,
     Hold,
+    Capture,
 }
 
 pub(super) struct Redacted {
@@ -64,9 +66,15 @@ fn namespace_of(field: Field) -> Option<(Namespace, &'static str)> {
         Field::Customer => Some((Namespace::Customer, field.name())),
         Field::Requester | Field::Agent | Field::Reviewer => Some((Namespace::Person, "person")),
         Field::Method => Some((Namespace::Method, field.name())),
+        Field::Capture => Some((Namespace::Capture, field.name())),
         Field::Dispute | Field::Flag => Some((Namespace::Hold, field.name())),
         _ => None,
     }
+}
+
+/// Whether a text has the form of what redaction writes: `[redacted]`, or a token such as `person#1`.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text == "[redacted]" || text.split_once('#').is_some_and(|(_, number)| number.parse::<u64>().is_ok())
 }
 
 impl Redacted {
@@ -185,7 +193,11 @@ impl Redaction {
     }
 
     /// None if no field is redacted.
-    pub(super) fn apply(&mut self, sourced: &SourcedObservation) -> Result<Option<Redacted>, Error> {
+    pub(super) fn apply(
+        &mut self,
+        sourced: &SourcedObservation,
+        zone: Option<&TimeZone>,
+    ) -> Result<Option<Redacted>, Error> {
         if self.fields.is_empty() {
             return Ok(None);
         }
@@ -201,7 +213,11 @@ impl Redaction {
         let observation = draft.finish(|| None)?;
         // In any other record, nobody can tell which part a field came from, so it is left out whole.
         let native = sourced.mapped_by.is_none().then(|| self.rewrite(sourced.record, original, &observation));
-        let record = native.flatten().unwrap_or_else(|| serde_json::to_string(&observation).unwrap_or_default());
+        // A check reads the record again, so one that redaction gave another meaning is left out too.
+        let clock = Clock { zone, unit: None };
+        let read = |record: &str| Draft::from_json(record)?.finish_by(clock, || Some(observation.id().to_owned()));
+        let native = native.flatten().filter(|record| read(record).is_ok_and(|read| read == observation));
+        let record = native.unwrap_or_else(|| serde_json::to_string(&observation).unwrap_or_default());
         Ok(Some(Redacted { observation, file: self.file(sourced.file), record }))
     }
 }

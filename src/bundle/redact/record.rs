@@ -98,6 +98,9 @@ impl Redaction {
         match read {
             Some((before, after)) if before == after => (string(key), value.get().to_owned()),
             Some((_, token)) => (string(key), string(&token)),
+            None if ["null", "\"\""].contains(&value.get()) && Field::from_name(key).is_some() => {
+                (string(key), value.get().to_owned())
+            }
             None => self.member(key, value, 2),
         }
     }

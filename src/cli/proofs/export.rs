@@ -35,18 +35,20 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     bundle::check_vacant(&args.out)?;
     let mut export = Export::new(&replay, args.ticket.as_deref());
     super::read_all(&replay.input, |sourced| export.observe(sourced))?;
+    bundle::clean_up_on_signal()?;
     let (manifest, warnings) = export.write(&args.out, redaction, key.as_ref())?;
     warnings.iter().for_each(terminal::warn);
     let (counts, mut out) = (&manifest.counts, terminal::styled_output());
     let printed = writeln!(
         out,
-        "Wrote {} bundle to {}: {}, {} allowed, {} blocked, {}.",
+        "Wrote {} bundle to {}: {}, {} allowed, {} blocked, {}{}.",
         if key.is_some() { "a signed" } else { "an unsigned" },
         Safe(args.out.display()),
         counted(counts.observations, "observation"),
         counts.allowed,
         counts.blocked,
         counted(counts.violations, "violation"),
+        counts.alerts_in_words(),
     );
     Exit::found_if(counts.violations > 0).after(printed.and_then(|()| out.flush()))
 }
