@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use countersign::{Engine, Observation, Outcome, Policy};
 use fastrand::Rng;
 
-use crate::naive::Naive;
+use crate::naive::{Naive, Standing};
 use crate::random_logs;
 use crate::support::Scratch;
 
@@ -39,11 +39,22 @@ fn the_engine_agrees_with_the_naive_checker() {
             seen.extend(expected.unwrap_or_default());
         }
         let standing = |it: countersign::TicketReport| {
-            (it.ticket().to_owned(), (it.status(), it.intents().iter().copied().collect()))
+            (
+                it.ticket().to_owned(),
+                (
+                    it.status(),
+                    it.intents().iter().copied().collect(),
+                    it.alerts().iter().map(|alert| alert.name()).collect(),
+                ),
+            )
         };
-        let tickets: BTreeMap<_, (_, BTreeSet<_>)> = engine.tickets().map(standing).collect();
+        let tickets: BTreeMap<_, Standing> = engine.tickets().map(standing).collect();
         assert_eq!(tickets, naive.tickets(), "seed {seed}, after\n{story}");
-        seen.extend(tickets.into_values().flat_map(|(status, intents)| intents.into_iter().chain([status])));
+        seen.extend(
+            tickets
+                .into_values()
+                .flat_map(|(status, intents, alerts)| intents.into_iter().chain(alerts).chain([status])),
+        );
     }
     // The logs are worth something only if they reach every result that the rules can give.
     let rules = Scratch::new().run(&["rules", "--format", "json"]).exits(0).json_lines();
@@ -51,6 +62,7 @@ fn the_engine_agrees_with_the_naive_checker() {
     {
         assert!(rule["gives"].as_str().is_none_or(|name| seen.contains(name)), "no log gave {}", rule["gives"]);
     }
+    assert!(seen.contains("disputed_after_refund") && seen.contains("possible_duplicate"));
     assert!(allowed > 500, "only {allowed} payouts were allowed");
 }
 

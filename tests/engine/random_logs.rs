@@ -65,7 +65,7 @@ pub fn rules(random: &mut Rng) -> Rules {
         reconcile_after: 30 * MINUTE,
         require_proposal: random.u8(..6) == 0,
         require_order: random.u8(..6) == 0,
-        require_original_method: random.u8(..4) == 0,
+        require_original_method: random.u8(..3) == 0,
         require_gate: random.bool(),
         fraud_blocks: random.bool(),
         budgets: (0..random.u8(..3)).map(|_| budget(random)).collect(),
@@ -104,8 +104,16 @@ fn pick<T: Copy>(random: &mut Rng, items: &[T]) -> T {
 }
 
 /// Each kind with its weight and its fields. A `?` marks a field that is often left out.
-const KINDS: [(&str, u32, &str); 21] = [
+const KINDS: [(&str, u32, &str); 29] = [
     ("order.paid", 5, "order amount currency customer? method? payment?"),
+    ("order.linked", 2, "order payment"),
+    ("order.reassigned", 2, "order customer"),
+    ("order.refunded", 4, "order amount currency"),
+    ("capture.observed", 6, "order capture amount currency status method?"),
+    ("payouts.frozen", 1, "requester?"),
+    ("payouts.resumed", 2, "requester?"),
+    ("ticket.reopened", 2, "ticket"),
+    ("approval.reduced", 4, "ticket reviewer role amount version?"),
     ("ticket.opened", 1, "ticket"),
     ("ticket.resolved", 1, "ticket"),
     ("ticket.rejected", 1, "ticket"),
@@ -159,9 +167,13 @@ pub fn events(random: &mut Rng) -> Vec<Event> {
                 }
             }
         }
-        let reviews = if kind == "refund.requested" && random.u8(..6) == 0 { reviews(random, &event) } else { vec![] };
+        let sequel = match (kind, random.u8(..18)) {
+            ("refund.requested", 0..3) => reviews(random, &event),
+            ("refund.requested", 3..7) => scene(random, &event, narrow),
+            _ => Vec::new(),
+        };
         events.push(event);
-        events.extend(reviews);
+        events.extend(sequel);
     }
     events
 }
@@ -177,6 +189,37 @@ fn reviews(random: &mut Rng, request: &Event) -> Vec<Event> {
     ["r2", "r3", "r4"].into_iter().zip(roles).map(review).collect()
 }
 
+/// Steps that chance alone seldom puts in this order. A field with no value takes the request's, or else any.
+const SCENES: [&str; 6] = [
+    "capture.observed order capture=c1 amount=80 currency status=succeeded method; \
+     capture.observed order capture=c2 amount=700 currency status=succeeded method=gift; payout.requested ticket attempt",
+    "order.paid order amount=140 currency; payout.requested ticket attempt=a; order.refunded order amount=140 currency; \
+     payout.failed ticket attempt=a receipt; payout.requested ticket attempt=b; payout.requested ticket attempt=c",
+    "order.paid order amount=140 currency customer=C2; order.reassigned order customer; dispute.opened customer=C2; \
+     payout.requested ticket attempt",
+    "approval.granted ticket reviewer=r2 role=manager; ticket.resolved ticket; ticket.reopened ticket; \
+     payout.requested ticket attempt",
+    "approval.reduced ticket reviewer=r2 role amount=39; payout.requested ticket attempt; \
+     refund.requested ticket requester order amount currency; payout.requested ticket attempt",
+    "payout.dispatched ticket attempt=a; payout.succeeded ticket attempt=a amount receipt=R1; \
+     refund.observed receipt=R2 order amount currency status; dispute.opened order",
+];
+
+fn scene(random: &mut Rng, request: &Event, narrow: usize) -> Vec<Event> {
+    let (mut events, mut at) = (Vec::new(), request.at);
+    for (number, step) in pick(random, &SCENES).split("; ").enumerate() {
+        let (kind, fields) = step.split_once(' ').unwrap();
+        at += pick(random, &[0, 0, 1, 1, -1, 10 * MINUTE]);
+        let fields = fields.split(' ').map(|field| match (field.split_once('='), request.get(field)) {
+            (Some((field, value)), _) => (field, value.to_owned()),
+            (None, Some(value)) => (field, value.to_owned()),
+            (None, None) => (field, value(random, kind, field, narrow)),
+        });
+        events.push(Event { id: format!("{}-{number}", request.id), at, kind, fields: fields.collect() });
+    }
+    events
+}
+
 fn value(random: &mut Rng, kind: &str, field: &str, narrow: usize) -> String {
     let few = |random: &mut Rng, names: &[&str]| pick(random, &names[..narrow.min(names.len())]).to_owned();
     match (kind, field) {
@@ -185,7 +228,11 @@ fn value(random: &mut Rng, kind: &str, field: &str, narrow: usize) -> String {
         (_, "order") => few(random, &["O1", "O2", "P1", "P2"]),
         (_, "payment") => pick(random, &["P1", "P2", "O2"]).to_owned(),
         (_, "customer") => few(random, &["C1", "C1", "C2", "C3"]),
-        ("order.paid", "amount") => pick(random, &[80, 140, 700]).to_string(),
+        ("order.paid" | "capture.observed", "amount") => pick(random, &[80, 140, 700]).to_string(),
+        ("order.refunded", "amount") => pick(random, &[0, 40, 100, 140, 660]).to_string(),
+        ("approval.reduced", "amount") => pick(random, &[20, 40, 40, 100, 101]).to_string(),
+        ("capture.observed", "status") => pick(random, &["succeeded", "succeeded", "failed"]).to_owned(),
+        (_, "capture") => pick(random, &["c1", "c2", "c3"]).to_owned(),
         (_, "amount") => pick(random, &AMOUNTS[..narrow]).to_string(),
         (_, "currency") => if narrow > 3 && random.u8(..5) == 0 { "EUR" } else { "USD" }.to_owned(),
         (_, "method") => pick(random, &["card", "card", "bank"]).to_owned(),

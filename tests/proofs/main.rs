@@ -4,9 +4,6 @@ mod bundles;
 mod evidence;
 mod explain;
 mod logs;
-#[allow(dead_code, reason = "only the types that random logs are made of")]
-#[path = "../engine/naive.rs"]
-mod naive;
 #[path = "../engine/random_logs.rs"]
 mod random_logs;
 mod redaction;
