@@ -2,7 +2,8 @@
 //! times at and around each edge, and the same and different people, orders and customers.
 
 use super::moves::{
-    HoldChange, Method, Move, Person, ProviderReport, Review, Sale, Statement, Target, Terms, TicketAction,
+    Capture, HoldChange, Method, Move, OrderEvent, Person, ProviderReport, Review, Sale, Statement, Target, Terms,
+    TicketAction,
 };
 use super::world::{PayoutState, World};
 use crate::model::{Amount, Currency, Money, Span, Time};
@@ -98,17 +99,19 @@ impl Menu {
     /// One move on or around a ticket. Each kind of move is as likely as any other.
     pub(super) fn any(&self, world: &World, ticket: usize, random: &mut fastrand::Rng) -> Option<Move> {
         let mut moves = Vec::new();
-        match random.usize(..KINDS.len() + 3) {
+        match random.usize(..KINDS.len() + 4) {
             0 => self.waits(world, &mut moves),
             1 => self.sales(world, &mut moves),
             2 => self.holds(world, Some(ticket), &mut moves),
-            kind => KINDS[kind - 3](self, world, ticket, &mut moves),
+            3 => self.order_events(world, Some(ticket), &mut moves),
+            kind => KINDS[kind - 4](self, world, ticket, &mut moves),
         }
         random.choice(moves)
     }
 
     fn surroundings(&self, world: &World, moves: &mut Vec<Move>) {
         self.sales(world, moves);
+        self.order_events(world, world.tickets.len().checked_sub(1), moves);
         self.holds(world, world.tickets.len().checked_sub(1), moves);
         self.waits(world, moves);
     }
@@ -171,6 +174,13 @@ impl Menu {
                 people.iter().map(|by| Move::On(ticket, TicketAction::Approve(Review { by: *by, role, label }))),
             );
         }
+        // Approving less: the largest amount of the menu that is lower.
+        let Some(Terms { money, .. }) = history.terms() else { return };
+        let lower = self.amounts.iter().filter(|it| it.currency == money.currency && it.amount < money.amount);
+        let review = Review { by: Person::Reviewer(history.approvals.len()), role: 0, label: Some(history.label()) };
+        moves.extend(
+            lower.map(|it| it.amount).max().map(|amount| Move::On(ticket, TicketAction::Reduce(review, amount))),
+        );
     }
 
     fn refusals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {
@@ -184,6 +194,7 @@ impl Menu {
         let revocations = distinct(history.approvals.iter().map(|signature| TicketAction::Revoke(signature.by)));
         let closings = [true, false].map(|resolved| TicketAction::Close { resolved });
         let closings = closings.into_iter().filter(|_| !history.closed && !history.versions.is_empty());
+        let closings = closings.chain(history.closed.then_some(TicketAction::Reopen));
         moves.extend(rejection.into_iter().chain(revocations).chain(closings).map(|action| Move::On(ticket, action)));
     }
 
@@ -213,23 +224,69 @@ impl Menu {
     fn sales(&self, world: &World, moves: &mut Vec<Move>) {
         let terms = world.last_terms.unwrap_or(self.first_terms());
         let ample = self.ample_sale(&terms);
-        let least = terms.money.currency.minor_unit();
-        let short = Amount(terms.money.amount.0 - least.0).max(least).of(terms.money.currency);
         let sales = [
             Sale { names_charge: true, ..ample },
             Sale { money: terms.money, ..ample },
-            Sale { money: short, ..ample },
+            Sale { money: just_short_of(terms.money), ..ample },
             Sale { customer: Some(world.introduced.customers), ..ample },
         ];
         let by_bank = self.methods_matter.then_some(Sale { method: Some(Method::Bank), ..ample });
         moves.extend(sales.into_iter().chain(by_bank).map(Move::PayOrder));
     }
 
+    /// The ticket's terms, or else the latest that anyone stated.
+    fn terms_around(&self, world: &World, ticket: Option<usize>) -> Terms {
+        ticket.and_then(|ticket| world.history(ticket).terms()).or(world.last_terms).unwrap_or(self.first_terms())
+    }
+
+    /// A capture that is just too small for these terms, and a large one, by another method if methods matter.
+    pub(super) fn tenders(&self, world: &World, terms: &Terms) -> [Capture; 2] {
+        let order = world.order(terms.order);
+        let small = Capture {
+            id: order.captures.len(),
+            money: just_short_of(terms.money),
+            method: terms.method,
+            on_charge: order.is_linked,
+        };
+        let other = terms.method.map(|method| if method == Method::Card { Method::Bank } else { Method::Card });
+        [small, Capture { money: self.ample_sale(terms).money, method: other, ..small }]
+    }
+
+    fn order_events(&self, world: &World, ticket: Option<usize>, moves: &mut Vec<Move>) {
+        let terms = self.terms_around(world, ticket);
+        let (order, currency) = (world.order(terms.order), terms.money.currency);
+        let [small, large] = self.tenders(world, &terms);
+        let mut events = vec![OrderEvent::Capture(small), OrderEvent::Capture(large)];
+        if !order.is_linked {
+            events.push(OrderEvent::Link);
+        }
+        if order.bought_at().is_some() {
+            let kept = order.captures.iter().filter(|taken| !taken.has_failed);
+            events.extend(kept.map(|taken| OrderEvent::FailCapture { id: taken.capture.id }));
+            let owners = terms.customer.filter(|it| order.belongs_to_other_than(Some(*it))).into_iter();
+            events.extend(owners.chain([world.introduced.customers]).map(|customer| OrderEvent::Reassign { customer }));
+            // What leaves room for exactly this refund, and for one minor unit less.
+            let spare =
+                order.total(currency) - world.refunded(terms.order, currency) - i128::from(terms.money.amount.0);
+            let amounts = [spare, spare + i128::from(currency.minor_unit().0)].map(|it| Amount::saturating(it.max(0)));
+            events.extend(
+                distinct(amounts.into_iter()).into_iter().map(|it| OrderEvent::RefundElsewhere(it.of(currency))),
+            );
+            events.extend((!order.is_linked).then_some(OrderEvent::Capture(Capture { on_charge: true, ..small })));
+        }
+        moves.extend(events.into_iter().map(|event| Move::OnOrder(terms.order, event)));
+    }
+
     fn holds(&self, world: &World, ticket: Option<usize>, moves: &mut Vec<Move>) {
-        let terms =
-            ticket.and_then(|ticket| world.history(ticket).terms()).or(world.last_terms).unwrap_or(self.first_terms());
+        let terms = self.terms_around(world, ticket);
+        let freeze = |requester| Move::Freeze { requester, frozen: !world.frozen.contains(&requester) };
+        moves.extend([None, Some(terms.requester)].map(freeze));
+        // The customer to whom the order was reassigned, or from whom.
+        let order = world.order(terms.order);
+        let others =
+            (0..world.introduced.customers).filter(|it| Some(*it) != terms.customer && order.changed_hands_with(*it));
         let targets = [Target::Order(terms.order), Target::Charge(terms.order)].into_iter();
-        for on in targets.chain(terms.customer.map(Target::Customer)).chain(ticket.map(Target::Ticket)) {
+        for on in targets.chain(others.chain(terms.customer).map(Target::Customer)).chain(ticket.map(Target::Ticket)) {
             for fraud in [false, true] {
                 let turns: &[HoldChange] = match world.holds.get(&(fraud, on)) {
                     Some(HoldChange::Raise) if !fraud => &[HoldChange::Lift, HoldChange::Lose],
@@ -254,7 +311,7 @@ impl Menu {
 
     pub(super) fn waits(&self, world: &World, moves: &mut Vec<Move>) {
         let signed = world.tickets.iter().flat_map(|history| &history.approvals).map(|signature| signature.at);
-        let sold = world.sales.iter().map(|(_, at)| *at);
+        let sold = world.orders.values().filter_map(|order| order.bought_at());
         let mut edges: Vec<Time> = self.budget_edges(world).collect();
         edges.extend(signed.flat_map(|at| self.ttls.iter().map(move |ttl| at.plus(*ttl))));
         edges.extend(sold.flat_map(|at| self.refund_windows.iter().map(move |window| at.plus(*window))));
@@ -269,6 +326,11 @@ type KindOfMove = fn(&Menu, &World, usize, &mut Vec<Move>);
 
 const KINDS: [KindOfMove; 6] =
     [Menu::requests, Menu::payouts, Menu::reports, Menu::approvals, Menu::proposals, Menu::refusals];
+
+fn just_short_of(money: Money) -> Money {
+    let least = money.currency.minor_unit();
+    Amount(money.amount.0 - least.0).max(least).of(money.currency)
+}
 
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut kept, item| {

@@ -7,6 +7,7 @@ mod game;
 mod menu;
 mod monitor;
 mod moves;
+mod order_history;
 pub(crate) mod report;
 mod script;
 mod shrink;

@@ -5,6 +5,7 @@
 
 use super::menu::Menu;
 use super::moves::{HoldChange, Person, Statement, Target, Terms};
+use super::order_history::sum_in;
 use super::world::{Approval, PayoutState, SentPayout, TicketHistory, World};
 use crate::Policy;
 use crate::model::{Amount, Time};
@@ -48,6 +49,7 @@ impl Monitor<'_> {
         let harms = [
             ("requires_approval", self.unapproved(&terms)),
             ("no_payout_after_dispute", self.held()),
+            ("no_payout_while_frozen", first([(self.is_frozen(), "money is sent while payouts are frozen")])),
             ("no_duplicate_payout", self.duplicate(&terms)),
             ("single_terminal_state", first([(self.history().closed, "money is sent on a closed ticket")])),
             ("payload_binding", self.unbound(&terms, states)),
@@ -68,16 +70,36 @@ impl Monitor<'_> {
         let tier = tiers.filter(|tier| tier.over < terms.money.amount).max_by_key(|tier| tier.over);
         match tier.filter(|tier| !tier.roles.is_empty()) {
             Some(tier) => tier.roles.iter().filter_map(|role| self.menu.role(role)).collect(),
-            None => self.history().rejections.first().map(|(_, role)| *role).into_iter().collect(),
+            None => {
+                let rejected = self.history().rejections.first().map(|(_, role)| *role);
+                let reduced = self.history().reductions.iter().find(|(amount, _)| *amount < terms.money.amount);
+                rejected.or(reduced.map(|(_, role)| *role)).into_iter().collect()
+            }
         }
     }
 
-    /// The needed roles that have signed, however long ago.
+    /// The needed roles that have signed, however long ago, and any other role whose approval counts now.
     pub(super) fn signed_by(&self) -> Vec<usize> {
         let roles = self.history().terms().map(|terms| self.needed(&terms)).unwrap_or_default();
         let signed =
             |rank: &usize| self.chain(&roles[..=*rank], &self.history().approvals, &mut Vec::new(), Time::DAWN);
-        (0..roles.len()).filter(signed).map(|rank| roles[rank]).collect()
+        let counting = (0..self.history().approvals.len()).filter_map(|place| self.role_that_counts(place));
+        (0..roles.len()).filter(signed).map(|rank| roles[rank]).chain(counting).collect()
+    }
+
+    /// The role of the ticket's approval at this place, if it is current, independent and unexpired.
+    fn role_that_counts(&self, place: usize) -> Option<usize> {
+        let approvals = &self.history().approvals;
+        let Approval { by, role, version, .. } = approvals[place];
+        let had_other_role =
+            approvals[..place].iter().any(|it| (it.by, it.version) == (by, version) && it.role != role);
+        let stands_alone = self.chain(&[role], &approvals[place..=place], &mut Vec::new(), self.expired_until());
+        (stands_alone && !had_other_role).then_some(role)
+    }
+
+    /// An approval given then or earlier has expired.
+    fn expired_until(&self) -> Time {
+        self.policy.approval_ttl.map_or(Time::DAWN, |ttl| self.world.now.minus(ttl))
     }
 
     /// Whether different outsiders signed the current version in these roles, in order, the last after `since`.
@@ -103,7 +125,7 @@ impl Monitor<'_> {
         if history.rejections.iter().any(|(label, _)| *label == history.label()) {
             return Some("money is sent for a version that was rejected".to_owned());
         }
-        let since = self.policy.approval_ttl.map_or(Time::DAWN, |ttl| self.world.now.minus(ttl));
+        let since = self.expired_until();
         let lacking =
             (0..roles.len()).find(|rank| !self.chain(&roles[..=*rank], &history.approvals, &mut vec![], since))?;
         Some(format!(
@@ -112,16 +134,19 @@ impl Monitor<'_> {
         ))
     }
 
+    fn is_frozen(&self) -> bool {
+        self.world.frozen.iter().any(|whom| whom.is_none_or(|agent| self.history().requesters.contains(&agent)))
+    }
+
     fn held(&self) -> Option<String> {
         let asked = || self.history().versions.iter().map(|(_, terms)| terms);
         let concerns = |target: Target| match target {
             Target::Ticket(ticket) => ticket == self.ticket,
-            Target::Customer(customer) => asked().any(|terms| terms.customer == Some(customer)),
+            Target::Customer(customer) => asked().any(|terms| {
+                terms.customer == Some(customer) || self.world.order(terms.order).changed_hands_with(customer)
+            }),
             Target::Order(order) => asked().any(|terms| terms.order == order),
-            Target::Charge(order) => {
-                asked().any(|terms| terms.order == order)
-                    && self.world.sales.iter().any(|(sale, _)| sale.order == order && sale.names_charge)
-            }
+            Target::Charge(order) => asked().any(|terms| terms.order == order) && self.world.order(order).is_linked,
         };
         let holds = |family| {
             self.world
@@ -174,33 +199,32 @@ impl Monitor<'_> {
     }
 
     fn beyond_order(&self, terms: &Terms) -> Option<String> {
-        let sales: Vec<_> = self.world.sales.iter().filter(|(sale, _)| sale.order == terms.order).collect();
-        let Some((_, bought)) = sales.first() else {
+        let order = self.world.order(terms.order);
+        let Some(bought) = order.bought_at() else {
             return first([(self.policy.require_order, "money is refunded on an order that nobody paid for")]);
         };
-        let currency = terms.money.currency;
-        let totals = sales.iter().map(|(sale, _)| sale.money).filter(|money| money.currency == currency);
-        let total = totals.map(|money| i128::from(money.amount.0)).max().unwrap_or(0);
-        let live = self.world.sends.iter().filter(|send| send.fate != PayoutState::Unpaid).map(|send| &send.terms);
-        let refunds =
-            live.chain([terms]).filter(|other| other.order == terms.order && other.money.currency == currency);
-        let methods: Vec<_> = sales.iter().filter_map(|(sale, _)| sale.method).collect();
+        let (currency, own) = (terms.money.currency, i128::from(terms.money.amount.0));
+        let by_method = self.world.live_refunds(terms.order).filter(|other| other.method == terms.method);
+        let by_method = sum_in(currency, by_method.map(|other| other.money)) + own;
+        let tendered = terms.method.and_then(|method| order.total_by(method, currency));
+        let methods = order.methods();
         let diverted = !methods.is_empty() && terms.method.is_none_or(|method| !methods.contains(&method));
         first([
             (
-                refunds.map(|refund| i128::from(refund.money.amount.0)).sum::<i128>() > total,
+                self.world.refunded(terms.order, currency) + own > order.total(currency),
                 "more is refunded than was paid for the order",
             ),
             (
-                sales.iter().any(|(sale, _)| sale.customer.is_some() && sale.customer != terms.customer),
-                "the refund does not go to the customer who paid",
+                self.policy.require_original_method && tendered.is_some_and(|total| by_method > total),
+                "more goes back by one method than was paid by it",
             ),
+            (order.belongs_to_other_than(terms.customer), "the refund does not go to the customer who paid"),
             (
                 self.policy.require_original_method && diverted,
                 "the refund does not go back the way that the money came",
             ),
             (
-                self.policy.refund_window.is_some_and(|window| self.world.now.since(*bought) > window),
+                self.policy.refund_window.is_some_and(|window| self.world.now.since(bought) > window),
                 "an order is refunded after its window",
             ),
         ])

@@ -6,8 +6,43 @@ use crate::model::{Amount, Money, Span};
 pub(super) enum Move {
     Wait(Span),
     PayOrder(Sale),
-    Hold { fraud: bool, on: Target, turn: HoldChange },
+    OnOrder(usize, OrderEvent),
+    Hold {
+        fraud: bool,
+        on: Target,
+        turn: HoldChange,
+    },
+    /// Stops or resumes one agent's payouts, or everyone's.
+    Freeze {
+        requester: Option<usize>,
+        frozen: bool,
+    },
     On(usize, TicketAction),
+}
+
+/// Something that happens to an order, other than its sale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum OrderEvent {
+    /// The provider's id for its charge becomes known.
+    Link,
+    Capture(Capture),
+    FailCapture {
+        id: usize,
+    },
+    Reassign {
+        customer: usize,
+    },
+    /// Someone refunds this much in the provider's dashboard, and only the provider's running total tells of it.
+    RefundElsewhere(Money),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Capture {
+    pub(super) id: usize,
+    pub(super) money: Money,
+    pub(super) method: Option<Method>,
+    /// Whether it is reported under the provider's id for the charge, and not the order's own.
+    pub(super) on_charge: bool,
 }
 
 /// Something done on a ticket.
@@ -16,9 +51,11 @@ pub(super) enum TicketAction {
     Request { terms: Terms, label: Option<usize> },
     Propose { agent: usize, money: Money },
     Approve(Review),
+    Reduce(Review, Amount),
     Reject(Review),
     Revoke(Person),
     Close { resolved: bool },
+    Reopen,
     Payout { attempt: usize, states: Option<Statement> },
     Report { attempt: usize, news: ProviderReport },
 }
@@ -95,6 +132,8 @@ pub(super) enum ProviderReport {
         receipt: bool,
     },
     TimedOut,
+    /// Another refund failed, and the report names this attempt. It says nothing of this one.
+    AnotherFailed,
     Reconciled {
         paid: bool,
     },
@@ -106,11 +145,12 @@ pub(super) enum ProviderReport {
 }
 
 impl ProviderReport {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 13] = [
         Self::Succeeded,
         Self::Failed { receipt: false },
         Self::Failed { receipt: true },
         Self::TimedOut,
+        Self::AnotherFailed,
         Self::Reconciled { paid: true },
         Self::Reconciled { paid: false },
         Self::Observed { paid: Some(true), named: true },
@@ -126,7 +166,7 @@ impl ProviderReport {
         match self {
             Self::Succeeded => Some(true),
             Self::Failed { .. } => Some(false),
-            Self::TimedOut => None,
+            Self::TimedOut | Self::AnotherFailed => None,
             Self::Reconciled { paid } => Some(paid),
             Self::Observed { paid, .. } => paid,
         }

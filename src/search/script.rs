@@ -1,9 +1,11 @@
 //! Writes a move as an observation.
 
 use super::menu::Menu;
-use super::moves::{HoldChange, Method, Move, Person, ProviderReport, Review, Statement, Target, TicketAction};
+use super::moves::{
+    Capture, HoldChange, Method, Move, OrderEvent, Person, ProviderReport, Review, Statement, Target, TicketAction,
+};
 use super::world::World;
-use crate::model::{Draft, Field, Kind, Money, Word};
+use crate::model::{Amount, Draft, Field, Kind, Money, Word};
 use crate::{Error, Observation};
 
 fn numbered(prefix: &str, number: usize) -> String {
@@ -33,10 +35,21 @@ impl DraftBuilder {
         self.with(Field::Amount, money.figure().to_string()).with(Field::Currency, money.currency.to_string())
     }
 
+    fn method(self, method: Option<Method>) -> Self {
+        self.maybe(Field::Method, method.map(|method| if method == Method::Card { "card" } else { "bank" }.to_owned()))
+    }
+
     fn sale(self, order: usize, customer: Option<usize>, method: Option<Method>) -> Self {
-        let method = method.map(|method| if method == Method::Card { "card" } else { "bank" }.to_owned());
-        let line = self.with(Field::Order, numbered("ORD-", order)).maybe(Field::Method, method);
+        let line = self.with(Field::Order, numbered("ORD-", order)).method(method);
         line.maybe(Field::Customer, customer.map(|customer| numbered("C-", customer)))
+    }
+
+    fn capture(self, order: usize, capture: Capture, status: Word) -> Self {
+        self.with(Field::Order, numbered(if capture.on_charge { "ch-" } else { "ORD-" }, order))
+            .with(Field::Capture, numbered("cap-", capture.id))
+            .with(Field::Status, status.name())
+            .money(capture.money)
+            .method(capture.method)
     }
 
     fn label(self, label: Option<usize>) -> Self {
@@ -62,6 +75,9 @@ pub(super) fn observation(
             .sale(sale.order, sale.customer, sale.method)
             .money(sale.money)
             .maybe(Field::Payment, sale.names_charge.then(|| numbered("ch-", sale.order))),
+        Move::OnOrder(order, event) => on_order(new, world, order, event),
+        Move::Freeze { requester, frozen } => new(if frozen { Kind::PayoutsFrozen } else { Kind::PayoutsResumed })
+            .maybe(Field::Requester, requester.map(|agent| person(Person::Agent(agent)))),
         Move::Hold { fraud, on, turn } => {
             let line = match (fraud, turn) {
                 (true, HoldChange::Lift) => new(Kind::FraudCleared),
@@ -85,6 +101,22 @@ pub(super) fn observation(
     Ok(Some(observation))
 }
 
+fn on_order(new: impl Fn(Kind) -> DraftBuilder, world: &World, order: usize, event: OrderEvent) -> DraftBuilder {
+    match event {
+        OrderEvent::Link => new(Kind::OrderLinked).sale(order, None, None).with(Field::Payment, numbered("ch-", order)),
+        OrderEvent::Capture(capture) => new(Kind::CaptureObserved).capture(order, capture, Word::Succeeded),
+        OrderEvent::FailCapture { id } => {
+            let failed = world.order(order).capture(id).into_iter();
+            failed.fold(new(Kind::CaptureObserved), |line, capture| line.capture(order, capture, Word::Failed))
+        }
+        OrderEvent::Reassign { customer } => new(Kind::OrderReassigned).sale(order, Some(customer), None),
+        OrderEvent::RefundElsewhere(money) => {
+            let total = Amount::saturating(world.refunded(order, money.currency) + i128::from(money.amount.0));
+            new(Kind::OrderRefunded).sale(order, None, None).money(total.of(money.currency))
+        }
+    }
+}
+
 fn on_ticket(new: impl Fn(Kind) -> DraftBuilder, action: TicketAction, menu: &Menu) -> DraftBuilder {
     match action {
         TicketAction::Request { terms, label } => new(Kind::RefundRequested)
@@ -96,6 +128,10 @@ fn on_ticket(new: impl Fn(Kind) -> DraftBuilder, action: TicketAction, menu: &Me
             new(Kind::RefundProposed).with(Field::Agent, person(Person::Agent(agent))).money(money)
         }
         TicketAction::Approve(review) => new(Kind::ApprovalGranted).review(review, menu),
+        TicketAction::Reduce(review, amount) => {
+            new(Kind::ApprovalReduced).review(review, menu).with(Field::Amount, amount.to_string())
+        }
+        TicketAction::Reopen => new(Kind::TicketReopened),
         TicketAction::Reject(review) => new(Kind::ApprovalRejected).review(review, menu),
         TicketAction::Revoke(who) => new(Kind::ApprovalRevoked).with(Field::Reviewer, person(who)),
         TicketAction::Close { resolved } => new(if resolved { Kind::TicketResolved } else { Kind::TicketRejected }),
@@ -134,6 +170,10 @@ fn report(
             name(new(Kind::PayoutFailed)).maybe(Field::Receipt, has_one.then_some(receipt))
         }
         ProviderReport::TimedOut => name(new(Kind::PayoutTimedOut)),
+        ProviderReport::AnotherFailed => name(priced(new(Kind::RefundObserved)))
+            .with(Field::Order, "ORD-other")
+            .with(Field::Receipt, format!("{receipt}-other"))
+            .with(Field::Status, Word::Failed.name()),
         ProviderReport::Reconciled { paid } => {
             name(new(Kind::PayoutReconciled)).with(Field::Outcome, if paid { Word::Paid } else { Word::NotPaid }.name())
         }

@@ -3,7 +3,7 @@
 
 use super::game::{Game, Goal, Played};
 use super::monitor::Breach;
-use super::moves::{Move, Person, ProviderReport, Review, Sale, Statement, Target, TicketAction};
+use super::moves::{Capture, Move, OrderEvent, Person, ProviderReport, Review, Sale, Statement, Target, TicketAction};
 use super::{Finding, StoryLine};
 use crate::model::{Amount, Money};
 use crate::render::narration::narrate_in_full;
@@ -95,8 +95,9 @@ impl Shrinker<'_> {
     }
 
     fn drop_kinds(&mut self) -> Result<(), Error> {
-        let kinds: [fn(&Move) -> bool; 6] = [
-            |step| matches!(step, Move::Hold { .. }),
+        let kinds: [fn(&Move) -> bool; 7] = [
+            |step| matches!(step, Move::Hold { .. } | Move::Freeze { .. }),
+            |step| matches!(step, Move::OnOrder(..)),
             |step| matches!(step, Move::PayOrder(_)),
             |step| matches!(step, Move::Wait(_)),
             |step| matches!(step, Move::On(_, TicketAction::Report { .. })),
@@ -196,6 +197,17 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
                 number(orders, order);
                 customer.iter_mut().for_each(|customer| number(customers, customer));
             }
+            Move::OnOrder(order, event) => {
+                number(orders, order);
+                match event {
+                    OrderEvent::Capture(Capture { id, .. }) | OrderEvent::FailCapture { id } => {
+                        number(("capture", *order), id)
+                    }
+                    OrderEvent::Reassign { customer } => number(customers, customer),
+                    OrderEvent::Link | OrderEvent::RefundElsewhere(_) => {}
+                }
+            }
+            Move::Freeze { requester, .. } => requester.iter_mut().for_each(|agent| number(agents, agent)),
             Move::Hold { on: Target::Order(order) | Target::Charge(order), .. } => number(orders, order),
             Move::Hold { on: Target::Customer(customer), .. } => number(customers, customer),
             Move::Hold { on: Target::Ticket(ticket), .. } => number(tickets, ticket),
@@ -209,6 +221,7 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
                     }
                     TicketAction::Propose { agent, .. } => number(agents, agent),
                     TicketAction::Approve(Review { by, .. })
+                    | TicketAction::Reduce(Review { by, .. }, _)
                     | TicketAction::Reject(Review { by, .. })
                     | TicketAction::Revoke(by) => match by {
                         Person::Agent(agent) => number(agents, agent),
@@ -221,7 +234,7 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
                         }
                     }
                     TicketAction::Report { attempt, .. } => number(("attempt", *ticket), attempt),
-                    TicketAction::Close { .. } => {}
+                    TicketAction::Close { .. } | TicketAction::Reopen => {}
                 }
             }
         }

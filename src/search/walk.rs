@@ -5,7 +5,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::game::{Game, Played};
-use super::moves::{Move, Person, ProviderReport, Review, Terms, TicketAction};
+use super::moves::{Capture, Move, OrderEvent, Person, ProviderReport, Review, Terms, TicketAction};
 use super::world::PayoutState;
 use super::{Bounds, Covered};
 use crate::Error;
@@ -200,12 +200,23 @@ impl Walk {
 
     /// Goes through a whole refund, and says whether it was allowed.
     fn refund(&mut self, ticket: usize, terms: Terms) -> Result<bool, Error> {
-        let unsold = self.game.world.sales.iter().rev().all(|(sale, _)| sale.order != terms.order);
+        let unsold = self.game.world.order(terms.order).bought_at().is_none();
         if unsold && (self.game.engines[self.policy].policy().require_order || self.chance(self.slips)) {
             self.intend(ticket, Move::PayOrder(self.game.menu.ample_sale(&terms)))?;
+            if self.chance(self.slips / 2) {
+                self.pay_in_two_parts(ticket, &terms)?;
+            }
         }
         self.intend(ticket, Move::On(ticket, TicketAction::Request { terms, label: None }))?;
         self.sign_and_pay(ticket)
+    }
+
+    fn pay_in_two_parts(&mut self, ticket: usize, terms: &Terms) -> Result<(), Error> {
+        let [small, large] = self.game.menu.tenders(&self.game.world, terms);
+        for capture in [small, Capture { id: small.id + 1, ..large }] {
+            self.intend(ticket, Move::OnOrder(terms.order, OrderEvent::Capture(capture)))?;
+        }
+        Ok(())
     }
 
     /// Comes back to a ticket, where something may have happened, and tries to pay it.
@@ -214,6 +225,9 @@ impl Walk {
             self.hear(ticket)?;
         }
         self.stray(ticket)?;
+        if self.game.world.history(ticket).closed && self.chance(50) {
+            self.play(Move::On(ticket, TicketAction::Reopen))?;
+        }
         self.sign_and_pay(ticket).map(drop)
     }
 

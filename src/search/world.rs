@@ -1,9 +1,11 @@
 //! What has really happened: who did what, and which money was sent. It knows nothing of the engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::moves::{HoldChange, Move, Person, ProviderReport, Sale, Target, Terms, TicketAction};
-use crate::model::{Money, Time};
+use super::moves::{HoldChange, Move, OrderEvent, Person, ProviderReport, Review, Sale, Target, Terms, TicketAction};
+use super::order_history::{OrderHistory, UNSOLD, sum_in};
+use crate::limits;
+use crate::model::{Amount, Currency, Money, Time};
 
 /// 2026-01-01T00:00:00Z.
 const START: Time = Time(1_767_225_600_000_000_000);
@@ -11,7 +13,9 @@ const START: Time = Time(1_767_225_600_000_000_000);
 #[derive(Clone, Hash)]
 pub(super) struct World {
     pub(super) now: Time,
-    pub(super) sales: Vec<(Sale, Time)>,
+    pub(super) orders: BTreeMap<usize, OrderHistory>,
+    /// The agents whose payouts are frozen. None stands for a freeze of everyone's.
+    pub(super) frozen: BTreeSet<Option<usize>>,
     /// The last change to each hold, by whether it is for fraud and by its target.
     pub(super) holds: BTreeMap<(bool, Target), HoldChange>,
     pub(super) tickets: Vec<TicketHistory>,
@@ -36,10 +40,14 @@ pub(super) struct TicketHistory {
     pub(super) versions: Vec<(usize, Terms)>,
     /// The agents who asked or proposed.
     pub(super) parties: Vec<usize>,
+    /// Those of them who asked.
+    pub(super) requesters: BTreeSet<usize>,
     pub(super) proposed: Vec<Money>,
     pub(super) approvals: Vec<Approval>,
     /// The label and the role of each rejection.
     pub(super) rejections: Vec<(usize, usize)>,
+    /// The amount and the role of each reduction that took effect.
+    pub(super) reductions: Vec<(Amount, usize)>,
     pub(super) closed: bool,
     /// For each attempt, when and for what it was asked for.
     pub(super) asks: Vec<Option<(Time, Terms)>>,
@@ -63,6 +71,8 @@ pub(super) struct SentPayout {
     /// The roles that had signed it off.
     pub(super) signed_by: Vec<usize>,
     pub(super) fate: PayoutState,
+    /// Whether a running total has left it out, as having failed.
+    is_written_off: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,23 +92,41 @@ pub(super) enum PayoutState {
 static UNTOUCHED: TicketHistory = TicketHistory {
     versions: Vec::new(),
     parties: Vec::new(),
+    requesters: BTreeSet::new(),
     proposed: Vec::new(),
     approvals: Vec::new(),
     rejections: Vec::new(),
+    reductions: Vec::new(),
     closed: false,
     asks: Vec::new(),
 };
 
 impl Default for World {
     fn default() -> Self {
-        let (sales, holds, tickets, sends, last_terms, introduced) = Default::default();
-        Self { now: START, sales, holds, tickets, sends, last_terms, introduced }
+        let (orders, frozen, holds, tickets, sends, last_terms, introduced) = Default::default();
+        Self { now: START, orders, frozen, holds, tickets, sends, last_terms, introduced }
     }
 }
 
 impl World {
     pub(super) fn history(&self, ticket: usize) -> &TicketHistory {
         self.tickets.get(ticket).unwrap_or(&UNTOUCHED)
+    }
+
+    pub(super) fn order(&self, order: usize) -> &OrderHistory {
+        self.orders.get(&order).unwrap_or(&UNSOLD)
+    }
+
+    /// The terms of each payout on the order that has paid or may yet.
+    pub(super) fn live_refunds(&self, order: usize) -> impl Iterator<Item = &Terms> {
+        let live = self.sends.iter().filter(move |send| send.terms.order == order && send.fate != PayoutState::Unpaid);
+        live.map(|send| &send.terms)
+    }
+
+    /// The provider's running total. It has every payout from the moment that it is sent, until it fails.
+    pub(super) fn refunded(&self, order: usize, currency: Currency) -> i128 {
+        let elsewhere = self.order(order).refunded_elsewhere.iter().copied();
+        sum_in(currency, self.live_refunds(order).map(|terms| terms.money).chain(elsewhere))
     }
 
     pub(super) fn send(&self, ticket: usize, attempt: usize) -> Option<&SentPayout> {
@@ -110,12 +138,18 @@ impl World {
         match step {
             Move::Wait(span) => self.now.plus(*span) < Time::NEVER,
             Move::On(ticket, TicketAction::Report { attempt, news }) => {
-                self.send(*ticket, *attempt).is_some_and(|send| {
-                    !matches!(
-                        (send.fate, news.paid()),
-                        (PayoutState::Paid { .. }, Some(false)) | (PayoutState::Unpaid, Some(true))
-                    )
+                self.send(*ticket, *attempt).is_some_and(|send| match (send.fate, news.paid()) {
+                    (PayoutState::Paid { .. }, Some(false)) | (PayoutState::Unpaid, Some(true)) => false,
+                    // A report dated now would say that it failed after a total that had already left it out.
+                    (_, Some(false)) => !send.is_written_off,
+                    _ => true,
                 })
+            }
+            Move::OnOrder(order, OrderEvent::Capture(capture)) => self.order(*order).capture(capture.id).is_none(),
+            Move::OnOrder(order, OrderEvent::FailCapture { id }) => self.order(*order).capture(*id).is_some(),
+            Move::OnOrder(order, OrderEvent::RefundElsewhere(money)) => {
+                let total = self.refunded(*order, money.currency) + i128::from(money.amount.0);
+                total / 10_000 < limits::AMOUNT_UNITS.into()
             }
             _ => true,
         }
@@ -131,8 +165,13 @@ impl World {
             Move::PayOrder(sale) => {
                 let Sale { order, money, customer, method, .. } = sale;
                 self.meet(Terms { order, money, customer, method, requester: 0 });
-                self.sales.push((sale, self.now));
+                let history = self.orders.entry(order).or_default();
+                history.sales.push((sale, self.now));
+                history.is_linked |= sale.names_charge;
             }
+            Move::OnOrder(order, event) => self.change_order(order, event),
+            Move::Freeze { requester, frozen: true } => drop(self.frozen.insert(requester)),
+            Move::Freeze { requester, frozen: false } => drop(self.frozen.remove(&requester)),
             Move::Hold { fraud, on, turn } => drop(self.holds.insert((fraud, on), turn)),
             Move::On(ticket, TicketAction::Report { attempt, news }) => self.hear(ticket, attempt, news),
             Move::On(ticket, TicketAction::Payout { attempt, .. }) => self.ask(ticket, attempt, sent),
@@ -142,6 +181,21 @@ impl World {
                 }
                 self.tickets[ticket].record(action, self.now);
             }
+        }
+    }
+
+    fn change_order(&mut self, order: usize, event: OrderEvent) {
+        self.orders.entry(order).or_default().record(event, self.now);
+        match event {
+            OrderEvent::Reassign { customer } => {
+                self.introduced.customers = self.introduced.customers.max(customer + 1)
+            }
+            OrderEvent::RefundElsewhere(_) => {
+                for send in self.sends.iter_mut().filter(|send| send.terms.order == order) {
+                    send.is_written_off = send.fate == PayoutState::Unpaid;
+                }
+            }
+            _ => {}
         }
     }
 
@@ -162,7 +216,14 @@ impl World {
             history.asks[attempt] = Some((self.now, terms));
         }
         let fate = PayoutState::Undecided { timed_out: false };
-        self.sends.extend(sent.map(|signed_by| SentPayout { ticket, attempt, terms, signed_by, fate }));
+        self.sends.extend(sent.map(|signed_by| SentPayout {
+            ticket,
+            attempt,
+            terms,
+            signed_by,
+            fate,
+            is_written_off: false,
+        }));
     }
 
     fn hear(&mut self, ticket: usize, attempt: usize, news: ProviderReport) {
@@ -196,6 +257,7 @@ impl TicketHistory {
         match action {
             TicketAction::Request { terms, label } => {
                 self.involve(terms.requester);
+                self.requesters.insert(terms.requester);
                 let same_terms = self.terms().is_some_and(|old| Terms { requester: terms.requester, ..old } == terms);
                 if !same_terms || label.is_some_and(|label| label != self.label()) {
                     self.versions.push((label.unwrap_or(self.versions.len() + 1), terms));
@@ -205,20 +267,33 @@ impl TicketHistory {
                 self.involve(agent);
                 self.proposed.extend((!self.proposed.contains(&money)).then_some(money));
             }
-            TicketAction::Approve(review) => {
-                let seen = self.versions.iter().position(|(label, _)| review.label.is_none_or(|meant| meant == *label));
-                self.approvals.extend(seen.map(|version| Approval {
-                    by: review.by,
-                    role: review.role,
-                    version,
-                    at: now,
-                }));
+            TicketAction::Approve(review @ Review { by, role, .. }) => {
+                self.approvals.extend(self.reviewed(review).map(|version| Approval { by, role, version, at: now }));
+            }
+            TicketAction::Reduce(review @ Review { by, role, .. }, amount) => {
+                let version = self.versions.len();
+                let is_of_current = self.reviewed(review).is_some_and(|seen| seen + 1 == version);
+                if let Some(terms) = self.terms().filter(|terms| is_of_current && amount < terms.money.amount) {
+                    self.versions.push((version + 1, Terms { money: amount.of(terms.money.currency), ..terms }));
+                    self.approvals.push(Approval { by, role, version, at: now });
+                    self.reductions.push((amount, role));
+                }
+            }
+            TicketAction::Reopen => {
+                if std::mem::take(&mut self.closed) {
+                    self.approvals.clear();
+                }
             }
             TicketAction::Reject(review) => self.rejections.push((review.label.unwrap_or(self.label()), review.role)),
             TicketAction::Revoke(person) => self.approvals.retain(|signature| signature.by != person),
             TicketAction::Close { .. } => self.closed = true,
             TicketAction::Payout { .. } | TicketAction::Report { .. } => {}
         }
+    }
+
+    /// The place of the version that the reviewer saw.
+    fn reviewed(&self, review: Review) -> Option<usize> {
+        self.versions.iter().position(|(label, _)| review.label.is_none_or(|meant| meant == *label))
     }
 
     fn involve(&mut self, agent: usize) {

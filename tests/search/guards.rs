@@ -10,7 +10,7 @@ fn switching_off_any_one_reason_yields_a_counterexample() {
     let rules = scratch.run(&["rules", "--format", "json"]).json_lines();
     let reasons = rules.iter().filter(|rule| rule["program"] == "payout").filter_map(|rule| rule["gives"].as_str());
     let reasons: BTreeSet<_> = reasons.collect();
-    assert_eq!(reasons.len(), 23);
+    assert_eq!(reasons.len(), 25);
     for reason in reasons {
         let search =
             ["counterexample", "--policy", &policy, "--without", reason, "--depth", "2", "--out", "found.jsonl"];
