@@ -80,13 +80,15 @@ impl Candidate {
 }
 
 impl Shrinker<'_> {
-    /// Plays the best so far with each move changed or left out, and keeps the result if it is smaller.
-    fn attempt(&mut self, mut change: impl FnMut(usize, Move) -> Option<Move>) -> Result<bool, Error> {
+    /// Plays the best so far with each move replaced by any number of others, and keeps the result if it is smaller.
+    fn attempt<M: IntoIterator<Item = Move>>(
+        &mut self,
+        mut change: impl FnMut(usize, Move) -> M,
+    ) -> Result<bool, Error> {
         if self.effort > EFFORT {
             return Ok(false);
         }
-        let moves: Vec<_> =
-            self.best.moves.iter().enumerate().filter_map(|(place, step)| change(place, *step)).collect();
+        let moves: Vec<_> = self.best.moves.iter().enumerate().flat_map(|(place, step)| change(place, *step)).collect();
         self.effort += moves.len();
         let same_breach = |tried: &Candidate| tried.breach.property == self.best.breach.property;
         let smaller =
@@ -114,6 +116,16 @@ impl Shrinker<'_> {
             self.attempt(|_, step| Some(priced(step, *money)))?;
             let is_approval = |step: &Move| matches!(step, Move::On(_, TicketAction::Approve(_)));
             self.attempt(|_, step| (!is_approval(&step)).then(|| priced(step, *money)))?;
+            // A larger amount may need more approvals than the finding has.
+            let roles = self.start.menu.roles.len();
+            self.attempt(|_, step| {
+                let ticket = step.ticket().filter(|_| step.is_payout());
+                let review = |role| TicketAction::Approve(Review { by: Person::Reviewer(role), role, label: None });
+                let approvals = ticket
+                    .into_iter()
+                    .flat_map(move |ticket| (0..roles).map(move |role| Move::On(ticket, review(role))));
+                approvals.chain((!is_approval(&step)).then(|| priced(step, *money)))
+            })?;
             let length = self.best.moves.len();
             for gone in (0..length).filter(|_| length <= SHORT) {
                 self.attempt(|place, step| (place != gone).then(|| priced(step, *money)))?;

@@ -159,7 +159,7 @@ fn an_observation_must_be_what_its_source_record_says() {
             let scratch = with_fixture("escalation-path");
             scratch.write("local.jsonl", scratch.read("log.jsonl").replace("Z\"", "\"").replace("\"id\"", "\"seq\""));
             assert!(scratch.run(&[&["export", "--out", "b"], input].concat()).code < 2);
-            assert!(!scratch.call("verify --bundle b").exits(0).stdout.contains("could"), "{input:?}");
+            assert!(!scratch.call("verify --bundle b").exits(0).stdout.contains("be compared"), "{input:?}");
             // Only the observation's own digest is renewed, although its record may have the same one.
             let (before, digest) =
                 (scratch.read("b/observations.jsonl"), |line: &str| hex::encode(Sha256::digest(line)));
