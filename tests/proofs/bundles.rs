@@ -267,6 +267,20 @@ fn a_mapped_log_is_bundled_with_its_mapping() {
 }
 
 #[test]
+fn a_dispute_stage_that_names_no_order_and_comes_round_again_agrees_with_its_record() {
+    let stage = |(code, payment, day)| {
+        let item = json!({"eventCode": code, "success": "true", "pspReference": "D1", "originalReference": payment,
+            "eventDate": format!("2026-03-0{day}T10:00:00Z"), "amount": {"currency": "USD", "value": 900}});
+        format!("{}\n", json!({"notificationItems": [{"NotificationRequestItem": item}]}))
+    };
+    let stages = [("NOTIFICATION_OF_CHARGEBACK", "P1", 1), ("CHARGEBACK", "", 2), ("CHARGEBACK", "", 3)];
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", stages.map(stage).concat()).call("export adyen=log.jsonl --out b").exits(0);
+    assert!(scratch.read("b/observations.jsonl").contains("@P1@2026-03-03"));
+    scratch.call("verify --bundle b").exits(0);
+}
+
+#[test]
 fn the_page_is_made_again_under_the_bundles_policy() {
     let scratch = with_fixture("approval/changed-amount");
     scratch.call("export log.jsonl --out b").exits(0);

@@ -12,7 +12,7 @@ use crate::bundle::manifest::{Manifest, Origin};
 use crate::bundle::package::Package;
 use crate::bundle::redact::is_placeholder;
 use crate::bundle::{OBSERVATIONS, PACKAGE, SOURCES};
-use crate::mapping::{self, DisputeOrders, Mapping, MappingOutput, RecordContext};
+use crate::mapping::{self, DisputeOrders, Mapping, MappingOutput, RecordContext, RecordOutput, at_its_own_time};
 use crate::model::text::{counted, quoted};
 use crate::model::{Clock, Draft, Field, Scalar, Span, Text};
 use crate::{Error, Observation};
@@ -190,16 +190,21 @@ impl Rereader<'_> {
         zone: Option<&TimeZone>,
     ) -> Result<Vec<Observation>, Error> {
         let context = RecordContext { zone, place: &|| Some(place(origin, stated.id())), needs_order: false };
-        let mut outputs = Vec::new();
-        mapping.map_json(&origin.record, context, &mut outputs)?;
+        let mut output = RecordOutput::default();
+        mapping.map_json(&origin.record, context, &mut output)?;
         let entry = origin.mapped_by.as_ref().map(|(_, entry)| &**entry);
         let mut made = Vec::new();
-        for output in outputs {
-            if let MappingOutput::MappedObservation(mapped) = output
+        for product in output.products {
+            if let MappingOutput::MappedObservation(mapped) = product
                 && Some(mapping.entry_name(mapped.entry)) == entry
             {
-                made.extend(self.with_earlier_order(&mapped.observation, stated).filter(|_| mapping.from_provider));
-                made.push(mapped.observation);
+                let placed = self.with_earlier_order(&mapped.observation, stated).filter(|_| mapping.from_provider);
+                for observation in placed.into_iter().chain([mapped.observation]) {
+                    // A stage that comes round again has its time added to its id.
+                    let again = mapping.recurs(mapped.entry).then(|| at_its_own_time(&observation));
+                    made.push(observation);
+                    made.extend(again.flatten());
+                }
             }
         }
         Ok(made)
