@@ -136,7 +136,8 @@ impl<'e> Export<'e> {
         let describe = |source: &crate::input::Source| {
             let on_disk = source.path.as_deref().filter(|path| path.is_file() && redaction.fields().is_empty());
             let sha256 = on_disk.map(digest_file).transpose()?;
-            Ok(Source { file: redaction.file(&source.name), observations: 0, sha256 })
+            let header = source.header.get().filter(|_| redaction.fields().is_empty()).cloned();
+            Ok(Source { file: redaction.file(&source.name), observations: 0, sha256, header })
         };
         self.replay.input.sources.iter().map(describe).collect()
     }

@@ -37,6 +37,9 @@ pub(super) struct Source {
     pub(super) observations: u64,
     /// Of the file as it was on disk. None for a stream, and in a redacted bundle.
     pub(super) sha256: Option<String>,
+    /// If it is a table, and the bundle is not redacted. Release 1 did not write this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) header: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Eq)]

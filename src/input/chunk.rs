@@ -1,7 +1,7 @@
 //! Turns a batch of records into observations. Batches are independent, so any thread can do it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
 
@@ -18,6 +18,8 @@ pub(super) struct Parser {
     /// The FILE of `FILE:LINE` ids.
     pub(super) name: String,
     pub(super) mapping: Arc<Mapping>,
+    /// Where to leave the header, if the log is a table.
+    pub(super) header: Arc<OnceLock<String>>,
     /// Whether JSON goes through the mapping too, and not only rows.
     pub(super) maps_json: bool,
     pub(super) zone: Option<TimeZone>,
@@ -83,6 +85,9 @@ struct BatchParser<'p> {
 impl Parser {
     pub(super) fn parse(&self, batch: Batch) -> Chunk {
         let Batch { bytes, mut frames, table, is_listed, has_more } = batch;
+        if let Some(table) = &table {
+            self.header.get_or_init(|| table.header.clone());
+        }
         let mut chunk = Chunk { entries: Vec::with_capacity(frames.len()), is_listed, has_more, ..Chunk::default() };
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));

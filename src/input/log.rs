@@ -44,6 +44,7 @@ impl Log {
         let parser = Parser {
             name: source.name.clone(),
             mapping: Arc::clone(&mapping),
+            header: Arc::clone(&source.header),
             maps_json: source.mapping.is_some(),
             zone: options.zone.clone(),
             needs_order: options.sort || input.sources.len() > 1,

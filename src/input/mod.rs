@@ -26,6 +26,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use cut::Table;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::tz::TimeZone;
 pub(crate) use policy_file::{POLICY_FILE, PolicyOrigin, choose_policy, load_policy};

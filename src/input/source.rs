@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -22,6 +22,8 @@ pub(crate) struct Source {
     pub(crate) name: String,
     /// None for the native format.
     pub(crate) mapping: Option<Arc<Mapping>>,
+    /// If it is a table, its header, once a row has been read.
+    pub(crate) header: Arc<OnceLock<String>>,
 }
 
 type Named = (PathBuf, Option<Arc<Mapping>>);
@@ -64,10 +66,15 @@ pub(super) fn named(logs: Vec<Named>) -> Vec<Source> {
     }
     let source = |(path, mapping): &Named| {
         if path == Path::new("-") {
-            return Source { path: None, name: "stdin".to_owned(), mapping: mapping.clone() };
+            return Source { path: None, name: "stdin".to_owned(), mapping: mapping.clone(), header: Arc::default() };
         }
         let name = path.file_name().filter(|_| owners[&path.file_name()].is_some()).unwrap_or(path.as_os_str());
-        Source { path: Some(path.clone()), name: name.to_string_lossy().into_owned(), mapping: mapping.clone() }
+        Source {
+            path: Some(path.clone()),
+            name: name.to_string_lossy().into_owned(),
+            mapping: mapping.clone(),
+            header: Arc::default(),
+        }
     };
     logs.iter().map(source).collect()
 }

@@ -149,6 +149,7 @@ fn an_observation_must_be_what_its_source_record_says() {
         &["log.jsonl"][..],
         &["log.jsonl", "--redact", "customer,reviewer,id"],
         &["local.jsonl", "--timezone", "+01:00"],
+        &[&project("examples/logs/refunds.csv")],
         &[&stripe, "--mapping", "stripe"],
         &[&stripe, "--mapping", "stripe", "--redact", "order"],
         &[&adyen, "--mapping", "adyen"],

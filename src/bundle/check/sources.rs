@@ -12,9 +12,10 @@ use crate::bundle::manifest::{Manifest, Origin};
 use crate::bundle::package::Package;
 use crate::bundle::redact::is_placeholder;
 use crate::bundle::{OBSERVATIONS, PACKAGE, SOURCES};
+use crate::input::Table;
 use crate::mapping::{self, DisputeOrders, Mapping, MappingOutput, RecordContext, RecordOutput, at_its_own_time};
 use crate::model::text::{counted, quoted};
-use crate::model::{Clock, Draft, Field, Scalar, Span, Text};
+use crate::model::{Clock, Draft, Field, Members, Scalar, Span, Text};
 use crate::{Error, Observation};
 
 /// No zone is further from UTC.
@@ -36,7 +37,7 @@ struct Rereader<'b> {
 enum Agreement {
     Whole,
     ButForZone,
-    /// The record is a row, and means nothing without its table's header.
+    /// The record is a row, and means nothing without the header, which release 1 did not bundle.
     NotCompared,
 }
 
@@ -126,7 +127,7 @@ impl Rereader<'_> {
         let mut found = Err(format!("{PACKAGE} lists no mapping {}", quoted(name)));
         // Two mapping files can state the same name.
         for mapping in self.mappings.iter().filter(|mapping| mapping.name == *name) {
-            if serde_json::from_str::<crate::model::Members>(&origin.record).is_err() {
+            if self.release == Release::First && serde_json::from_str::<Members>(&origin.record).is_err() {
                 return Ok(Agreement::NotCompared);
             }
             found = found.or_else(|_| self.find(stated, |zone| self.read_mapped(mapping, origin, stated, zone)));
@@ -191,7 +192,11 @@ impl Rereader<'_> {
     ) -> Result<Vec<Observation>, Error> {
         let context = RecordContext { zone, place: &|| Some(place(origin, stated.id())), needs_order: false };
         let mut output = RecordOutput::default();
-        mapping.map_json(&origin.record, context, &mut output)?;
+        let source = self.manifest.sources.iter().find(|source| source.file == origin.file);
+        match source.and_then(|source| Table::headed_by(source.header.as_ref()?, mapping)) {
+            Some(table) => table.read(&origin.record, |row| mapping.map_row(row, context, &mut output))?,
+            None => mapping.map_json(&origin.record, context, &mut output)?,
+        }
         let entry = origin.mapped_by.as_ref().map(|(_, entry)| &**entry);
         let mut made = Vec::new();
         for product in output.products {

@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(super) use table::Table;
+pub(crate) use table::Table;
 
 use super::decode::Bytes;
 use crate::Error;

@@ -16,7 +16,9 @@ const TITLE_BYTES: usize = 1 << 20;
 /// How databases and spreadsheets write that there is no value.
 const NOTHING: [&str; 3] = ["NULL", "null", "\\N"];
 
-pub(in crate::input) struct Table {
+pub(crate) struct Table {
+    /// The line as it was written.
+    pub(in crate::input) header: String,
     separator: u8,
     headings: Vec<String>,
     columns: Vec<Option<Node>>,
@@ -77,11 +79,11 @@ fn pass_blank_lines(window: &mut Window) -> bool {
 }
 
 impl Table {
-    fn headed_by(line: &str, mapping: &Mapping) -> Option<Self> {
+    pub(crate) fn headed_by(line: &str, mapping: &Mapping) -> Option<Self> {
         let tables = SEPARATORS.into_iter().filter_map(|separator| {
             let headings: Vec<_> = split(line, separator).ok()?.into_iter().map(Cow::into_owned).collect();
             let columns: Vec<_> = headings.iter().map(|heading| mapping.column(heading)).collect();
-            Some(Self { separator, headings, columns })
+            Some(Self { header: line.to_owned(), separator, headings, columns })
         });
         let known = |table: &Self| table.columns.iter().flatten().count();
         tables.filter(|table| known(table) > 1 && mapping.finds_kind_in(&table.columns)).max_by_key(known)
@@ -120,11 +122,7 @@ impl Table {
     }
 
     /// Hands `take` the row, unless it is empty or the header again.
-    pub(in crate::input) fn read(
-        &self,
-        text: &str,
-        take: impl FnOnce(&TableRow) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    pub(crate) fn read(&self, text: &str, take: impl FnOnce(&TableRow) -> Result<(), Error>) -> Result<(), Error> {
         let mut cells = split(text, self.separator)?;
         if cells.iter().all(|cell| cell.is_empty()) || cells == self.headings {
             return Ok(());
