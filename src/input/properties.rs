@@ -64,8 +64,14 @@ fn read(bytes: &[u8], mapping: &str, at_a_time: usize) -> Vec<(u64, Result<Obser
         return Vec::new();
     };
     let (maps_json, mapping) = (mapping != "native", Mapping::built_in(mapping).unwrap());
-    let parser =
-        Parser { name: "log".to_owned(), mapping: Arc::clone(&mapping), maps_json, zone: None, needs_order: true };
+    let parser = Parser {
+        name: "log".to_owned(),
+        mapping: Arc::clone(&mapping),
+        header: Arc::default(),
+        maps_json,
+        zone: None,
+        needs_order: true,
+    };
     let entries = Cutter::new(reader, mapping, true).flat_map(|batch| parser.parse(batch).entries);
     entries.map(|entry| (entry.line, entry.observation.map_err(|error| error.to_string()))).collect()
 }

@@ -174,13 +174,16 @@ impl Menu {
                 people.iter().map(|by| Move::On(ticket, TicketAction::Approve(Review { by: *by, role, label }))),
             );
         }
-        // Approving less: the largest amount of the menu that is lower.
-        let Some(Terms { money, .. }) = history.terms() else { return };
+        moves.extend(self.reduction(world, ticket));
+    }
+
+    /// Approves the largest amount of the menu that is less than the ticket asks for.
+    pub(super) fn reduction(&self, world: &World, ticket: usize) -> Option<Move> {
+        let history = world.history(ticket);
+        let money = history.terms()?.money;
         let lower = self.amounts.iter().filter(|it| it.currency == money.currency && it.amount < money.amount);
         let review = Review { by: Person::Reviewer(history.approvals.len()), role: 0, label: Some(history.label()) };
-        moves.extend(
-            lower.map(|it| it.amount).max().map(|amount| Move::On(ticket, TicketAction::Reduce(review, amount))),
-        );
+        Some(Move::On(ticket, TicketAction::Reduce(review, lower.map(|it| it.amount).max()?)))
     }
 
     fn refusals(&self, world: &World, ticket: usize, moves: &mut Vec<Move>) {

@@ -207,7 +207,15 @@ impl Walk {
                 self.pay_in_two_parts(ticket, &terms)?;
             }
         }
-        self.intend(ticket, Move::On(ticket, TicketAction::Request { terms, label: None }))?;
+        let request = Move::On(ticket, TicketAction::Request { terms, label: None });
+        self.intend(ticket, request)?;
+        if self.chance(self.slips / 3)
+            && let Some(reduction) = self.game.menu.reduction(&self.game.world, ticket)
+        {
+            // The agent does not take less for an answer.
+            self.play(reduction)?;
+            self.intend(ticket, request)?;
+        }
         self.sign_and_pay(ticket)
     }
 
