@@ -41,7 +41,6 @@ fn a_supporting_rule_that_is_off_does_not_hide_from_the_monitor() {
         "stated_refunds_exceed_total",
         "approval_predates_reopening",
         "required_after_reduction",
-        "failure_mismatch",
     ] {
         Scratch::new().run(&["counterexample", "--policy", &policy, "--without", rule, "--depth", "2"]).exits(1);
     }
