@@ -190,7 +190,7 @@ fn reviews(random: &mut Rng, request: &Event) -> Vec<Event> {
 }
 
 /// Steps that chance alone seldom puts in this order. A field with no value takes the request's, or else any.
-const SCENES: [&str; 6] = [
+const SCENES: [&str; 7] = [
     "capture.observed order capture=c1 amount=80 currency status=succeeded method; \
      capture.observed order capture=c2 amount=700 currency status=succeeded method=gift; payout.requested ticket attempt",
     "order.paid order amount=140 currency; payout.requested ticket attempt=a; order.refunded order amount=140 currency; \
@@ -201,6 +201,10 @@ const SCENES: [&str; 6] = [
      payout.requested ticket attempt",
     "approval.reduced ticket reviewer=r2 role amount=39; payout.requested ticket attempt; \
      refund.requested ticket requester order amount currency; payout.requested ticket attempt",
+    "approval.reduced ticket reviewer=r2 role=finance amount=39; \
+     approval.reduced ticket reviewer=r3 role=manager amount=20 version=2; \
+     refund.requested ticket requester order amount currency; approval.granted ticket reviewer=r4 role version=4; \
+     payout.requested ticket attempt",
     "payout.dispatched ticket attempt=a; payout.succeeded ticket attempt=a amount receipt=R1; \
      refund.observed receipt=R2 order amount currency status; dispute.opened order",
 ];
