@@ -18,6 +18,10 @@ pub fn stratify(ontology: &Ontology) -> Result<Vec<usize>, String> {
         }
         check_relation(ontology, relation).map_err(|cause| relation.place.fault(cause))?;
     }
+    // The memo keeps a constant in one byte.
+    if let Some(long) = ontology.enums.iter().find(|declared| declared.variants.len() > 256) {
+        return Err(long.place.fault(format!("{} has more than 256 constants", long.name)));
+    }
     let mut names = HashSet::new();
     for rule in &ontology.rules {
         if !names.insert(&rule.name) {

@@ -149,19 +149,17 @@ impl<'j> Judge<'j> {
 
     fn run(&mut self, program: &'static Program, slice: Slice) -> Vec<Row> {
         let off = self.view.switches();
-        let outputs = match self.mode {
-            Mode::Memoised => program.run(&slice.facts, off),
+        match self.mode {
+            Mode::Memoised => program.run(slice.facts, off),
             #[cfg(test)]
-            Mode::Unmemoised => program.run_afresh(&slice.facts, off),
+            Mode::Unmemoised => program.run_afresh(slice.facts.rows(), off),
             Mode::Traced { .. } => {
-                let (outputs, firings) = program.trace(&slice.facts, off);
-                let facts = slice.facts.into_iter().zip(slice.bases).collect();
+                let (outputs, firings) = program.trace(slice.facts.rows(), off);
+                let facts = slice.facts.rows().iter().copied().zip(slice.bases).collect();
                 self.derivations.push(Derivation { program: program.name, facts, firings, outputs: outputs.clone() });
-                return outputs;
+                outputs
             }
-        };
-        slice.recycle();
-        outputs
+        }
     }
 
     fn decision(&self, id: &str, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {

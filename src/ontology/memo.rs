@@ -4,13 +4,13 @@
 //! which facts are present and how their values compare: the shape. Every value in the result came
 //! from a fact, so it is kept as a place in the facts, and read from there the next time.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
 use super::row::MAX_COLUMNS;
 use super::sorts::{Comparison, Sort};
-use super::{Program, RelationId, Row, SORTS, Switches};
+use super::{Fact, Program, RelationId, Row, SORTS, Switches};
 
 /// Facts with more values than this in one sort are run afresh.
 const MOST_VALUES: usize = 64;
@@ -41,19 +41,21 @@ fn columns(relation: RelationId) -> &'static [Comparison] {
     &columns[..usize::from(*count)]
 }
 
+/// By shape, program and the rules that are off.
+type Results = HashMap<Box<[u64]>, Box<[Template]>>;
+
 thread_local! {
-    static MEMO: RefCell<Box<Memo>> = RefCell::default();
+    static RESULTS: RefCell<Results> = RefCell::default();
+    /// The room that the last run used, for the next one.
+    static SPARE: Cell<Option<Box<Facts>>> = const { Cell::new(None) };
 }
 
-#[derive(Default)]
-struct Memo {
-    shape: Shape,
-    results: HashMap<Box<[u64]>, Box<[Template]>>,
-}
-
-struct Shape {
-    /// The program, the rules that are off, and a word for each fact.
-    key: Vec<u64>,
+/// The base facts of one run, with their shape.
+pub(crate) struct Facts {
+    rows: Vec<Row>,
+    /// A word for each fact: its relation, and a code for each value.
+    shape: Vec<u64>,
+    has_too_many_values: bool,
     /// The distinct values met so far, by sort.
     values: [[i64; MOST_VALUES]; Sort::GROUPS],
     counts: [u8; Sort::GROUPS],
@@ -62,75 +64,89 @@ struct Shape {
 /// An output row: for each column a constant, or a place among its sort's values.
 struct Template(RelationId, [u8; MAX_COLUMNS]);
 
+/// The result of an earlier run on facts of this shape, or else that of `run`.
+#[inline]
 pub(super) fn recall(
     program: &'static Program,
-    facts: &[Row],
+    mut facts: Box<Facts>,
     off: &Switches,
-    run: impl FnOnce() -> Vec<Row>,
+    run: impl FnOnce(&[Row]) -> Vec<Row>,
 ) -> Vec<Row> {
-    MEMO.with_borrow_mut(|memo| {
-        let Memo { shape, results } = &mut **memo;
-        if shape.measure(program, facts, off).is_none() {
-            return run();
+    if facts.has_too_many_values || facts.rows.len() > MOST_FACTS {
+        return run(&facts.rows);
+    }
+    facts.shape.push(std::ptr::from_ref(program).addr() as u64);
+    facts.shape.extend(off.words());
+    let rows = RESULTS.with_borrow_mut(|results| {
+        if let Some(templates) = results.get(facts.shape.as_slice()) {
+            return templates.iter().map(|template| facts.fill(template)).collect();
         }
-        if let Some(templates) = results.get(shape.key.as_slice()) {
-            return templates.iter().map(|template| shape.fill(template)).collect();
-        }
-        let rows = run();
-        if let Some(templates) = rows.iter().map(|row| shape.template(row)).collect() {
+        let rows = run(&facts.rows);
+        if let Some(templates) = rows.iter().map(|row| facts.template(row)).collect() {
             if results.len() >= MOST_SHAPES {
                 results.clear();
             }
-            results.insert(shape.key.as_slice().into(), templates);
+            results.insert(facts.shape.as_slice().into(), templates);
         }
         rows
-    })
+    });
+    SPARE.set(Some(facts));
+    rows
 }
 
-impl Default for Shape {
-    fn default() -> Self {
-        Self { key: Vec::new(), values: [[0; MOST_VALUES]; Sort::GROUPS], counts: [0; Sort::GROUPS] }
+impl Facts {
+    #[inline]
+    pub(crate) fn new() -> Box<Self> {
+        let Some(mut spare) = SPARE.take() else { return Self::allocate() };
+        spare.rows.clear();
+        spare.shape.clear();
+        spare.counts = [0; Sort::GROUPS];
+        spare
     }
-}
 
-impl Shape {
-    fn measure(&mut self, program: &'static Program, facts: &[Row], off: &Switches) -> Option<()> {
-        if facts.len() > MOST_FACTS {
-            return None;
+    #[cold]
+    fn allocate() -> Box<Self> {
+        let (values, counts) = ([[0; MOST_VALUES]; Sort::GROUPS], [0; Sort::GROUPS]);
+        Box::new(Self { rows: Vec::new(), shape: Vec::new(), has_too_many_values: false, values, counts })
+    }
+
+    pub(crate) fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The relation is known when this is compiled, so the loop over its columns unrolls.
+    #[inline(always)]
+    pub(crate) fn push<F: Fact>(&mut self, fact: F) {
+        let (row, (count, columns)) = (fact.row(), const { COLUMNS[F::RELATION.0 as usize] });
+        let mut word = u64::from(F::RELATION.0);
+        for (column, comparison) in columns.into_iter().enumerate().take(count.into()) {
+            let code = match comparison {
+                Comparison::Constant => row.values[column] as u8,
+                Comparison::Equality(group) => self.code(group.into(), row.values[column], false),
+                Comparison::Order(group) => self.code(group.into(), row.values[column], true),
+            };
+            word |= u64::from(code) << (16 + 8 * column);
         }
-        self.counts = [0; Sort::GROUPS];
-        self.key.clear();
-        self.key.push(std::ptr::from_ref(program).addr() as u64);
-        self.key.extend(off.words());
-        for fact in facts {
-            let mut word = u64::from(fact.relation.0);
-            for (comparison, value) in columns(fact.relation).iter().zip(&fact.values) {
-                let code = match *comparison {
-                    Comparison::Constant => u8::try_from(*value).ok()?,
-                    Comparison::Equality(group) => self.code(group.into(), *value, false)?,
-                    Comparison::Order(group) => self.code(group.into(), *value, true)?,
-                };
-                word = (word << 8) | u64::from(code);
-            }
-            self.key.push(word << (8 * (MAX_COLUMNS - columns(fact.relation).len())));
-        }
-        Some(())
+        self.shape.push(word);
+        self.rows.push(row);
     }
 
     /// Which earlier value this one equals or, if it is new, how many of them are below it.
-    #[inline]
-    fn code(&mut self, group: usize, value: i64, ordered: bool) -> Option<u8> {
+    #[inline(always)]
+    fn code(&mut self, group: usize, value: i64, ordered: bool) -> u8 {
         let count = usize::from(self.counts[group]);
         let mut below = 0;
         for (place, earlier) in self.values[group].iter().take(count).enumerate() {
             if *earlier == value {
-                return Some(place as u8);
+                return place as u8;
             }
             below += u8::from(ordered && *earlier < value);
         }
-        *self.values[group].get_mut(count)? = value;
-        self.counts[group] += 1;
-        Some(MOST_VALUES as u8 + below)
+        match self.values[group].get_mut(count) {
+            Some(next) => (*next, self.counts[group]) = (value, count as u8 + 1),
+            None => self.has_too_many_values = true,
+        }
+        MOST_VALUES as u8 + below
     }
 
     fn template(&self, row: &Row) -> Option<Template> {
@@ -166,20 +182,30 @@ mod tests {
     use super::*;
     use crate::ontology::programs::{OUTCOME, PAYOUT};
     use crate::ontology::sorts::{Budget, Count, Person};
-    use crate::ontology::{Fact, RuleId, facts};
+    use crate::ontology::{RuleId, facts};
 
-    /// A budget's count and its limit.
-    fn counting(budget: u32, count: i64, limit: i64) -> Vec<Row> {
-        vec![
-            facts::BudgetCount(Budget(budget), Count(count)).row(),
-            facts::CountLimit(Budget(budget), Count(limit)).row(),
-        ]
+    fn gathered(add: impl FnOnce(&mut Facts)) -> Box<Facts> {
+        let mut facts = Facts::new();
+        add(&mut facts);
+        facts
+    }
+
+    /// One budget's count, and one budget's limit.
+    fn counting([counted, limited]: [u32; 2], count: i64, limit: i64) -> Box<Facts> {
+        gathered(|facts| {
+            facts.push(facts::BudgetCount(Budget(counted), Count(count)));
+            facts.push(facts::CountLimit(Budget(limited), Count(limit)));
+        })
+    }
+
+    fn requesters(people: impl IntoIterator<Item = usize>) -> Box<Facts> {
+        gathered(|facts| people.into_iter().for_each(|person| facts.push(facts::Requester(Person(person as u32)))))
     }
 
     /// The result, which must be that of a fresh run, and whether it came from the memo.
-    fn recalled(program: &'static Program, facts: &[Row], off: Switches) -> (Vec<Row>, bool) {
-        let (fresh, mut hit) = (program.run_afresh(facts, &off), true);
-        let rows = recall(program, facts, &off, || {
+    fn recalled(program: &'static Program, facts: Box<Facts>, off: Switches) -> (Vec<Row>, bool) {
+        let (fresh, mut hit) = (program.run_afresh(facts.rows(), &off), true);
+        let rows = recall(program, facts, &off, |_| {
             hit = false;
             fresh.clone()
         });
@@ -187,62 +213,60 @@ mod tests {
         (rows, hit)
     }
 
-    fn hits(facts: &[Row]) -> bool {
+    fn hits(facts: Box<Facts>) -> bool {
         recalled(&PAYOUT, facts, Switches::default()).1
     }
 
-    fn is_never_kept(facts: &[Row]) -> bool {
-        !hits(facts) && !hits(facts)
+    fn is_kept(facts: impl Fn() -> Box<Facts>) -> bool {
+        !hits(facts()) && hits(facts())
     }
 
     #[test]
     fn facts_that_compare_alike_get_the_result_with_their_own_values() {
-        assert!(!hits(&counting(0, 3, 2)));
+        assert!(!hits(counting([0, 0], 3, 2)));
         let expected = vec![facts::OverCount(Budget(7), Count(90), Count(10)).row()];
-        assert_eq!(recalled(&PAYOUT, &counting(7, 90, 10), Switches::default()), (expected, true));
+        assert_eq!(recalled(&PAYOUT, counting([7, 7], 90, 10), Switches::default()), (expected, true));
     }
 
     #[test]
     fn another_order_equality_program_or_switch_is_another_shape() {
-        assert!(!hits(&counting(0, 3, 2)));
-        assert!(!hits(&counting(0, 2, 3)));
-        assert!(!hits(&counting(0, 2, 2)));
-        assert!(!hits(&[counting(0, 3, 2)[0], counting(1, 3, 2)[1]]));
-        assert!(!recalled(&OUTCOME, &counting(0, 3, 2), Switches::default()).1);
+        assert!(!hits(counting([0, 0], 3, 2)));
+        assert!(!hits(counting([0, 0], 2, 3)));
+        assert!(!hits(counting([0, 0], 2, 2)));
+        assert!(!hits(counting([0, 1], 3, 2)));
+        assert!(!recalled(&OUTCOME, counting([0, 0], 3, 2), Switches::default()).1);
         let off = RuleId::giving("budget_exceeded").fold(Switches::default(), Switches::and);
-        assert_eq!(recalled(&PAYOUT, &counting(0, 3, 2), off), (Vec::new(), false));
+        assert_eq!(recalled(&PAYOUT, counting([0, 0], 3, 2), off), (Vec::new(), false));
     }
 
     #[test]
     fn too_many_facts_are_run_afresh() {
-        let repeated = |count| vec![facts::Requester(Person(1)).row(); count];
-        assert!(is_never_kept(&repeated(MOST_FACTS + 1)));
-        assert!(!is_never_kept(&repeated(MOST_FACTS)));
+        assert!(!is_kept(|| requesters([1; MOST_FACTS + 1])));
+        assert!(is_kept(|| requesters([1; MOST_FACTS])));
     }
 
     #[test]
     fn too_many_values_of_one_sort_are_run_afresh() {
-        let people = |count| (0..count as u32).map(|it| facts::Requester(Person(it)).row()).collect::<Vec<_>>();
-        assert!(is_never_kept(&people(MOST_VALUES + 1)));
-        assert!(!is_never_kept(&people(MOST_VALUES)));
+        assert!(!is_kept(|| requesters(0..=MOST_VALUES)));
+        assert!(is_kept(|| requesters(0..MOST_VALUES)));
     }
 
     #[test]
     fn a_result_with_a_value_that_no_fact_holds_is_not_kept() {
         let invented = |count| vec![facts::OverCount(Budget(0), Count(count), Count(2)).row()];
         for count in [40, 50] {
-            assert_eq!(recall(&PAYOUT, &counting(0, 3, 2), &Switches::default(), || invented(count)), invented(count));
+            let rows = recall(&PAYOUT, counting([0, 0], 3, 2), &Switches::default(), |_| invented(count));
+            assert_eq!(rows, invented(count));
         }
     }
 
     #[test]
     fn a_full_table_starts_again() {
-        let person = |shape: usize, bit: usize| facts::Requester(Person((shape >> bit) as u32 & 1)).row();
-        // The first fact fixes who is who, and each of the others gives one bit.
-        let slice = |shape: usize| (0..17).map(|bit| person(shape << 1, bit)).collect::<Vec<_>>();
         for shape in 0..=MOST_SHAPES {
-            recall(&PAYOUT, &slice(shape), &Switches::default(), Vec::new);
+            // The first fact fixes who is who, and each of the others gives one bit.
+            let facts = requesters((0..17).map(|bit| (shape << 1 >> bit) & 1));
+            recall(&PAYOUT, facts, &Switches::default(), |_| Vec::new());
         }
-        assert_eq!(MEMO.with_borrow(|memo| memo.results.len()), 1);
+        assert_eq!(RESULTS.with_borrow(HashMap::len), 1);
     }
 }

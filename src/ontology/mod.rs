@@ -10,6 +10,7 @@ pub(crate) mod sorts;
 mod switches;
 
 pub(crate) use base_facts::BaseFacts;
+pub(crate) use memo::Facts;
 pub(crate) use row::{Column, Fact, Firing, Premise, Row};
 pub(crate) use sentence::{fill_gaps, say};
 pub(crate) use set_hasher::SetHasher;
@@ -126,9 +127,11 @@ impl Program {
     }
 
     /// The output rows, sorted. Facts that compare like those of an earlier run reuse its result.
-    pub(crate) fn run(&'static self, facts: &[Row], off: &Switches) -> Vec<Row> {
-        let mut rows = memo::recall(self, facts, off, || self.run_afresh(facts, off));
-        rows.sort_unstable();
+    pub(crate) fn run(&'static self, facts: Box<Facts>, off: &Switches) -> Vec<Row> {
+        let mut rows = memo::recall(self, facts, off, |facts| self.run_afresh(facts, off));
+        if rows.len() > 1 {
+            rows.sort_unstable();
+        }
         rows
     }
 

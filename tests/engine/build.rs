@@ -119,3 +119,9 @@ fn a_complete_input_supports_what_a_witness_does_not() {
     assert!(build(&[("base.dl", &joining)]).is_err());
     assert_eq!(build(&[("base.dl", &joining.replace("witness", "complete"))]), Ok(vec![0, 0, 0, 1, 2]));
 }
+
+#[test]
+fn an_enum_must_fit_a_byte() {
+    let variants: String = (0..257).map(|number| format!("V{number} = \"v\", ")).collect();
+    refused(&format!("enum Long {{ {variants} }}"), "more than 256 constants");
+}

@@ -1,19 +1,13 @@
 //! The base facts of one run and, when a proof is wanted, where each came from.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 
 use crate::limits;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
-use crate::ontology::{Fact, Firing, Row};
-
-thread_local! {
-    /// The room that the last slice used, for the next one.
-    static SPARE: Cell<Vec<Row>> = const { Cell::new(Vec::new()) };
-}
+use crate::ontology::{Fact, Facts, Firing, Row};
 
 pub(crate) struct Slice {
-    pub(crate) facts: Vec<Row>,
+    pub(crate) facts: Box<Facts>,
     /// One for each fact, if a proof is wanted.
     pub(crate) bases: Vec<Basis>,
     /// How many like facts, or attempts of a sum, a proof shows. None if no proof is wanted.
@@ -74,13 +68,7 @@ pub(crate) struct Derivation {
 impl Slice {
     #[inline]
     pub(crate) fn new(breadth: Option<usize>) -> Self {
-        Self { facts: SPARE.take(), bases: Vec::new(), breadth }
-    }
-
-    #[inline]
-    pub(crate) fn recycle(mut self) {
-        self.facts.clear();
-        SPARE.set(self.facts);
+        Self { facts: Facts::new(), bases: Vec::new(), breadth }
     }
 
     #[inline]
@@ -98,7 +86,7 @@ impl<F: Fact> Rows<'_, F> {
     /// For a basis that costs something to find. It is given the proof's breadth.
     #[inline]
     pub(super) fn add_with(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
-        self.slice.facts.push(fact.row());
+        self.slice.facts.push(fact);
         if let Some(breadth) = self.slice.breadth {
             self.slice.bases.push(basis(breadth));
         }
