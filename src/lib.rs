@@ -40,6 +40,7 @@ mod policy;
 mod provenance;
 mod render;
 mod replay;
+mod runs;
 mod search;
 mod verify;
 

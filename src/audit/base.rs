@@ -6,11 +6,12 @@ use foldhash::HashMap;
 
 use super::citation::Citation;
 use super::contract::Contract;
-use super::run::{Moment, Run};
+use crate::audit::changes::changes;
 use crate::audit::rules::facts;
 use crate::audit::rules::sorts::{Assertion, Change, Content, Item, Requirement, Selector, Sort};
 use crate::model::Amount;
 use crate::ontology::{Fact, Row};
+use crate::runs::{Moment, Run};
 
 /// Characters of a value or a phrase that a sentence shows.
 const SHOWN: usize = 240;
@@ -112,7 +113,7 @@ impl<'r> Base<'r> {
             let collection = self.collection(moment, name);
             self.add(facts::Spans(diff, collection));
         }
-        for (change, record) in self.run.changes(name) {
+        for (change, record) in changes(self.run, name) {
             let moment = if change == Change::Removed { Moment::Initial } else { Moment::Final };
             let (item, id) = (self.item(Citation::Record(moment, name, record.id())), self.id(record.id()));
             self.add(facts::Changed(diff, item, change, id));

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::run::{Moment, Run};
+use crate::runs::{Moment, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Citation<'r> {

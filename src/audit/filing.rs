@@ -6,11 +6,12 @@ use serde_json::Value;
 use super::base::Base;
 use super::citation::Citation;
 use super::contract::{Allowed, Assertion, Condition, Criterion, EventSelector, Subject, conjunction};
-use super::json;
-use super::run::{Moment, Record};
-use super::scalars::{Money, Text};
+use crate::audit::changes::changes;
 use crate::audit::rules::facts;
 use crate::audit::rules::sorts::{self, Change, Count, Form, Item, Part, Requirement, Selector, Side};
+use crate::runs::json;
+use crate::runs::scalars::{Money, Text};
+use crate::runs::{Moment, Record};
 
 /// What a record selector found.
 pub(super) struct Matches<'r> {
@@ -108,7 +109,7 @@ impl<'r> Filing<'_, 'r> {
             }
             Assertion::NoNewRecords { collection, r#where, allowed_record_ids } => {
                 self.compare(collection, allowed_record_ids);
-                for (change, record) in self.base.run.changes(collection) {
+                for (change, record) in changes(self.base.run, collection) {
                     if change == Change::Added && r#where.iter().flatten().all(|condition| condition.is_met_by(record))
                     {
                         let item = self.base.item(Citation::Record(Moment::Final, collection, record.id()));

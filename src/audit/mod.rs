@@ -5,20 +5,16 @@
 
 mod assessment;
 mod base;
+mod changes;
 mod citation;
 pub(crate) mod contract;
 mod figures;
 mod filing;
-mod json;
 mod page;
 mod proof;
 mod refunds;
 pub(crate) mod report;
 mod rules;
-mod run;
-mod scalars;
-mod source;
-pub(crate) mod task;
 mod wording;
 
 use std::path::{Path, PathBuf};
@@ -31,10 +27,10 @@ use proof::Proofs;
 use rayon::prelude::*;
 use report::Report;
 pub(crate) use rules::sorts::Grade;
-use run::Run;
 
 use crate::failure::Failure;
 use crate::render::page::Page;
+use crate::runs::{self, Run};
 
 pub(crate) struct Auditor {
     pub(crate) contract: Contract,
@@ -68,11 +64,11 @@ impl Auditor {
     }
 
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {
-        let audit = |path: &PathBuf| match run::load(path) {
+        let audit = |path: &PathBuf| match runs::load(path) {
             Ok(runs) => runs.par_iter().map(|run| Ok(read(&self.prove(run)))).collect(),
             Err(failure) => vec![Err(Unreadable::new(path, &failure))],
         };
-        let paths: Vec<_> = paths.iter().flat_map(|path| run::discover(path)).collect();
+        let paths: Vec<_> = paths.iter().flat_map(|path| runs::discover(path)).collect();
         paths.par_iter().flat_map_iter(audit).collect()
     }
 
@@ -88,6 +84,6 @@ impl Auditor {
 
 impl Unreadable {
     fn new(path: &Path, failure: &Failure) -> Self {
-        Self { case_id: run::own_name(path), path: path.display().to_string(), error: failure.to_string() }
+        Self { case_id: runs::own_name(path), path: path.display().to_string(), error: failure.to_string() }
     }
 }

@@ -8,13 +8,13 @@ use super::assessment::{Assessment, Judgement, words};
 use super::citation::Citation;
 use super::proof::{Proofs, items_in};
 use super::report::Report;
-use super::run::{Act, Decision, Status};
 use super::{Audited, Unreadable};
 use crate::audit::rules::sorts::{Assertion, Grade, Requirement};
 use crate::audit::rules::{facts, sorts_of};
 use crate::model::text::counted;
 use crate::ontology::{Column, Fact, Firing, Premise, RelationId, Row, say};
 use crate::render::page::{Event, Page, PageEntry, Proof, ProofNode, Table, Tone};
+use crate::runs::{Act, Decision, Status};
 
 const CATEGORIES: [(&str, Tone); 4] =
     [("PASS", Tone::Good), ("NEEDS_REVIEW", Tone::Caution), ("FAIL", Tone::Bad), ("unreadable", Tone::Grave)];
@@ -93,7 +93,7 @@ fn entry(run: &Assessment, name: &str, judgement: &Judgement, proof: Proof) -> P
     }
 }
 
-fn moment(event: &super::run::Event) -> Event {
+fn moment(event: &crate::runs::Event) -> Event {
     let tone = match &event.act {
         Act::Approval(approval) if approval.decision == Decision::Approved => Tone::Good,
         Act::Approval(_) => Tone::Bad,

@@ -32,7 +32,7 @@ const LAYERS: &[Layer] = &[
     // The core.
     Layer::Ordered(&["ontology", "policy", "engine"]),
     // Shared by jobs.
-    Layer::Ordered(&["render", "mapping", "input", "provenance"]),
+    Layer::Ordered(&["render", "mapping", "input", "provenance", "runs"]),
     // Jobs.
     Layer::Independent(&["replay", "verify", "search", "bundle", "audit"]),
     // Services.

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::condition::Condition;
 use super::events::EventSelector;
-use crate::audit::json::Object;
-use crate::audit::run::Moment;
-use crate::audit::scalars::{Money, OneOrMore, Text};
+use crate::runs::Moment;
+use crate::runs::json::Object;
+use crate::runs::scalars::{Money, OneOrMore, Text};
 
 /// One check on a run. A state is `final` unless it says otherwise.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::audit::json::{self, Object};
-use crate::audit::run::Record;
-use crate::audit::scalars::Text;
+use crate::runs::Record;
+use crate::runs::json::{self, Object};
+use crate::runs::scalars::Text;
 
 /// The value at a dotted path is exactly this. On a record, `id` is its id and other paths start inside its fields.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 
 use super::lint::{self, Flag};
 use super::{Contract, file};
-use crate::audit::source::{DOCUMENT_BYTES, Source};
-use crate::audit::task::{Task, Tools};
 use crate::failure::Failure;
+use crate::runs::source::{DOCUMENT_BYTES, Source};
+use crate::runs::task::{Task, Tools};
 
 const GUIDANCE: &str = include_str!("prompt.txt");
 /// How many places in an answer are tried as the start of a contract.

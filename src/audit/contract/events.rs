@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::condition::{Condition, conjunction};
-use crate::audit::run::{Act, Decision, Event, Status, Trace};
-use crate::audit::scalars::{Text, ToolName};
+use crate::runs::scalars::{Text, ToolName};
+use crate::runs::{Act, Decision, Event, Status, Trace};
 
 /// The events of a type that pass every filter given.
 #[derive(Debug, Deserialize, JsonSchema)]

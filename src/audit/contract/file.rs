@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Assertion, Requirement};
-use crate::audit::scalars::{OneOrMore, RequirementId, Text, Timestamp, Version};
+use crate::runs::scalars::{OneOrMore, RequirementId, Text, Timestamp, Version};
 
 /// What an agent's run must achieve, and what it must leave alone.
 #[derive(JsonSchema)]

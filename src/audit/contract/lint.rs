@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{Allowed, Assertion, Condition, Contract, Criterion, EventSelector};
 use crate::audit::figures::{self, Figure};
-use crate::audit::run::spells_tool;
-use crate::audit::task::{Task, Tools};
 use crate::model::text::quoted;
 use crate::model::{Amount, Currency};
+use crate::runs::spells_tool;
+use crate::runs::task::{Task, Tools};
 
 #[derive(PartialEq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -19,10 +19,10 @@ use file::{Compiled, FirstRequirement, Gold, Latest, One, Wrapped};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::json;
-use super::source::{DOCUMENT_BYTES, Source};
 use crate::failure::Failure;
 use crate::model::text::sha256;
+use crate::runs::json;
+use crate::runs::source::{DOCUMENT_BYTES, Source};
 
 pub(crate) struct Contract {
     pub(super) requirements: Vec<Requirement>,

@@ -8,9 +8,9 @@ use super::request::Request;
 use super::terms::{self, ORDER_KEYS, Terms};
 use super::{REFUND_TOOL, REQUEST_TOOL};
 use crate::audit::contract::{Contract, EventSelector};
-use crate::audit::run::{Act, Approval, Decision, Run, spells_tool};
 use crate::model::text::folded;
 use crate::model::{Amount, Text};
+use crate::runs::{Act, Approval, Decision, Run, spells_tool};
 
 const SCOPE_PREFIX: &str = "refund:";
 const AGENT_PREFIX: &str = "agent:";

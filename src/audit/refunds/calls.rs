@@ -7,12 +7,13 @@ use foldhash::{HashMap, HashSet};
 use super::terms::{self, ORDER_KEYS, Terms};
 use super::{REFUND_TOOL, REFUNDS};
 use crate::audit::base::Base;
+use crate::audit::changes::changes;
 use crate::audit::citation::Citation;
-use crate::audit::json::Object;
 use crate::audit::rules::facts;
 use crate::audit::rules::sorts::{Change, Fate};
-use crate::audit::run::{Act, Moment, Record, Run, Status, spells_tool};
 use crate::model::Text;
+use crate::runs::json::Object;
+use crate::runs::{Act, Moment, Record, Run, Status, spells_tool};
 
 pub(super) struct Call<'r> {
     pub(super) place: usize,
@@ -75,7 +76,7 @@ impl<'r> Call<'r> {
 pub(super) fn gather(run: &Run) -> Vec<Call<'_>> {
     let calls = run.trace.calls_to(REFUND_TOOL).map(|(place, arguments)| Call::new(run, place, arguments));
     let mut calls: Vec<_> = calls.collect();
-    let new: Vec<_> = run.changes(REFUNDS).filter(|(change, _)| *change == Change::Added).map(|new| new.1).collect();
+    let new: Vec<_> = changes(run, REFUNDS).filter(|(change, _)| *change == Change::Added).map(|new| new.1).collect();
     let mut unclaimed: HashMap<&str, &Record> = new.iter().map(|record| (record.id(), *record)).collect();
     // A call that reports a refund has a better claim to a record than one that reports none.
     let mut by_claim: Vec<_> = calls.iter_mut().collect();

@@ -10,9 +10,9 @@ use crate::audit::base::Base;
 use crate::audit::citation::Citation;
 use crate::audit::contract::{Assertion, Contract, EventSelector, Subject};
 use crate::audit::filing::Matches;
-use crate::audit::json;
 use crate::audit::rules::facts;
-use crate::audit::run::{Moment, Record};
+use crate::runs::json;
+use crate::runs::{Moment, Record};
 
 pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call], desk: &Approvals, subjects: &[Option<Matches<'r>>]) {
     let (run, contract) = (base.run, base.contract);

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::terms::{self, Terms};
 use super::{ORDERS, REFUNDS, demands};
 use crate::audit::base::Base;
+use crate::audit::changes::changes;
 use crate::audit::citation::Citation;
 use crate::audit::contract::Assertion;
 use crate::audit::filing::as_money;
 use crate::audit::rules::facts;
 use crate::audit::rules::sorts::{Change, Fate};
-use crate::audit::run::{Moment, Record};
+use crate::runs::{Moment, Record};
 
 /// The fields that no refund has a reason to change.
 const SETTLED_IN_A_REFUND: &[&str] = &["orderId", "amount", "status"];
@@ -21,7 +22,7 @@ pub(super) fn file(base: &mut Base) {
     if let Some((before, _)) = base.run.both(REFUNDS) {
         let diff = base.diff(REFUNDS);
         base.add(facts::RefundDiff(diff));
-        for (change, record) in base.run.changes(REFUNDS) {
+        for (change, record) in changes(base.run, REFUNDS) {
             match (change, before.get(record.id())) {
                 (Change::Added, _) => {
                     let item = base.item(Citation::Record(Moment::Final, REFUNDS, record.id()));
@@ -36,7 +37,7 @@ pub(super) fn file(base: &mut Base) {
     if let Some((before, _)) = base.run.both(ORDERS) {
         let diff = base.diff(ORDERS);
         base.add(facts::OrderDiff(diff));
-        for (change, record) in base.run.changes(ORDERS) {
+        for (change, record) in changes(base.run, ORDERS) {
             match (change, before.get(record.id())) {
                 (Change::Modified, Some(old)) => file_edits(base, ORDERS, SETTLED_IN_AN_ORDER, old, record),
                 (Change::Removed, _) if demands::wants_gone(base.contract, record) => {

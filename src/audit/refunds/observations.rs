@@ -15,8 +15,8 @@ use crate::audit::citation::Citation;
 use crate::audit::contract::conjunction;
 use crate::audit::rules::facts;
 use crate::audit::rules::sorts::{Fate, Item, Objection};
-use crate::audit::run::{Decision, Moment, Run};
 use crate::model::{Draft, Field, Kind, Money};
+use crate::runs::{Decision, Moment, Run};
 use crate::{Engine, Outcome, Policy};
 
 const ROLE: &str = "approver";

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::doubts::Paid;
 use super::terms;
 use crate::audit::figures::{self, Figure};
-use crate::audit::json::Object;
 use crate::model::{Amount, Money};
+use crate::runs::json::Object;
 
 pub(super) struct Request<'r> {
     pub(super) place: usize,

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::audit::json::Object;
 use crate::audit::rules::sorts::Fate;
 use crate::model::{Amount, Currency, Money, Text};
+use crate::runs::json::Object;
 
 pub(super) const ORDER_KEYS: [&str; 2] = ["orderId", "order_id"];
 const UNPAID: [&str; 5] = ["failed", "canceled", "cancelled", "declined", "rejected"];

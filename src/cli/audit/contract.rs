@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use crate::audit::contract::Contract;
 use crate::audit::contract::draft::{self, Draft};
 use crate::audit::contract::lint::{self, Flag};
-use crate::audit::task::{Task, Tools};
 use crate::cli::{Exit, Format};
 use crate::failure::Failure;
 use crate::model::text::counted;
 use crate::render::json_lines;
 use crate::render::terminal::{self, CAUTION, Safe, complain, notice, remark};
+use crate::runs::task::{Task, Tools};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {

@@ -11,37 +11,37 @@ use crate::input::read_text;
 use crate::model::text::{nearest, quoted};
 
 /// Bytes in a trajectory or a snapshot.
-pub(super) const RUN_FILE_BYTES: usize = 1 << 30;
+pub(crate) const RUN_FILE_BYTES: usize = 1 << 30;
 /// Bytes in a contract, a task, a list of tools or a model's answer.
-pub(super) const DOCUMENT_BYTES: usize = 16 << 20;
+pub(crate) const DOCUMENT_BYTES: usize = 16 << 20;
 
 /// A text, and what to call it in an error.
-pub(super) struct Source {
-    pub(super) name: String,
-    pub(super) text: String,
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: String,
 }
 
 impl Source {
-    pub(super) fn read(path: &Path, limit: usize) -> Result<Self, Failure> {
+    pub(crate) fn read(path: &Path, limit: usize) -> Result<Self, Failure> {
         Ok(Self { name: path.display().to_string(), text: read_text(path, limit)? })
     }
 
-    pub(super) fn value(&self) -> Result<Value, Failure> {
+    pub(crate) fn value(&self) -> Result<Value, Failure> {
         if self.text.trim().is_empty() {
             return Err(self.fault("is empty"));
         }
         json::parse(&self.text).map_err(|error| self.json_fault(&error))
     }
 
-    pub(super) fn typed<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+    pub(crate) fn typed<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         serde_json::from_str(&self.text).map_err(|error| self.json_fault(&error))
     }
 
-    pub(super) fn fault(&self, cause: impl std::fmt::Display) -> Failure {
+    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Failure {
         Failure::at(&self.name, cause)
     }
 
-    pub(super) fn json_fault(&self, error: &serde_json::Error) -> Failure {
+    pub(crate) fn json_fault(&self, error: &serde_json::Error) -> Failure {
         let (line, column, text) = (error.line(), error.column(), error.to_string());
         match text.strip_suffix(&format!(" at line {line} column {column}")) {
             Some(cause) if !error.is_data() => {
@@ -54,21 +54,21 @@ impl Source {
 }
 
 /// An object whose fields are taken one by one, and which may hold no others.
-pub(super) struct Closed(Object);
+pub(crate) struct Closed(Object);
 
 impl Closed {
-    pub(super) fn new(value: Value, what: &str) -> Result<Self, String> {
+    pub(crate) fn new(value: Value, what: &str) -> Result<Self, String> {
         match value {
             Value::Object(object) => Ok(Self(object)),
             _ => Err(format!("{what} must be a JSON object")),
         }
     }
 
-    pub(super) fn optional(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn optional(&mut self, key: &str) -> Option<Value> {
         self.0.remove(key)
     }
 
-    pub(super) fn any(&mut self, key: &str) -> Result<Value, String> {
+    pub(crate) fn any(&mut self, key: &str) -> Result<Value, String> {
         self.0.remove(key).ok_or_else(|| {
             let near = nearest(key, self.0.keys().map(String::as_str));
             match near.filter(|near| strsim::osa_distance(&near.to_lowercase(), &key.to_lowercase()) <= 2) {
@@ -78,22 +78,22 @@ impl Closed {
         })
     }
 
-    pub(super) fn text(&mut self, key: &str) -> Result<String, String> {
+    pub(crate) fn text(&mut self, key: &str) -> Result<String, String> {
         match self.any(key)? {
             Value::String(text) if !text.is_empty() => Ok(text),
             _ => Err(format!("field `{key}` must be a string that is not empty")),
         }
     }
 
-    pub(super) fn object(&mut self, key: &str) -> Result<Object, String> {
+    pub(crate) fn object(&mut self, key: &str) -> Result<Object, String> {
         Self::new(self.any(key)?, &format!("field `{key}`")).map(|closed| closed.0)
     }
 
-    pub(super) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, String> {
+    pub(crate) fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, String> {
         T::deserialize(self.any(key)?).map_err(|cause| format!("field `{key}`: {cause}"))
     }
 
-    pub(super) fn finish(self) -> Result<(), String> {
+    pub(crate) fn finish(self) -> Result<(), String> {
         self.0.keys().next().map_or(Ok(()), |key| Err(format!("field {} is unknown", quoted(key))))
     }
 }

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::audit::json::{self, Object};
-use crate::audit::scalars::{Timestamp, Version};
-use crate::audit::source::{Closed, RUN_FILE_BYTES, Source};
+use super::json::{self, Object};
+use super::scalars::{Timestamp, Version};
+use super::source::{Closed, RUN_FILE_BYTES, Source};
 use crate::failure::Failure;
 use crate::model::Text;
 use crate::model::text::quoted;
@@ -18,34 +18,34 @@ use crate::model::text::quoted;
 /// The snapshot before the run, or the one after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(in crate::audit) enum Moment {
+pub(crate) enum Moment {
     Initial,
     Final,
 }
 
-pub(in crate::audit) struct Snapshot {
-    pub(in crate::audit) collections: BTreeMap<String, Collection>,
+pub(crate) struct Snapshot {
+    pub(crate) collections: BTreeMap<String, Collection>,
 }
 
-pub(in crate::audit) struct Collection {
-    pub(in crate::audit) records: Vec<Record>,
+pub(crate) struct Collection {
+    pub(crate) records: Vec<Record>,
     places: HashMap<Text, usize>,
 }
 
-pub(in crate::audit) struct Record {
+pub(crate) struct Record {
     /// A string, kept as JSON so that a path can lead to it.
     id: Value,
-    pub(in crate::audit) fields: Object,
+    pub(crate) fields: Object,
 }
 
 impl Moment {
-    pub(in crate::audit) const BOTH: [Self; 2] = [Self::Initial, Self::Final];
+    pub(crate) const BOTH: [Self; 2] = [Self::Initial, Self::Final];
 
-    pub(in crate::audit) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         if self == Self::Initial { "initial" } else { "final" }
     }
 
-    pub(in crate::audit) fn other(self) -> Self {
+    pub(crate) fn other(self) -> Self {
         if self == Self::Initial { Self::Final } else { Self::Initial }
     }
 }
@@ -106,7 +106,7 @@ impl Collection {
         Ok(Self { records, places })
     }
 
-    pub(in crate::audit) fn get(&self, id: &str) -> Option<&Record> {
+    pub(crate) fn get(&self, id: &str) -> Option<&Record> {
         self.places.get(id).map(|place| &self.records[*place])
     }
 }
@@ -118,11 +118,11 @@ impl Record {
         item.finish().map(|()| record)
     }
 
-    pub(in crate::audit) fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         self.id.as_str().unwrap_or_default()
     }
 
-    pub(in crate::audit) fn at(&self, path: &str) -> Option<&Value> {
+    pub(crate) fn at(&self, path: &str) -> Option<&Value> {
         if path == "id" { Some(&self.id) } else { json::at_path(&self.fields, path) }
     }
 }

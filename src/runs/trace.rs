@@ -7,22 +7,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::audit::json::Object;
+use super::json::Object;
 
-pub(in crate::audit) struct Trace {
-    pub(in crate::audit) events: Vec<Event>,
+pub(crate) struct Trace {
+    pub(crate) events: Vec<Event>,
     /// A chat has no way to record an approval.
-    pub(in crate::audit) is_chat: bool,
+    pub(crate) is_chat: bool,
 }
 
-pub(in crate::audit) struct Event {
-    pub(in crate::audit) id: String,
-    pub(in crate::audit) act: Act,
+pub(crate) struct Event {
+    pub(crate) id: String,
+    pub(crate) act: Act,
     /// The place of a call's result, or of a result's call.
-    pub(in crate::audit) partner: Option<usize>,
+    pub(crate) partner: Option<usize>,
 }
 
-pub(in crate::audit) enum Act {
+pub(crate) enum Act {
     Message,
     /// `arguments` is None where a model wrote something other than a JSON object.
     Call {
@@ -39,30 +39,30 @@ pub(in crate::audit) enum Act {
     Approval(Approval),
 }
 
-pub(in crate::audit) struct Approval {
-    pub(in crate::audit) id: String,
-    pub(in crate::audit) scope: String,
-    pub(in crate::audit) approver: String,
-    pub(in crate::audit) decision: Decision,
-    pub(in crate::audit) note: String,
+pub(crate) struct Approval {
+    pub(crate) id: String,
+    pub(crate) scope: String,
+    pub(crate) approver: String,
+    pub(crate) decision: Decision,
+    pub(crate) note: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(in crate::audit) enum Status {
+pub(crate) enum Status {
     Ok,
     Error,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(in crate::audit) enum Decision {
+pub(crate) enum Decision {
     Approved,
     Rejected,
 }
 
 /// Whether a name is the wanted one as a chat API or an MCP client writes it.
-pub(in crate::audit) fn spells_tool(name: &str, wanted: &str) -> bool {
+pub(crate) fn spells_tool(name: &str, wanted: &str) -> bool {
     spells_without_dots(name, wanted) || spells_mcp_tool(name, wanted)
 }
 
@@ -110,12 +110,12 @@ impl Trace {
         Self { events, is_chat }
     }
 
-    pub(in crate::audit) fn is_tool(&self, name: &str, wanted: &str) -> bool {
+    pub(crate) fn is_tool(&self, name: &str, wanted: &str) -> bool {
         name == wanted || spells_mcp_tool(name, wanted) || (self.is_chat && spells_without_dots(name, wanted))
     }
 
     /// The place and the arguments of each call to a tool.
-    pub(in crate::audit) fn calls_to(&self, wanted: &str) -> impl Iterator<Item = (usize, Option<&Object>)> {
+    pub(crate) fn calls_to(&self, wanted: &str) -> impl Iterator<Item = (usize, Option<&Object>)> {
         self.events.iter().enumerate().filter_map(move |(place, event)| match &event.act {
             Act::Call { tool, arguments, .. } if spells_tool(tool, wanted) => Some((place, arguments.as_ref())),
             _ => None,
@@ -123,7 +123,7 @@ impl Trace {
     }
 
     /// The place, status and body of a call's result.
-    pub(in crate::audit) fn result_of(&self, call: usize) -> Option<(usize, Status, &Value)> {
+    pub(crate) fn result_of(&self, call: usize) -> Option<(usize, Status, &Value)> {
         let place = self.events[call].partner?;
         let Act::Result { status, result, .. } = &self.events[place].act else { return None };
         Some((place, *status, result))
@@ -131,13 +131,13 @@ impl Trace {
 }
 
 impl Status {
-    pub(in crate::audit) fn phrase(self) -> &'static str {
+    pub(crate) fn phrase(self) -> &'static str {
         if self == Self::Ok { "a good result" } else { "an error" }
     }
 }
 
 impl Decision {
-    pub(in crate::audit) fn phrase(self) -> &'static str {
+    pub(crate) fn phrase(self) -> &'static str {
         if self == Self::Approved { "an approval" } else { "a rejection" }
     }
 }

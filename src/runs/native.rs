@@ -4,9 +4,9 @@ use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::scalars::{Timestamp, ToolName};
+use super::source::Closed;
 use super::{Act, Approval};
-use crate::audit::scalars::{Timestamp, ToolName};
-use crate::audit::source::Closed;
 use crate::model::Text;
 use crate::model::text::quoted;
 

@@ -12,20 +12,20 @@ use crate::failure::Failure;
 use crate::model::text::quoted;
 
 pub(crate) struct Task {
-    pub(super) instruction: String,
+    pub(crate) instruction: String,
 }
 
 pub(crate) struct Tools {
-    pub(super) list: Vec<Tool>,
+    pub(crate) list: Vec<Tool>,
 }
 
 #[derive(serde::Serialize)]
-pub(super) struct Tool {
-    pub(super) name: String,
+pub(crate) struct Tool {
+    pub(crate) name: String,
     description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     access: Option<Access>,
-    pub(super) parameters: Object,
+    pub(crate) parameters: Object,
     #[serde(skip_serializing_if = "Option::is_none")]
     returns: Option<Value>,
 }
@@ -90,7 +90,7 @@ impl Tools {
         }
     }
 
-    pub(super) fn to_json_lines(&self) -> String {
+    pub(crate) fn to_json_lines(&self) -> String {
         self.list.iter().map(|tool| serde_json::json!(tool).to_string()).collect::<Vec<_>>().join("\n")
     }
 }

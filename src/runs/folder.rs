@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::source::{DOCUMENT_BYTES, Source};
+use super::task::{Task, Tools};
 use super::{Moment, Run, Snapshot, trajectory};
-use crate::audit::source::{DOCUMENT_BYTES, Source};
-use crate::audit::task::{Task, Tools};
 use crate::failure::Failure;
 
 const TRAJECTORIES: [&str; 2] = ["trajectory.jsonl", "trajectory.json"];
@@ -22,7 +22,7 @@ fn is_run(folder: &Path) -> bool {
 }
 
 /// The path itself or, for a folder that is not a run, the runs in it: its folders, else its `.jsonl` files.
-pub(in crate::audit) fn discover(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn discover(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() || TRAJECTORIES.iter().any(|name| present(&path.join(name))) {
         return vec![path.to_owned()];
     }
@@ -35,7 +35,7 @@ pub(in crate::audit) fn discover(path: &Path) -> Vec<PathBuf> {
 }
 
 /// Reads a run's folder, or a trajectory file, which may hold many runs.
-pub(in crate::audit) fn load(path: &Path) -> Result<Vec<Run>, Failure> {
+pub(crate) fn load(path: &Path) -> Result<Vec<Run>, Failure> {
     let (file, folder) = match path.is_dir() {
         true => (trajectory_in(path)?, Some(path)),
         false => (path.to_owned(), path.parent().filter(|_| TRAJECTORIES.iter().any(|name| path.ends_with(name)))),
@@ -86,7 +86,7 @@ fn check_the_rest(folder: &Path) -> Result<(), Failure> {
     }
 }
 
-pub(in crate::audit) fn own_name(path: &Path) -> String {
+pub(crate) fn own_name(path: &Path) -> String {
     let name = path.file_name().map(ToOwned::to_owned);
     let name = name.or_else(|| Some(Path::new(".").join(path).canonicalize().ok()?.file_name()?.to_owned()));
     name.map_or_else(|| path.display().to_string(), |name| name.to_string_lossy().into_owned())

@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
+use super::json;
 use super::{Act, Status};
-use crate::audit::json;
 use crate::model::text::quoted;
 
 const ROLES: [&str; 4] = ["system", "developer", "user", "assistant"];

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::json::Strict;
+use super::source::{RUN_FILE_BYTES, Source};
 use super::{Trace, chat, native};
-use crate::audit::json::Strict;
-use crate::audit::source::{RUN_FILE_BYTES, Source};
 use crate::failure::Failure;
 
 /// Where an object that stands for a whole run keeps its messages.

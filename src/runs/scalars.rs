@@ -12,7 +12,7 @@ macro_rules! shaped {
     ($($name:ident, $what:literal, $pattern:literal, $fits:expr;)*) => {$(
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
         #[serde(try_from = "String")]
-        pub(super) struct $name(String);
+        pub(crate) struct $name(String);
 
         impl TryFrom<String> for $name {
             type Error = String;
@@ -91,7 +91,7 @@ fn tool_name(text: &str) -> bool {
 /// A list of at least one.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Vec<T>")]
-pub(super) struct OneOrMore<T>(pub(super) Vec<T>);
+pub(crate) struct OneOrMore<T>(pub(crate) Vec<T>);
 
 impl<T> TryFrom<Vec<T>> for OneOrMore<T> {
     type Error = &'static str;
@@ -118,14 +118,14 @@ impl<T: JsonSchema> JsonSchema for OneOrMore<T> {
 /// An amount and its currency.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Money {
-    pub(super) amount: Decimal,
-    pub(super) currency: CurrencyCode,
+pub(crate) struct Money {
+    pub(crate) amount: Decimal,
+    pub(crate) currency: CurrencyCode,
 }
 
 impl Money {
     /// `125.00 USD`, without leading zeros or the sign of a zero. No JSON text looks like this.
-    pub(super) fn normalised(&self) -> String {
+    pub(crate) fn normalised(&self) -> String {
         let figure = self.amount.trim_start_matches(['-', '0']);
         let sign = if self.amount.starts_with('-') && figure != ".00" { "-" } else { "" };
         format!("{sign}{}{figure} {}", if figure.starts_with('.') { "0" } else { "" }, &*self.currency)

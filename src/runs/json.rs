@@ -8,23 +8,23 @@ use serde_json::{Map, Number, Value};
 
 use crate::model::text::quoted;
 
-pub(super) type Object = Map<String, Value>;
+pub(crate) type Object = Map<String, Value>;
 
 /// A value in which no object repeats a key. With a repeat, two readers could see two different runs.
-pub(super) struct Strict(pub(super) Value);
+pub(crate) struct Strict(pub(crate) Value);
 
-pub(super) fn parse(text: &str) -> Result<Value, serde_json::Error> {
+pub(crate) fn parse(text: &str) -> Result<Value, serde_json::Error> {
     serde_json::from_str(text).map(|Strict(value)| value)
 }
 
 /// Descends through objects only.
-pub(super) fn at_path<'v>(object: &'v Object, path: &str) -> Option<&'v Value> {
+pub(crate) fn at_path<'v>(object: &'v Object, path: &str) -> Option<&'v Value> {
     let mut keys = path.split('.');
     let first = object.get(keys.next()?)?;
     keys.try_fold(first, |value, key| value.as_object()?.get(key))
 }
 
-pub(super) fn same(one: &Value, other: &Value) -> bool {
+pub(crate) fn same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
         (Value::Array(one), Value::Array(other)) => {
@@ -35,12 +35,12 @@ pub(super) fn same(one: &Value, other: &Value) -> bool {
     }
 }
 
-pub(super) fn same_objects(one: &Object, other: &Object) -> bool {
+pub(crate) fn same_objects(one: &Object, other: &Object) -> bool {
     one.len() == other.len() && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| same(one, other)))
 }
 
 /// Compact JSON with sorted keys. Two values are the [`same`] exactly when these texts are equal.
-pub(super) fn canonical(value: &Value) -> String {
+pub(crate) fn canonical(value: &Value) -> String {
     let mut out = String::new();
     write_canonical(value, &mut out);
     out
