@@ -36,6 +36,8 @@ mod limits;
 mod mapping;
 mod model;
 mod ontology;
+#[allow(dead_code, unused_imports, reason = "the engine does not call it yet")]
+mod own_rules;
 mod policy;
 mod provenance;
 mod render;

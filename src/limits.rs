@@ -24,3 +24,33 @@ pub(crate) const TURNED_BYTES: usize = 64 << 20;
 pub(crate) const COLUMNS: usize = 16_384;
 /// Keys of one record that nothing reads, and that are checked for spelling.
 pub(crate) const STRAY_KEYS: usize = 256;
+/// Bytes in all of a policy's rule files together.
+pub(crate) const RULE_BYTES: usize = 1 << 20;
+/// Rule files in a policy.
+pub(crate) const RULE_FILES: usize = 256;
+/// Bytes in a name in a rule file.
+pub(crate) const RULE_NAME_BYTES: usize = 128;
+/// Levels of braces and brackets in a clause.
+pub(crate) const RULE_NESTING: usize = 32;
+/// Conditions in a clause, operators in a condition, fields in an atom or an event, and roles in a head, each.
+pub(crate) const RULE_PARTS: usize = 128;
+/// Variables in a clause. A set of them is one 128-bit number.
+pub(crate) const RULE_VARIABLES: usize = 128;
+/// Conditions along one chain of helpers that call each other. It bounds the interpreter's stack.
+pub(crate) const RULE_DEPTH: usize = 400;
+/// Clauses that have a body or a reason, declared events, helpers and indexes in a policy, each.
+pub(crate) const RULE_ITEMS: usize = 2048;
+/// Bytes of clauses that are planned. A helper is planned once for each set of arguments that it is given.
+pub(crate) const RULE_PLAN_BYTES: usize = 4 << 20;
+/// Different names of rules that one process loads. They are never freed.
+pub(crate) const RULE_NAMES: usize = 65_536;
+/// Rows that own rules visit, with clauses that they start, in one judgement.
+pub(crate) const RULE_WORK: u64 = 20_000_000;
+/// The work that each further rule may do once a judgement has passed that limit, so that its reason is still given.
+pub(crate) const RULE_SPARE_WORK: u64 = 10_000;
+/// Values of 16 bytes that own rules hold in one judgement.
+pub(crate) const RULE_HELD_VALUES: usize = 8_000_000;
+/// Steps in the proof of one clause, besides the rows that its breadth allows.
+pub(crate) const RULE_PROOF_STEPS: usize = 5000;
+/// Levels of helpers and braces in a proof.
+pub(crate) const RULE_PROOF_DEPTH: usize = 48;

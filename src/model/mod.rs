@@ -14,6 +14,7 @@ mod spelling;
 pub(crate) mod text;
 mod time;
 mod timestamp;
+mod window_sums;
 
 pub(crate) use draft::{Draft, Scalar};
 pub(crate) use kind::{Field, Kind, Word};
@@ -24,3 +25,4 @@ pub(crate) use spelling::{Misspelling, Speller};
 pub(crate) use text::Text;
 pub(crate) use time::{Span, Time};
 pub(crate) use timestamp::{Clock, TimeUnit};
+pub(crate) use window_sums::{Entries, WindowSums};

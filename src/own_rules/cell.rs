@@ -1,0 +1,115 @@
+//! A value of any type in 128 bits, so that rows are copied and compared with no allocation.
+//!
+//! A number, a bool, a time and a duration are each held as a [`Number`]. Text of up to 15 bytes is held whole,
+//! with its length in the top byte. Longer text is a number in one of three pools, which the top byte names.
+
+use smallvec::SmallVec;
+
+use super::slice_set::SliceSet;
+use super::{Input, Number, Type, Value};
+use crate::limits;
+use crate::model::text::{push_folded, trimmed};
+use crate::model::{Span, Text, Time};
+
+const SHORT_BYTES: usize = 15;
+
+/// Two cells of one type are equal if their values are. Their order has no meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Cell(i128);
+
+/// A row or a key, which is seldom wide enough to need the heap.
+pub(super) type Cells = SmallVec<[Cell; 8]>;
+
+/// Long texts: first those in the rules, then those in the tables, then those that only one judgement has.
+/// A text is in the first pool that had it, so it has one cell.
+#[derive(Clone, Copy)]
+pub(super) struct Pools<'p>(pub(super) &'p [&'p SliceSet<u8>]);
+
+impl Cell {
+    pub(super) const ABSENT: Self = Self(i128::MAX);
+
+    pub(super) fn number(self) -> Number {
+        Number(self.0)
+    }
+
+    /// A row, an answer or a call, which the interpreter keeps beside a clause's variables.
+    pub(super) fn from_index(index: u32) -> Self {
+        Self(index.into())
+    }
+
+    pub(super) fn index(self) -> u32 {
+        self.0 as u32
+    }
+
+    fn pooled(pool: usize, number: u32) -> Self {
+        Self(((SHORT_BYTES + 1 + pool) as i128) << 120 | i128::from(number))
+    }
+}
+
+impl From<Number> for Cell {
+    fn from(number: Number) -> Self {
+        Self(number.0)
+    }
+}
+
+impl From<Time> for Cell {
+    fn from(time: Time) -> Self {
+        Number::from(time.0).into()
+    }
+}
+
+impl Pools<'_> {
+    /// A long text that no pool has goes into `next`, the pool after these.
+    pub(super) fn encode(self, next: &mut SliceSet<u8>, of_type: Type, input: Option<Input>) -> Cell {
+        match (input, of_type) {
+            (Some(Input::Text(text)), Type::Id | Type::Order | Type::Text) => match trimmed(text) {
+                text if text.is_empty() || text.len() > 3 * limits::ID_BYTES => Cell::ABSENT,
+                text => self.encode_text(next, of_type, text),
+            },
+            (Some(Input::Text(text)), _) => {
+                self.encode(next, of_type, of_type.parse(text).ok().as_ref().map(Value::as_input))
+            }
+            (Some(Input::Currency(currency)), Type::Text) => self.encode_text(next, of_type, currency.code()),
+            (Some(Input::Amount(amount)), Type::Number) => Number::from(amount).into(),
+            (Some(Input::Number(number)), Type::Number | Type::Duration) => number.into(),
+            (Some(Input::Bool(truth)), Type::Bool) => Number::from(i64::from(truth)).into(),
+            (Some(Input::Time(time)), Type::Time) => time.into(),
+            _ => Cell::ABSENT,
+        }
+    }
+
+    pub(super) fn encode_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
+        let mut folded = Text::default();
+        let needs_folding = of_type == Type::Text && text.bytes().any(|byte| byte.is_ascii_uppercase() || byte > 127);
+        if needs_folding {
+            push_folded(&mut folded, text);
+        }
+        let text = if needs_folding { folded.as_bytes() } else { text.as_bytes() };
+        if text.len() <= SHORT_BYTES {
+            let mut bytes = [0; SHORT_BYTES + 1];
+            bytes[..text.len()].copy_from_slice(text);
+            bytes[SHORT_BYTES] = text.len() as u8;
+            return Cell(i128::from_le_bytes(bytes));
+        }
+        let known = self.0.iter().enumerate().find_map(|(pool, texts)| Some(Cell::pooled(pool, texts.find(text)?)));
+        known.unwrap_or_else(|| Cell::pooled(self.0.len(), next.insert(text).0))
+    }
+
+    pub(super) fn text(self, cell: Cell) -> Text {
+        let bytes = cell.0.to_le_bytes();
+        let top = usize::from(bytes[SHORT_BYTES]);
+        let text = if top <= SHORT_BYTES { &bytes[..top] } else { self.0[top - SHORT_BYTES - 1].get(cell.index()) };
+        str::from_utf8(text).unwrap_or_default().into()
+    }
+
+    pub(super) fn decode(self, of_type: Type, cell: Cell) -> Value {
+        let nanoseconds = || cell.number().to_integer().unwrap_or(if cell.0 < 0 { i64::MIN } else { i64::MAX });
+        match of_type {
+            Type::Id | Type::Order | Type::Text => Value::Text(self.text(cell)),
+            Type::Number => Value::Number(cell.number()),
+            Type::Bool => Value::Bool(cell.number() != Number::ZERO),
+            Type::Time => Value::Time(Time(nanoseconds())),
+            Type::Duration => Value::Duration(Span(nanoseconds())),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What can be told of the rules without running them: their meaning in words, their faults and what they depend on.
+
+mod contradictions;
+mod cost;
+mod currencies;
+mod fields;
+mod influence;
+mod warnings;
+mod wording;
+
+pub(crate) use fields::{Constants, FieldUse};
+pub(crate) use influence::Influence;
+pub(super) use wording::condition_in_words;

@@ -1,0 +1,77 @@
+//! Heads, failures, proofs and structure, on rules written by hand.
+
+use super::*;
+
+const RETURNS: &str = r#"event return.received(order: order);
+block return_first "{order} is out, {amount} {currency}" <- payout(order, amount, currency), amount > 200, !return.received(order);"#;
+
+fn tables(text: &str, history: &[Entry]) -> Tables {
+    fill(&Arc::new(load(text).unwrap()), (0..).zip(history))
+}
+
+fn request(terms: &str) -> Request {
+    Request { terms: terms.into(), ..Request::default() }
+}
+
+#[test]
+fn a_missing_event_is_proved_and_a_later_join_supplies_it() {
+    let history = [Entry::Event("return.received", 0, "order=ch_1".into()), Entry::Join("ch_1".into(), "A-7".into())];
+    let (before, after, request) = (tables(RETURNS, &history[..1]), tables(RETURNS, &history), request("order=A-7 amount=250 currency=usd"));
+    assert_eq!(request.judge(&before).reasons[0].sentence, "A-7 is out, 250.00 USD");
+    let proof = request.ask(&before, Scope::Enforced, |payout, off| before.prove(payout, off, 9));
+    let words: Vec<_> = proof[0].clauses[0].steps[1..].iter().map(|step| &step.words).collect();
+    assert_eq!(words, ["amount (250.00) is over 200", "there is no return.received with order \"A-7\""]);
+    assert_eq!(request.judge(&after), Judgement::default());
+    assert_ne!(before.fingerprint(u64::from), after.fingerprint(u64::from));
+    let off = SwitchedOff(before.rules().clauses_named("return_first").collect());
+    assert_eq!(request.ask(&before, Scope::Enforced, |payout, _| before.judge(payout, &off)), Judgement::default());
+}
+
+#[test]
+fn structure_gives_signs_and_constants() {
+    let rules = load(RETURNS).unwrap();
+    let returned = rules.influences().into_iter().find(|influence| influence.kind == "return.received").unwrap();
+    assert_eq!((returned.can_raise, returned.can_lift, rules.reads_time()), (false, true, false));
+    let constants: Vec<_> = rules.fields_read().into_iter().flat_map(|field| field.constants).collect();
+    assert_eq!(constants, [Value::Number(200.into())]);
+}
+
+#[test]
+fn require_counts_different_reviewers_and_spares_outside_refunds() {
+    let tables = tables(r#"event refund.requested(sku: id); require 2 of "Lead" or "finance" for two "x";"#, &[]);
+    let mut request = Request { approvals: vec![("a", "lead"), ("a", "finance"), ("b", "clerk")], ..request("") };
+    let judgement = request.judge(&tables);
+    assert!(judgement.reasons[0].needed == 1 && judgement.failure.is_some_and(|failure| failure.contains("`sku`")));
+    assert_eq!(request.ask(&tables, Scope::Outside, |payout, off| tables.judge(payout, off)), Judgement::default());
+    request.approvals.push(("b", "finance"));
+    assert_eq!(request.judge(&tables).reasons, []);
+}
+
+#[test]
+fn a_failure_blocks_only_for_an_enforced_rule() {
+    let history: Vec<_> = (0..200).map(|attempt| Entry::Refund(attempt, 0, "amount=1".into())).collect();
+    let join = "n = count { refund(), refund(), refund(), refund(), refund() }, n < 0";
+    for body in [join, "9999999999999999999999999999 + 1 > 0"] {
+        for head in ["block", "watch"] {
+            let tables = tables(&format!("{head} a \"x\" <- {body}; block b \"x\";"), &history);
+            let judgement = request("").ask(&tables, Scope::Claimed, |payout, _| tables.judge_within(payout, 50_000));
+            let failures = (judgement.failure.is_some(), judgement.unenforced_failures.len());
+            assert_eq!((failures, judgement.reasons.len()), (if head == "block" { (true, 0) } else { (false, 1) }, 1));
+        }
+    }
+}
+
+#[test]
+fn long_chains_need_no_deep_stack() {
+    let chain = |length: usize| {
+        let helpers: String = (0..length).map(|number| format!("H{}(x) <- H{number}(x);", number + 1)).collect();
+        format!("H0(1); {helpers} block a \"x\" <- H{length}(1);")
+    };
+    assert!(load(&chain(1000)).unwrap_err().to_string().contains("chain of helpers"));
+    let links: Vec<_> = (0..5000).map(|from| Entry::Event("a.b", 0, format!("from={from} to={}", from + 1))).collect();
+    let reach = r#"event a.b(from: id, to: id); Far("5000"); Far(from) <- a.b(from, to), Far(to); block a "x" <- Far("0");"#;
+    for tables in [tables(&chain(195), &[]), tables(reach, &links)] {
+        assert_eq!(request("").judge(&tables).reasons.len(), 1);
+        assert!(request("").ask(&tables, Scope::Enforced, |payout, off| tables.prove(payout, off, 9))[0].holds());
+    }
+}
