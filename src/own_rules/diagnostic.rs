@@ -47,7 +47,8 @@ impl Problem {
 
     /// Offers the known name that `written` may be a slip for, in place of any other help.
     pub(super) fn or_spelling<'k>(self, written: &str, known: impl IntoIterator<Item = &'k str>) -> Self {
-        let (known, lower): (Vec<_>, _) = (known.into_iter().filter(|name| *name != written).collect(), text::folded(written));
+        let (known, lower): (Vec<_>, _) =
+            (known.into_iter().filter(|name| *name != written).collect(), text::folded(written));
         let slips = |name: &str| strsim::osa_distance(&lower, &text::folded(name));
         match known.into_iter().min_by_key(|name| slips(name)).filter(|name| slips(name) <= written.len() / 3) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
@@ -62,8 +63,9 @@ impl Problem {
     fn lay_out(self, level: Level, sources: &Sources) -> Diagnostic {
         let Self { place, cause, help } = self;
         let (location, (_, line)) = (sources.locate(place), sources.line(place));
-        let span = place.start - line.start..place.end.min(line.end) - line.start;
-        let snippet = Snippet::source(sources.text(line))
+        let shown = |end: usize| Safe(sources.text(Place { end, ..line }).replace(['\t', '\r'], " ")).to_string();
+        let span = shown(place.start).len()..shown(place.end.min(line.end)).len();
+        let snippet = Snippet::source(shown(line.end))
             .line_start(location.line)
             .path(Safe(&location.file).to_string())
             .annotation(AnnotationKind::Primary.span(span));

@@ -65,7 +65,10 @@ impl Number {
         let mut digits = whole.bytes().chain(fraction.bytes());
         let is_decimal = whole.len() + fraction.len() > 0 && digits.clone().all(|byte| byte.is_ascii_digit());
         let (true, Ok(exponent)) = (is_decimal, exponent.parse::<i16>()) else {
-            return Err(format!("{} is not a number; write it like -1234.50, with no symbol or separator", quoted(text)));
+            return Err(format!(
+                "{} is not a number; write it like -1234.50, with no symbol or separator",
+                quoted(text)
+            ));
         };
         let mut scale = fraction.len() as i64 - i64::from(exponent);
         while digits.clone().next_back() == Some(b'0') {
@@ -215,7 +218,8 @@ mod tests {
 
     #[test]
     fn numbers_read_and_print_exactly() {
-        for (text, printed) in [("-0.050", "-0.05"), ("1e3", "1000"), ("12.5E-3", "0.0125"), ("-0", "0"), ("0e99", "0")] {
+        for (text, printed) in [("-0.050", "-0.05"), ("1e3", "1000"), ("12.5E-3", "0.0125"), ("-0", "0"), ("0e99", "0")]
+        {
             assert_eq!(number(text).to_string(), printed);
         }
         assert_eq!(format!("{:.2} {:.2}", number("5"), number("0.125")), "5.00 0.125");

@@ -82,7 +82,10 @@ pub(crate) struct Head {
 pub(crate) enum HeadKind {
     Block,
     /// The roles have their letter case folded.
-    Require { count: usize, roles: Vec<String> },
+    Require {
+        count: usize,
+        roles: Vec<String>,
+    },
     Watch,
     Never,
 }

@@ -39,7 +39,8 @@ impl Place {
 
 impl Sources {
     pub(super) fn new(files: Vec<RuleFile>) -> Self {
-        let starts = |file: &RuleFile| [0].into_iter().chain(file.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let starts =
+            |file: &RuleFile| [0].into_iter().chain(file.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self { lines: files.iter().map(starts).collect(), files }
     }
 

@@ -27,7 +27,11 @@ pub(super) fn check(program: &mut Program) -> Result<(), Vec<Problem>> {
     }
     super::each(&program.clauses, |clause| {
         if depth(program, clause, &depths) > limits::RULE_DEPTH {
-            return Err(Problem::over_limit(clause.name().place, limits::RULE_DEPTH, "conditions in a chain of helpers"));
+            return Err(Problem::over_limit(
+                clause.name().place,
+                limits::RULE_DEPTH,
+                "conditions in a chain of helpers",
+            ));
         }
         check_recursion(program, clause)
     })
@@ -61,8 +65,10 @@ fn check_recursion(program: &Program, clause: &Clause) -> Result<(), Problem> {
     }
     let assignment = clause.conditions().into_iter().find(|condition| condition.target().is_some());
     match assignment.filter(|_| clause.atoms().any(|atom| program.is_recursive(clause, atom))) {
-        Some(assignment) => Err(Problem::new(assignment.place, format!("a recursive clause of `{name}` cannot have `=`"))
-            .help("it could make new values without end; work the value out in a clause that is not recursive")),
+        Some(assignment) => {
+            Err(Problem::new(assignment.place, format!("a recursive clause of `{name}` cannot have `=`"))
+                .help("it could make new values without end; work the value out in a clause that is not recursive"))
+        }
         None => Ok(()),
     }
 }

@@ -13,7 +13,8 @@ use super::syntax;
 
 pub(super) fn check(sources: Sources, built_in_reasons: &[&str]) -> Result<Program, RuleErrors> {
     let items = syntax::parse(&sources).map_err(|problems| RuleErrors::new(problems, &sources))?;
-    let relations = schema::relations(items.events, &schema::FIRST_KINDS).map_err(|all| RuleErrors::new(all, &sources))?;
+    let relations =
+        schema::relations(items.events, &schema::FIRST_KINDS).map_err(|all| RuleErrors::new(all, &sources))?;
     let mut program = Program { relations, heads: Vec::new(), clauses: items.clauses, sources };
     let checked = names::resolve(&mut program, built_in_reasons)
         .and_then(|()| each(&mut program.clauses, scopes::resolve))
@@ -27,7 +28,10 @@ pub(super) fn check(sources: Sources, built_in_reasons: &[&str]) -> Result<Progr
 }
 
 /// Checks every item, so that one reading reports several errors.
-fn each<T>(items: impl IntoIterator<Item = T>, check: impl FnMut(T) -> Result<(), Problem>) -> Result<(), Vec<Problem>> {
+fn each<T>(
+    items: impl IntoIterator<Item = T>,
+    check: impl FnMut(T) -> Result<(), Problem>,
+) -> Result<(), Vec<Problem>> {
     let problems: Vec<_> = items.into_iter().map(check).filter_map(Result::err).take(MOST_ERRORS).collect();
     if problems.is_empty() { Ok(()) } else { Err(problems) }
 }

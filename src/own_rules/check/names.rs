@@ -89,7 +89,8 @@ impl Relations<'_> {
         let (what, help) = if atom.is_helper() {
             ("helper", format!("define it with a clause, as in `{text}(x) <- ...;`"))
         } else if text.contains('.') {
-            let guess = |field: &Name| format!("{}: {}", field.text, if field.text == "order" { "order" } else { "id" });
+            let guess =
+                |field: &Name| format!("{}: {}", field.text, if field.text == "order" { "order" } else { "id" });
             let fields: Vec<_> = atom.fields.iter().map(|(field, _)| guess(field)).collect();
             ("kind", format!("declare it, as in `event {text}({});`", fields.join(", ")))
         } else {

@@ -118,7 +118,8 @@ fn declare(relations: &mut Vec<Relation>, event: Event, first_kinds: &[&str]) ->
         for holder in holders {
             let holder = &mut relations[*holder];
             if holder.column(&name.text).is_some() {
-                let problem = Problem::new(name.place, format!("`{}` already has a field `{}`", holder.name, name.text));
+                let problem =
+                    Problem::new(name.place, format!("`{}` already has a field `{}`", holder.name, name.text));
                 return Err(problem.help("leave it out to read that field, or choose another name"));
             }
             let declared = column(&name.text, *of_type, Slot::Declared(number));

@@ -19,9 +19,12 @@ pub(super) fn resolve(clause: &mut Clause) -> Result<(), Problem> {
         let is_shared = scopes.variables.iter().filter(|other| other.name == name).count() > 1;
         let help = match is_shared {
             true => "each pair of braces has its own variables; to share this one, give it a value outside them".into(),
-            false => format!("to tie it to the payout, name it there too, as in `payout({name})`; for any value, write `_`"),
+            false => {
+                format!("to tie it to the payout, name it there too, as in `payout({name})`; for any value, write `_`")
+            }
         };
-        let problem = Problem::new(*place, format!("`{name}` occurs only once, so it would match any value")).help(help);
+        let problem =
+            Problem::new(*place, format!("`{name}` occurs only once, so it would match any value")).help(help);
         return Err(problem.or_spelling(name, scopes.variables.iter().map(|other| other.name.as_str())));
     }
     clause.variables = scopes.variables;
@@ -30,7 +33,12 @@ pub(super) fn resolve(clause: &mut Clause) -> Result<(), Problem> {
 
 impl Scopes {
     /// Resolves a body and its `results`: the head, or the aggregated variable. Gives the outer variables that it uses.
-    fn body(&mut self, body: &mut [Condition], results: Vec<&mut Expr>, outer: Variables) -> Result<Variables, Problem> {
+    fn body(
+        &mut self,
+        body: &mut [Condition],
+        results: Vec<&mut Expr>,
+        outer: Variables,
+    ) -> Result<Variables, Problem> {
         let (mut visible, mut used) = (outer, 0);
         for condition in body.iter_mut() {
             let is_atom = condition.atom().is_some();
@@ -51,7 +59,8 @@ impl Scopes {
                 && self.find(&name.text, visible).is_some()
             {
                 let cause = format!("`{}` is aggregated, but also occurs outside the braces", name.text);
-                let help = format!("only rows with that one value would count; use a new name, as in `{}: x`", name.text);
+                let help =
+                    format!("only rows with that one value would count; use a new name, as in `{}: x`", name.text);
                 return Err(Problem::new(name.place, cause).help(help));
             }
             condition.needs |= self.body(inner, over.into_iter().collect(), visible)?;

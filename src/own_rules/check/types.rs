@@ -58,7 +58,11 @@ pub(super) fn infer(program: &mut Program) -> Result<(), Vec<Problem>> {
         }
     }
     each(clauses.iter_mut().zip(firsts), |(clause, first)| {
-        clause.variables.iter_mut().zip(first..).for_each(|(variable, term)| variable.of_type = inference.type_of(term));
+        clause
+            .variables
+            .iter_mut()
+            .zip(first..)
+            .for_each(|(variable, term)| variable.of_type = inference.type_of(term));
         mark_money(clause, relations);
         inference.variables = first;
         inference.write(clause.conclusion.exprs_mut(), &mut clause.body)
@@ -73,7 +77,11 @@ impl<'p> Inference<'p> {
         for relation in relations {
             inference.columns.push(inference.known.len());
             for column in &relation.columns {
-                inference.term(if relation.origin == Origin::Helper { Known::Nothing } else { Known::Is(column.of_type) });
+                inference.term(if relation.origin == Origin::Helper {
+                    Known::Nothing
+                } else {
+                    Known::Is(column.of_type)
+                });
             }
         }
         inference
@@ -109,7 +117,9 @@ impl<'p> Inference<'p> {
                     (Type::Number | Type::Bool | Type::Duration, Type::Text) => "write such a constant with no quotes",
                     (Type::Duration, Type::Number) => "a duration has a unit, as in `30d`",
                     (Type::Id | Type::Order | Type::Text, Type::Number) => "write such a constant in double quotes",
-                    _ => "two types cannot be joined or compared; a declared field needs the type of what it is tied to",
+                    _ => {
+                        "two types cannot be joined or compared; a declared field needs the type of what it is tied to"
+                    }
                 };
                 let cause = format!("{} is {found}, but {needed} is needed here", self.shown(place));
                 return Err(Problem::new(place, cause).help(help));
@@ -233,12 +243,17 @@ impl<'p> Inference<'p> {
         let mut outcome = Ok(());
         let mut write_one = |expr: &mut Expr| {
             let term = expr.variable().map(|index| self.variables + index).or(self.exprs.get(&expr.place).copied());
-            expr.of_type = if matches!(expr.node, Node::Now) { Type::Time } else { term.map_or(Type::Text, |term| self.type_of(term)) };
+            expr.of_type = if matches!(expr.node, Node::Now) {
+                Type::Time
+            } else {
+                term.map_or(Type::Text, |term| self.type_of(term))
+            };
             if let (Node::Literal(Value::Text(text)), Type::Time) = (&expr.node, expr.of_type) {
                 match text.parse::<Timestamp>().ok().and_then(|stamp| Time::from_timestamp(stamp).ok()) {
                     Some(time) => expr.node = Node::Literal(Value::Time(time)),
                     None => {
-                        let problem = Problem::new(expr.place, format!("a time is needed here, and {} is none", quoted(text)));
+                        let problem =
+                            Problem::new(expr.place, format!("a time is needed here, and {} is none", quoted(text)));
                         outcome = Err(problem.help("write it like \"2026-03-02T10:05:00Z\""));
                     }
                 }

@@ -8,9 +8,15 @@ pub(in crate::own_rules) enum Filter {
     Present,
     Compare(Comparison, Cell),
     /// The list is sorted.
-    In { list: Vec<Cell>, negated: bool },
+    In {
+        list: Vec<Cell>,
+        negated: bool,
+    },
     /// The pattern has its letter case folded.
-    Like { pattern: String, negated: bool },
+    Like {
+        pattern: String,
+        negated: bool,
+    },
 }
 
 impl Comparison {

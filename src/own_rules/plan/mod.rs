@@ -129,7 +129,10 @@ pub(super) enum Access {
     Latest(usize),
     Index(usize),
     /// A recursive call has the routine and the step that it is made from, to go on there with each new answer.
-    Call { procedure: usize, recursion: Option<(usize, usize)> },
+    Call {
+        procedure: usize,
+        recursion: Option<(usize, usize)>,
+    },
 }
 
 pub(super) struct Aggregate {

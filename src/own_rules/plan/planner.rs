@@ -48,9 +48,12 @@ pub(in crate::own_rules) fn plan(program: &Program) -> Result<Plan, Problem> {
         let mut procedure = Procedure::default();
         for clause in &program.relations[helper].clauses {
             let routine = planner.routine(*clause, &given)?;
-            let constant = |usage: &Usage| if let Usage::Equal(Formula::Constant(cell)) = usage { Some(*cell) } else { None };
+            let constant =
+                |usage: &Usage| if let Usage::Equal(Formula::Constant(cell)) = usage { Some(*cell) } else { None };
             match planner.plan.routines[routine].parameters.iter().map(constant).collect::<Option<Cells>>() {
-                Some(arguments) if !given.is_empty() => procedure.by_arguments.entry(arguments).or_default().push(routine),
+                Some(arguments) if !given.is_empty() => {
+                    procedure.by_arguments.entry(arguments).or_default().push(routine)
+                }
                 _ => procedure.routines.push(routine),
             }
         }
@@ -75,12 +78,15 @@ fn lay_out_tables(program: &Program) -> Plan {
         plan.table_of.push(named.is_some().then_some(plan.tables.len()));
         let Some(mut named) = named else { continue };
         named.extend(relation.latest_by.iter().flatten());
-        let kept = |&column: &usize| {
-            KeptColumn { column, of_type: relation.columns[column].of_type, slot: relation.columns[column].slot }
+        let kept = |&column: &usize| KeptColumn {
+            column,
+            of_type: relation.columns[column].of_type,
+            slot: relation.columns[column].slot,
         };
         let columns: Vec<_> = named.iter().map(kept).collect();
         plan.reads_orders |= columns.iter().any(|column| column.of_type == Type::Order);
-        let latest_by = relation.latest_by.as_ref().map(|keys| keys.iter().map(|key| named.range(..key).count()).collect());
+        let latest_by =
+            relation.latest_by.as_ref().map(|keys| keys.iter().map(|key| named.range(..key).count()).collect());
         plan.tables.push(TablePlan { relation: number, columns, latest_by, indexes: Vec::new() });
     }
     let required = program.relations[PAYOUT].declared_fields().filter(|column| !column.is_optional);
@@ -100,7 +106,14 @@ impl Planner<'_> {
         let purpose = if clause.helper().is_some() { Purpose::Values } else { Purpose::Existence };
         let steps = self.body(&clause.body, bound, purpose);
         let results = terms.iter().map(|term| self.formula(term)).collect();
-        self.plan.routines.push(Routine { clause: number, parameters, steps, results, call_slot, frame_size: self.frame_size });
+        self.plan.routines.push(Routine {
+            clause: number,
+            parameters,
+            steps,
+            results,
+            call_slot,
+            frame_size: self.frame_size,
+        });
 
         self.planned_bytes += clause.place.end - clause.place.start;
         if self.planned_bytes > limits::RULE_PLAN_BYTES {
@@ -139,11 +152,20 @@ impl Planner<'_> {
                 let (function, over) = (*function, over.as_ref().and_then(Expr::variable));
                 let ledger = self.ledger(function, over, body, bound);
                 let is_ledger = ledger.is_some();
-                let purpose = if function == Function::Sum || over.is_none() { Purpose::Matches } else { Purpose::Values };
+                let purpose =
+                    if function == Function::Sum || over.is_none() { Purpose::Matches } else { Purpose::Values };
                 let body = ledger.unwrap_or_else(|| self.body(body, bound, purpose));
-                Action::Aggregate(Aggregate { target: self.usage(target, &mut { bound }), function, over, body, is_ledger })
+                Action::Aggregate(Aggregate {
+                    target: self.usage(target, &mut { bound }),
+                    function,
+                    over,
+                    body,
+                    is_ledger,
+                })
             }
-            Form::Compare { left, comparison, right } => Action::Compare(self.formula(left), *comparison, self.formula(right)),
+            Form::Compare { left, comparison, right } => {
+                Action::Compare(self.formula(left), *comparison, self.formula(right))
+            }
             Form::In { value, negated, list } if value.of_type == Type::Order => {
                 Action::AmongOrders(self.formula(value), self.list(list), *negated)
             }
@@ -157,9 +179,16 @@ impl Planner<'_> {
     }
 
     /// The steps of an aggregate over one atom whose other conditions only compare its fields with constants.
-    fn ledger(&mut self, function: Function, over: Option<usize>, body: &[Condition], bound: Variables) -> Option<Vec<Step>> {
+    fn ledger(
+        &mut self,
+        function: Function,
+        over: Option<usize>,
+        body: &[Condition],
+        bound: Variables,
+    ) -> Option<Vec<Step>> {
         let (first, atom) = body.iter().find_map(|condition| Some((condition, condition.atom()?)))?;
-        let is_history = matches!(self.program.relation(atom).origin, Origin::Refund | Origin::BuiltIn(_) | Origin::Declared);
+        let is_history =
+            matches!(self.program.relation(atom).origin, Origin::Refund | Origin::BuiltIn(_) | Origin::Declared);
         let table = self.plan.table_of[atom.relation.index].filter(|_| is_history)?;
         let (mut filters, mut positions) = (Vec::new(), HashMap::default());
         for (field, term) in atom.fields.iter().filter(|(_, term)| !is_known(term, bound)) {
@@ -184,7 +213,8 @@ impl Planner<'_> {
             return None;
         }
         // The index has applied the tests. They are still steps, so that a proof shows them.
-        let mut steps = vec![Step { place: first.place, bound, action: Action::Read(self.read(atom, bound, filters, tally)) }];
+        let mut steps =
+            vec![Step { place: first.place, bound, action: Action::Read(self.read(atom, bound, filters, tally)) }];
         let bound = bound | first.gives;
         steps.extend(tests().map(|test| Step { place: test.place, bound, action: self.action(test, bound, 0) }));
         Some(steps)
@@ -207,8 +237,10 @@ impl Planner<'_> {
     }
 
     fn read(&mut self, atom: &Atom, bound: Variables, filters: Vec<(usize, Filter)>, tally: Tally) -> Read {
-        let (relation, table) = (self.program.relation(atom), self.plan.table_of[atom.relation.index].unwrap_or_default());
-        let mut keys: Vec<_> = atom.fields.iter().filter(|(_, term)| is_known(term, bound)).map(|(field, _)| field.index).collect();
+        let (relation, table) =
+            (self.program.relation(atom), self.plan.table_of[atom.relation.index].unwrap_or_default());
+        let mut keys: Vec<_> =
+            atom.fields.iter().filter(|(_, term)| is_known(term, bound)).map(|(field, _)| field.index).collect();
         keys.sort_unstable();
         let (access, keys) = match (relation.origin, &relation.latest_by) {
             (Origin::Payout, _) => (Access::Payout(table), Vec::new()),
@@ -280,7 +312,9 @@ impl Planner<'_> {
             Node::Literal(value) => Formula::Constant(self.constant(expr.of_type, value)),
             Node::Any => Formula::Constant(Cell::ABSENT),
             Node::Now => Formula::Now,
-            Node::Arithmetic(operator, sides) => Formula::Arithmetic(*operator, Box::new(sides.each_ref().map(|side| self.formula(side)))),
+            Node::Arithmetic(operator, sides) => {
+                Formula::Arithmetic(*operator, Box::new(sides.each_ref().map(|side| self.formula(side))))
+            }
             Node::Clock(part, time, zone) => Formula::Clock(*part, Box::new(self.formula(time)), zone.clone()),
         }
     }
@@ -293,7 +327,8 @@ impl Planner<'_> {
     }
 
     fn list(&mut self, list: &[Expr]) -> Vec<Cell> {
-        let mut cells: Vec<_> = list.iter().filter_map(|member| Some(self.constant(member.of_type, member.literal()?))).collect();
+        let mut cells: Vec<_> =
+            list.iter().filter_map(|member| Some(self.constant(member.of_type, member.literal()?))).collect();
         cells.sort_unstable();
         cells
     }

@@ -49,15 +49,28 @@ pub(crate) struct ProofStep {
 pub(crate) enum Detail {
     Row(MatchedRow),
     /// No row fits. Under `latest by`, `instead` is the row that has the pattern's keys.
-    NoRow { pattern: Pattern, instead: Option<MatchedRow> },
+    NoRow {
+        pattern: Pattern,
+        instead: Option<MatchedRow>,
+    },
     /// A helper's tuple.
-    Tuple { values: Vec<Value>, derivation: Box<Derivation> },
+    Tuple {
+        values: Vec<Value>,
+        derivation: Box<Derivation>,
+    },
     /// Why each of the helper's clauses gives no such tuple.
-    NoTuple { pattern: Pattern, clauses: Vec<Derivation> },
+    NoTuple {
+        pattern: Pattern,
+        clauses: Vec<Derivation>,
+    },
     /// If the negation holds, these say why its body has no match. If not, they are a match.
     Not(Vec<ProofStep>),
     /// The result is absent for the `min` or `max` of nothing. `has_more` says that the breadth left matches out.
-    Aggregate { result: Option<Value>, matches: Vec<Vec<ProofStep>>, has_more: bool },
+    Aggregate {
+        result: Option<Value>,
+        matches: Vec<Vec<ProofStep>>,
+        has_more: bool,
+    },
     /// The two sides of a comparison, or the one value of `=`, `in` or `like`.
     Values(Vec<Value>),
     /// The proof reached its limit of size or depth here.

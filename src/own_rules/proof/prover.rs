@@ -90,7 +90,9 @@ impl<'t> Prover<'t> {
     }
 
     fn step(&mut self, clause: &'t Clause, step: &'t Step, frame: &[Cell], holds: bool) -> Ran<Option<ProofStep>> {
-        let Some(condition) = clause.conditions().into_iter().find(|one| one.place == step.place) else { return Ok(None) };
+        let Some(condition) = clause.conditions().into_iter().find(|one| one.place == step.place) else {
+            return Ok(None);
+        };
         let known = (condition.needs | condition.gives) & if holds { Variables::MAX } else { step.bound };
         let (mut variables, mut shown) = (Vec::new(), vec![None; clause.variables.len()]);
         for (index, variable) in clause.variables.iter().enumerate().filter(|(index, _)| known >> index & 1 == 1) {
@@ -112,7 +114,14 @@ impl<'t> Prover<'t> {
         self.steps_left == 0 || self.depth >= limits::RULE_PROOF_DEPTH
     }
 
-    fn detail(&mut self, clause: &'t Clause, condition: &Condition, step: &'t Step, frame: &[Cell], holds: bool) -> Ran<Detail> {
+    fn detail(
+        &mut self,
+        clause: &'t Clause,
+        condition: &Condition,
+        step: &'t Step,
+        frame: &[Cell],
+        holds: bool,
+    ) -> Ran<Detail> {
         let exprs = condition.exprs();
         let formulas: &[&Formula] = match (&step.action, condition.atom()) {
             (Action::Read(read), Some(atom)) if holds => return self.found(atom, read, frame[read.row_slot].index()),
@@ -123,7 +132,8 @@ impl<'t> Prover<'t> {
             (Action::Compare(left, _, right), _) => &[left, right],
             (Action::Assign(_, value) | Action::Filter(value, _) | Action::AmongOrders(value, ..), _) => &[value],
         };
-        let is_currency = exprs.iter().filter_map(|expr| expr.variable()).any(|index| clause.variables[index].is_currency);
+        let is_currency =
+            exprs.iter().filter_map(|expr| expr.variable()).any(|index| clause.variables[index].is_currency);
         let mut values = Vec::new();
         for formula in formulas {
             let cell = self.interpreter.evaluate(formula, frame)?;
@@ -132,7 +142,13 @@ impl<'t> Prover<'t> {
         Ok(Detail::Values(values))
     }
 
-    fn aggregate(&mut self, clause: &'t Clause, aggregate: &'t Aggregate, of_type: Type, frame: &[Cell]) -> Ran<Detail> {
+    fn aggregate(
+        &mut self,
+        clause: &'t Clause,
+        aggregate: &'t Aggregate,
+        of_type: Type,
+        frame: &[Cell],
+    ) -> Ran<Detail> {
         let (mut frame, mut frames) = (Frame::from_slice(frame), Vec::new());
         let result = self.interpreter.aggregate(aggregate, &mut frame)?;
         let most = self.breadth.min(self.steps_left);
@@ -155,7 +171,8 @@ impl<'t> Prover<'t> {
         let Some((routine, mut frame)) = self.interpreter.derivation(row).filter(|_| !self.is_full()) else {
             return Ok(Detail::LeftOut);
         };
-        let (routine, tuple) = (&self.rules.plan.routines[routine], Cells::from_slice(self.interpreter.row(read.access, row).2));
+        let (routine, tuple) =
+            (&self.rules.plan.routines[routine], Cells::from_slice(self.interpreter.row(read.access, row).2));
         let columns = self.rules.program.relation(atom).columns.iter().zip(tuple);
         let values = columns.map(|(column, cell)| self.interpreter.value(column.of_type, cell, false)).collect();
         frame[routine.call_slot] = Cell::ABSENT;
@@ -167,7 +184,9 @@ impl<'t> Prover<'t> {
         let (plan, relation) = (&self.rules.plan, atom.relation.index);
         let (source, at, cells) = self.interpreter.row(read.access, row);
         let kept = plan.table_of[relation].iter().flat_map(|table| &plan.tables[*table].columns).zip(cells);
-        let named = kept.filter(|(kept, cell)| **cell != Cell::ABSENT && atom.fields.iter().any(|(field, _)| field.index == kept.column));
+        let named = kept.filter(|(kept, cell)| {
+            **cell != Cell::ABSENT && atom.fields.iter().any(|(field, _)| field.index == kept.column)
+        });
         let fields = named.map(|(kept, cell)| {
             let column = &self.rules.relations()[relation].columns[kept.column];
             (column.name.clone(), self.interpreter.decode(column.of_type, *cell, column.is_currency()))
@@ -209,7 +228,9 @@ impl<'t> Prover<'t> {
 
     fn known_value(&mut self, term: &Expr, bound: Variables, frame: &[Cell], is_currency: bool) -> Option<Value> {
         match term.variable() {
-            Some(index) => (bound >> index & 1 == 1).then(|| self.interpreter.value(term.of_type, frame[index], is_currency)),
+            Some(index) => {
+                (bound >> index & 1 == 1).then(|| self.interpreter.value(term.of_type, frame[index], is_currency))
+            }
             None => term.literal().cloned(),
         }
     }

@@ -16,7 +16,8 @@ pub(super) fn check(program: &Program, plan: &Plan, problems: &mut Vec<Problem>)
                 Action::Read(read) => {
                     let Some(relation) = scanned_relation(plan, read) else { continue };
                     let name = &program.relations[relation].name;
-                    let cause = format!("the cost of this grows with the whole history of `{name}`, until the rule fails");
+                    let cause =
+                        format!("the cost of this grows with the whole history of `{name}`, until the rule fails");
                     let help = "tie it to the payout by an id such as `customer` or `order`, or add a window such as `within 30d`";
                     problems.push(Problem::new(step.place, cause).help(help));
                 }

@@ -7,7 +7,9 @@ use crate::own_rules::{Column, Number, Value};
 
 pub(super) fn check(program: &Program, clause: &Clause, problems: &mut Vec<Problem>) {
     let names_currency = |atom: &Atom| {
-        atom.fields.iter().any(|(field, term)| program.column(atom, field).is_currency() && !matches!(term.node, Node::Any))
+        atom.fields
+            .iter()
+            .any(|(field, term)| program.column(atom, field).is_currency() && !matches!(term.node, Node::Any))
     };
     let knows_own_currency = clause.atoms().any(|atom| atom.relation.index == PAYOUT && names_currency(atom));
     for atom in clause.atoms() {
@@ -35,11 +37,17 @@ fn misuse(clause: &Clause, amount: &Expr, is_payouts: bool) -> Option<&'static s
         return Some("compared");
     }
     let (conditions, mut derived) = (clause.conditions(), amount.variables());
-    while let Some(next) = conditions.iter().find(|one| matches!(one.form, Form::Assign { .. }) && one.needs & derived != 0 && one.gives & derived == 0) {
+    while let Some(next) = conditions
+        .iter()
+        .find(|one| matches!(one.form, Form::Assign { .. }) && one.needs & derived != 0 && one.gives & derived == 0)
+    {
         derived |= next.gives;
     }
-    let is_money = |expr: &Expr| expr.parts().iter().filter_map(|part| part.variable()).any(|index| clause.variables[index].is_money);
-    let is_neutral = |expr: &Expr| expr.literal() == Some(&Value::Number(Number::ZERO)) || (is_payouts && is_money(expr));
+    let is_money = |expr: &Expr| {
+        expr.parts().iter().filter_map(|part| part.variable()).any(|index| clause.variables[index].is_money)
+    };
+    let is_neutral =
+        |expr: &Expr| expr.literal() == Some(&Value::Number(Number::ZERO)) || (is_payouts && is_money(expr));
     let mut atoms = 0;
     conditions.iter().find_map(|condition| match &condition.form {
         Form::Aggregate { function, over: Some(over), .. } if over.variables() & derived != 0 => {

@@ -51,7 +51,8 @@ impl OwnRules {
         let (constants, patterns) = (groups.by_group(&groups.constants), groups.by_group(&groups.patterns));
         let mut mentions = BTreeMap::<usize, usize>::new();
         groups.mentions.iter().for_each(|term| *mentions.entry(groups.sets.find(*term)).or_default() += 1);
-        let fields = self.plan.tables.iter().flat_map(|table| table.columns.iter().map(|kept| (table.relation, kept.column)));
+        let fields =
+            self.plan.tables.iter().flat_map(|table| table.columns.iter().map(|kept| (table.relation, kept.column)));
         let field_use = |(relation, column): (usize, usize)| {
             let group = groups.sets.find(groups.first_columns[relation] + column);
             let is_key = self.relations()[relation].latest_by.iter().flatten().any(|key| *key == column);
@@ -89,8 +90,10 @@ impl OwnRules {
 
     fn groups(&self) -> Groups {
         let (constants, patterns, counts, mentions) = Default::default();
-        let mut groups = Groups { sets: UnionFind::new_empty(), first_columns: Vec::new(), constants, patterns, counts, mentions };
-        groups.first_columns = self.relations().iter().map(|relation| groups.add_terms(relation.columns.len())).collect();
+        let mut groups =
+            Groups { sets: UnionFind::new_empty(), first_columns: Vec::new(), constants, patterns, counts, mentions };
+        groups.first_columns =
+            self.relations().iter().map(|relation| groups.add_terms(relation.columns.len())).collect();
         for clause in &self.program.clauses {
             let variables = groups.add_terms(clause.variables.len());
             for atom in clause.atoms().chain(clause.helper()) {
@@ -131,10 +134,12 @@ impl Groups {
     fn meet<'e>(&mut self, term: usize, variables: usize, exprs: impl IntoIterator<Item = &'e Expr>) {
         for expr in exprs {
             match &expr.node {
-                Node::Variable(name) => drop(self.sets.union(term, variables + name.index)),
+                Node::Variable(name) => _ = self.sets.union(term, variables + name.index),
                 Node::Literal(value) if expr.of_type != Type::Duration => self.constants.push((term, value.clone())),
                 // A factor is no threshold.
-                Node::Arithmetic(Operator::Times, sides) => self.meet(term, variables, sides.iter().filter(|side| side.literal().is_none())),
+                Node::Arithmetic(Operator::Times, sides) => {
+                    self.meet(term, variables, sides.iter().filter(|side| side.literal().is_none()).collect::<Vec<_>>())
+                }
                 Node::Arithmetic(_, sides) => self.meet(term, variables, &**sides),
                 _ => {}
             }

@@ -9,7 +9,8 @@ use crate::own_rules::{HeadKind, Number, Origin, OwnRules, Slot, Type, Value};
 
 /// The kinds that bring an attempt into `refund`, and those that also move it on.
 const AUTHORIZING: [&str; 2] = ["payout.requested", "payout.dispatched"];
-const OUTCOMES: [&str; 5] = ["payout.succeeded", "payout.failed", "payout.timed_out", "payout.reconciled", "refund.observed"];
+const OUTCOMES: [&str; 5] =
+    ["payout.succeeded", "payout.failed", "payout.timed_out", "payout.reconciled", "refund.observed"];
 /// The kinds that make an approval count, and those that can stop it counting.
 const APPROVING: [&str; 2] = ["approval.granted", "approval.reduced"];
 const UNBINDING: [&str; 4] = ["approval.revoked", "ticket.reopened", "refund.requested", "refund.proposed"];
@@ -63,7 +64,8 @@ impl OwnRules {
                 add(&APPROVING, Sign::DOWN);
                 add(&UNBINDING, Sign::UP);
             }
-            let reached: Vec<_> = head.clauses.iter().flat_map(|clause| signed_conditions(program, &program.clauses[*clause])).collect();
+            let reached: Vec<_> =
+                head.clauses.iter().flat_map(|clause| signed_conditions(program, &program.clauses[*clause])).collect();
             for (condition, sign) in &reached {
                 add_indirect(program, condition, *sign, &mut add);
             }
@@ -75,8 +77,11 @@ impl OwnRules {
                 }
             }
         }
-        let influence = |((kind, head), sign): ((&str, _), Sign)| {
-            Influence { kind: kind.to_owned(), head, can_raise: sign.raises, can_lift: sign.lifts }
+        let influence = |((kind, head), sign): ((&str, _), Sign)| Influence {
+            kind: kind.to_owned(),
+            head,
+            can_raise: sign.raises,
+            can_lift: sign.lifts,
         };
         signs.into_iter().filter(|(_, sign)| *sign != Sign::default()).map(influence).collect()
     }
@@ -93,7 +98,8 @@ fn add_indirect(program: &Program, condition: &Condition, sign: Sign, add: &mut 
     };
     let relation = program.relation(atom);
     let names = |slots: &[Slot]| atom.fields.iter().any(|(field, _)| slots.contains(&program.column(atom, field).slot));
-    let is_payouts_own = relation.origin == Origin::Payout && condition.exprs().iter().all(|term| term.literal().is_none());
+    let is_payouts_own =
+        relation.origin == Origin::Payout && condition.exprs().iter().all(|term| term.literal().is_none());
     if relation.latest_by.iter().flatten().any(|key| relation.columns[*key].of_type == Type::Order) {
         add(&JOINING_ORDERS, Sign::BOTH);
     } else if has_order && !is_payouts_own {
@@ -104,7 +110,10 @@ fn add_indirect(program: &Program, condition: &Condition, sign: Sign, add: &mut 
         Origin::Payout if !atom.fields.is_empty() => add(&STATING_TERMS, Sign::BOTH),
         Origin::Refund => {
             add(&AUTHORIZING, sign);
-            add(&OUTCOMES, if names(&[Slot::State, Slot::Live, Slot::Field(Field::Amount)]) { Sign::BOTH } else { sign });
+            add(
+                &OUTCOMES,
+                if names(&[Slot::State, Slot::Live, Slot::Field(Field::Amount)]) { Sign::BOTH } else { sign },
+            );
         }
         Origin::Approval => {
             add(&APPROVING, sign);
@@ -148,7 +157,8 @@ pub(super) fn signed_conditions<'p>(program: &'p Program, clause: &'p Clause) ->
 
 fn is_never_negative(program: &Program, body: &[Condition], summed: Option<&Expr>) -> bool {
     let is_summed = |term: &Expr| term.variable() == summed.and_then(Expr::variable);
-    let gives = |atom: &Atom| atom.fields.iter().any(|(field, term)| is_summed(term) && program.column(atom, field).is_money());
+    let gives =
+        |atom: &Atom| atom.fields.iter().any(|(field, term)| is_summed(term) && program.column(atom, field).is_money());
     body.iter().filter_map(Condition::atom).any(gives)
 }
 
@@ -164,7 +174,8 @@ fn effect_of_growth(clause: &Clause, body: &[Condition], variable: usize) -> Sig
             }
         }
     }
-    let moved = (0..moves.len()).filter(|index| moves[*index] != Sign::default()).fold(0, |set, index| set | 1 << index);
+    let moved =
+        (0..moves.len()).filter(|index| moves[*index] != Sign::default()).fold(0, |set, index| set | 1 << index);
     // Where the value leaves the body, as a helper's argument or to be aggregated again, its effect is not followed.
     let aggregated = clause.conditions().into_iter().filter_map(|outer| match &outer.form {
         Form::Aggregate { over, .. } => over.as_ref(),

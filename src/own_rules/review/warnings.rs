@@ -49,8 +49,12 @@ fn omitted_fields(program: &Program, problems: &mut Vec<Problem>) {
             needed.extend(raising.into_iter().map(|field| (head.name, field)));
         }
     }
-    for (rule, Name { text: field, place, .. }) in needed.into_iter().filter(|(_, field)| !guarded.contains(&field.index)) {
-        let help = format!("add a rule for that case, such as `block no_{field} \"the {field} is not known\" <- !payout({field}: _);`");
+    for (rule, Name { text: field, place, .. }) in
+        needed.into_iter().filter(|(_, field)| !guarded.contains(&field.index))
+    {
+        let help = format!(
+            "add a rule for that case, such as `block no_{field} \"the {field} is not known\" <- !payout({field}: _);`"
+        );
         problems.push(Problem::new(*place, format!("a payout with no `{field}` gets around `{rule}`")).help(help));
     }
 }
@@ -68,16 +72,30 @@ fn unused(program: &Program, problems: &mut Vec<Problem>) {
     for (relation, is_used) in program.relations.iter().zip(is_used) {
         let name = &relation.name;
         // A request's declared fields bind its approvals, whether or not a rule reads them.
-        if let Some(place) = relation.declared_at.filter(|_| !is_used && relation.origin != Origin::BuiltIn(Kind::RefundRequested)) {
-            problems.push(Problem::new(place, format!("no rule reads `{name}`")).help("use it in a rule, or take the declaration out"));
+        if let Some(place) =
+            relation.declared_at.filter(|_| !is_used && relation.origin != Origin::BuiltIn(Kind::RefundRequested))
+        {
+            problems.push(
+                Problem::new(place, format!("no rule reads `{name}`"))
+                    .help("use it in a rule, or take the declaration out"),
+            );
         }
-        let Some(first) = relation.clauses.first().map(|clause| program.clauses[*clause].name().place) else { continue };
-        let cycle = program.relations.iter().filter(|other| other.cycle == relation.cycle).flat_map(|other| &other.clauses);
-        let is_recursive = |clause: &Clause| clause.body.iter().filter_map(Condition::atom).any(|atom| program.is_recursive(clause, atom));
+        let Some(first) = relation.clauses.first().map(|clause| program.clauses[*clause].name().place) else {
+            continue;
+        };
+        let cycle =
+            program.relations.iter().filter(|other| other.cycle == relation.cycle).flat_map(|other| &other.clauses);
+        let is_recursive = |clause: &Clause| {
+            clause.body.iter().filter_map(Condition::atom).any(|atom| program.is_recursive(clause, atom))
+        };
         if !is_used {
-            problems.push(Problem::new(first, format!("no rule uses `{name}`")).help("use it in a rule, or take it out"));
+            problems
+                .push(Problem::new(first, format!("no rule uses `{name}`")).help("use it in a rule, or take it out"));
         } else if cycle.map(|clause| &program.clauses[*clause]).all(is_recursive) {
-            let problem = Problem::new(first, format!("`{name}` can never hold, since each of its clauses needs it to hold already"));
+            let problem = Problem::new(
+                first,
+                format!("`{name}` can never hold, since each of its clauses needs it to hold already"),
+            );
             problems.push(problem.help("add a clause to start from, which is not recursive"));
         }
     }
@@ -86,6 +104,7 @@ fn unused(program: &Program, problems: &mut Vec<Problem>) {
 fn joined_roles(clause: &Clause) -> Option<Problem> {
     let Conclusion::Head { name, kind: HeadKind::Require { roles, .. }, .. } = &clause.conclusion else { return None };
     let role = roles.iter().find(|role| role.contains(['|', ',']) || role.contains(" or "))?;
-    let problem = Problem::new(clause.place.to(name.place), format!("{role:?} is one role, which no reviewer is likely to have"));
+    let problem =
+        Problem::new(clause.place.to(name.place), format!("{role:?} is one role, which no reviewer is likely to have"));
     Some(problem.help(r#"for alternatives, write `require "lead" or "manager" for ...`"#))
 }

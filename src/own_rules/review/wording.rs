@@ -18,15 +18,26 @@ impl OwnRules {
     pub(crate) fn in_words(&self, clause: usize) -> String {
         let clause = &self.program.clauses[clause];
         let mut wording = Wording { program: &self.program, mentioned: 0, values: &[] };
-        let when = if clause.body.is_empty() { "always".to_owned() } else { format!("when {}", wording.body(&clause.body)) };
+        let when =
+            if clause.body.is_empty() { "always".to_owned() } else { format!("when {}", wording.body(&clause.body)) };
         match &clause.conclusion {
             Conclusion::Helper(atom) => format!("{} holds {when}.", wording.call(atom)),
             Conclusion::Head { kind: HeadKind::Block, .. } => format!("A payout is blocked {when}."),
-            Conclusion::Head { kind: HeadKind::Watch, .. } => format!("A payout is listed as watched, but not blocked, {when}."),
-            Conclusion::Head { kind: HeadKind::Never, .. } if clause.body.is_empty() => "No payout should be allowed.".to_owned(),
-            Conclusion::Head { kind: HeadKind::Never, .. } => format!("The search checks that no payout is allowed {when}."),
+            Conclusion::Head { kind: HeadKind::Watch, .. } => {
+                format!("A payout is listed as watched, but not blocked, {when}.")
+            }
+            Conclusion::Head { kind: HeadKind::Never, .. } if clause.body.is_empty() => {
+                "No payout should be allowed.".to_owned()
+            }
+            Conclusion::Head { kind: HeadKind::Never, .. } => {
+                format!("The search checks that no payout is allowed {when}.")
+            }
             Conclusion::Head { kind: HeadKind::Require { count, roles }, .. } => {
-                let who = if *count == 1 { "an approval".to_owned() } else { format!("approvals by {count} different reviewers") };
+                let who = if *count == 1 {
+                    "an approval".to_owned()
+                } else {
+                    format!("approvals by {count} different reviewers")
+                };
                 format!("A payout needs {who} as {} {when}.", listed(roles.clone(), "or"))
             }
         }
@@ -73,7 +84,7 @@ impl Wording<'_> {
             Form::Assign { target, value } => format!("{} is {}", self.expr(target), self.expr(value)),
             Form::Aggregate { target, function, over, body } => {
                 let what = match (function, over.as_ref().map(|over| self.expr(over))) {
-                    (_, None) => "the number of".to_owned(),
+                    (_, None) => "the count of".to_owned(),
                     (Function::Count, Some(over)) => format!("the number of different values of {over} in"),
                     (Function::Sum, Some(over)) => format!("the sum of {over} over"),
                     (Function::Min, Some(over)) => format!("the least {over} in"),
@@ -101,7 +112,9 @@ impl Wording<'_> {
                 members.extend((list.len() > 12).then(|| format!("one of {} more", list.len() - 12)));
                 format!("{} is {}{}", self.expr(value), not(negated), listed(members, "or"))
             }
-            Form::Like { value, negated, pattern } => format!("{} is {}like {pattern:?}", self.expr(value), not(negated)),
+            Form::Like { value, negated, pattern } => {
+                format!("{} is {}like {pattern:?}", self.expr(value), not(negated))
+            }
         };
         self.mentioned |= condition.gives;
         words
@@ -114,7 +127,9 @@ impl Wording<'_> {
         let relation = self.program.relation(atom);
         let fields = listed(atom.fields.iter().map(|(field, term)| self.field(field, term)).collect(), "and");
         let noun = match relation.origin {
-            Origin::Payout if fields.is_empty() => return format!("there is {} payout", if holds { "a" } else { "no" }),
+            Origin::Payout if fields.is_empty() => {
+                return format!("there is {} payout", if holds { "a" } else { "no" });
+            }
             Origin::Payout => return format!("the payout {} {fields}", if holds { "has" } else { "does not have" }),
             Origin::Approval => "approval that counts".to_owned(),
             _ if relation.latest_by.is_some() => format!("latest {}", relation.name),

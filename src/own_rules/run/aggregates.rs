@@ -11,7 +11,11 @@ use crate::own_rules::syntax::Function;
 
 impl<'t> Interpreter<'t> {
     /// It is `None` for the `min` or `max` of nothing.
-    pub(in crate::own_rules) fn aggregate(&mut self, aggregate: &'t Aggregate, frame: &mut [Cell]) -> Ran<Option<Cell>> {
+    pub(in crate::own_rules) fn aggregate(
+        &mut self,
+        aggregate: &'t Aggregate,
+        frame: &mut [Cell],
+    ) -> Ran<Option<Cell>> {
         let figures = match aggregate.body.first().map(|step| &step.action) {
             Some(Action::Read(read @ Read { access: Access::Index(index), .. })) if aggregate.is_ledger => {
                 self.look_up(read, *index, frame)?
@@ -30,8 +34,9 @@ impl<'t> Interpreter<'t> {
     fn look_up(&mut self, read: &Read, index: usize, frame: &[Cell]) -> Ran<Figures> {
         self.spend(1)?;
         let (key, start, left_out) = (self.key(read, frame)?, self.start(read), self.left_out(read.access));
+        let needs_noting = self.evidence.is_some() && self.noted_windows.insert((index, key.clone(), start));
         let index = &self.contents.indexes[index];
-        if self.evidence.is_some() {
+        if needs_noting {
             for row in index.rows(&key, start).filter(|row| left_out.is_none_or(|(_, own)| own != *row)) {
                 self.note(self.row(read.access, row).0);
             }
@@ -51,7 +56,9 @@ impl<'t> Interpreter<'t> {
                     }
                 }
                 (Function::Sum, Some(value)) => figures.sum = figures.sum + value.number().into(),
-                (Function::Min | Function::Max, Some(value)) => figures.extremes = figures.extremes + value.number().into(),
+                (Function::Min | Function::Max, Some(value)) => {
+                    figures.extremes = figures.extremes + value.number().into()
+                }
             }
             Ok(false)
         })?;

@@ -77,17 +77,33 @@ impl<'t> Interpreter<'t> {
         Ok(call)
     }
 
-    pub(super) fn subscribe(&mut self, procedure: usize, arguments: &[Cell], from: (usize, usize), frame: &[Cell]) -> Ran<()> {
+    pub(super) fn subscribe(
+        &mut self,
+        procedure: usize,
+        arguments: &[Cell],
+        from: (usize, usize),
+        frame: &[Cell],
+    ) -> Ran<()> {
         self.hold(frame.len() + OVERHEAD)?;
         let (call, number) = (self.open(procedure, arguments)?, self.memo.subscriptions.len() as u32);
-        self.memo.subscriptions.push(Subscription { call, from, frame: frame.into(), answers_seen: 0, is_queued: true });
+        self.memo.subscriptions.push(Subscription {
+            call,
+            from,
+            frame: frame.into(),
+            answers_seen: 0,
+            is_queued: true,
+        });
         self.memo.calls[call as usize].subscriptions.push(number);
         self.memo.tasks.push(Task::Resume(number));
         Ok(())
     }
 
     /// The routines that may answer a call, but for those that are switched off.
-    pub(in crate::own_rules) fn routines(&self, procedure: usize, arguments: &[Cell]) -> impl Iterator<Item = usize> + use<'t> {
+    pub(in crate::own_rules) fn routines(
+        &self,
+        procedure: usize,
+        arguments: &[Cell],
+    ) -> impl Iterator<Item = usize> + use<'t> {
         let (plan, switched_off) = (self.plan, self.switched_off);
         let procedure = &plan.procedures[procedure];
         let all = procedure.by_arguments.get(arguments).into_iter().flatten().chain(&procedure.routines);
@@ -133,7 +149,8 @@ impl<'t> Interpreter<'t> {
     }
 
     fn resume(&mut self, number: usize) -> Ran<()> {
-        let Subscription { call, from: (routine, step), ref frame, answers_seen: mut seen, .. } = self.memo.subscriptions[number];
+        let Subscription { call, from: (routine, step), ref frame, answers_seen: mut seen, .. } =
+            self.memo.subscriptions[number];
         let (mut frame, steps) = (Frame::from_slice(frame), &self.plan.routines[routine].steps);
         let Action::Read(read) = &steps[step].action else { return Ok(()) };
         while let Some(answer) = self.memo.answer(call, seen) {
@@ -149,7 +166,9 @@ impl<'t> Interpreter<'t> {
 
     /// Runs a routine's last steps, and adds an answer for each match.
     fn derive(&mut self, routine: usize, steps: &'t [Step], frame: &mut [Cell]) -> Ran<()> {
-        self.each_match(steps, frame, &mut |interpreter, frame| interpreter.add_answer(routine, frame).map(|()| false))?;
+        self.each_match(steps, frame, &mut |interpreter, frame| {
+            interpreter.add_answer(routine, frame).map(|()| false)
+        })?;
         Ok(())
     }
 

@@ -36,6 +36,8 @@ pub(in crate::own_rules) struct Interpreter<'t> {
     /// Neither of these changes what is run.
     pub(in crate::own_rules) keeps_derivations: bool,
     pub(super) evidence: Option<BTreeSet<RowSource>>,
+    /// The index, key and start of each ledger's window whose rows are in the evidence already.
+    pub(super) noted_windows: BTreeSet<(usize, Cells, Time)>,
 }
 
 impl Row for Approval<'_> {
@@ -66,6 +68,7 @@ impl<'t> Interpreter<'t> {
             held_values: 0,
             keeps_derivations: false,
             evidence: None,
+            noted_windows: BTreeSet::new(),
         }
     }
 
@@ -79,7 +82,12 @@ impl<'t> Interpreter<'t> {
     }
 
     /// Says whether `on_match` stopped it.
-    pub(in crate::own_rules) fn each_match(&mut self, steps: &'t [Step], frame: &mut [Cell], on_match: OnMatch<'_, 't>) -> Ran<bool> {
+    pub(in crate::own_rules) fn each_match(
+        &mut self,
+        steps: &'t [Step],
+        frame: &mut [Cell],
+        on_match: OnMatch<'_, 't>,
+    ) -> Ran<bool> {
         for (at, step) in steps.iter().enumerate() {
             match &step.action {
                 Action::Read(read) => return self.read(read, &steps[at + 1..], frame, on_match),
@@ -102,7 +110,9 @@ impl<'t> Interpreter<'t> {
                 let value = self.evaluate(formula, frame)?;
                 self.apply(target, value, frame)?
             }
-            Action::Compare(left, comparison, right) => comparison.holds(self.evaluate(left, frame)?, self.evaluate(right, frame)?),
+            Action::Compare(left, comparison, right) => {
+                comparison.holds(self.evaluate(left, frame)?, self.evaluate(right, frame)?)
+            }
             Action::Filter(formula, filter) => {
                 let value = self.evaluate(formula, frame)?;
                 filter.accepts(value, Pools(&self.pools()))
@@ -153,7 +163,9 @@ impl<'t> Interpreter<'t> {
         (rest, frame, on_match): (&'t [Step], &mut [Cell], OnMatch<'_, 't>),
     ) -> Ran<bool> {
         // A proof walks a helper's clause outside any call, and can then wait for all the answers.
-        if let Some(from) = recursion.filter(|(routine, _)| frame[self.plan.routines[*routine].call_slot] != Cell::ABSENT) {
+        if let Some(from) =
+            recursion.filter(|(routine, _)| frame[self.plan.routines[*routine].call_slot] != Cell::ABSENT)
+        {
             self.subscribe(procedure, arguments, from, frame)?;
             return Ok(false);
         }
@@ -230,7 +242,11 @@ impl<'t> Interpreter<'t> {
         };
         let (rows, is_refund) = (&self.contents.tables[table], self.plan.tables[table].relation == REFUND);
         let head = rows.rows[row as usize];
-        (if is_refund { RowSource::Attempt(row) } else { RowSource::Observation(head.source) }, head.at, rows.cells(row))
+        (
+            if is_refund { RowSource::Attempt(row) } else { RowSource::Observation(head.source) },
+            head.at,
+            rows.cells(row),
+        )
     }
 
     pub(in crate::own_rules) fn latest_row(&self, table: usize, key: &[Cell]) -> Option<u32> {

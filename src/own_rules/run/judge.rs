@@ -78,7 +78,8 @@ impl Payout<'_> {
 
 impl Interpreter<'_> {
     fn judge(&mut self, rules: &OwnRules) -> Judgement {
-        let (mut judgement, work) = (Judgement { failure: self.lacking_term(), ..Judgement::default() }, self.work_left);
+        let (mut judgement, work) =
+            (Judgement { failure: self.lacking_term(), ..Judgement::default() }, self.work_left);
         // Enforced rules go first and the others get the whole limit afresh, so those cannot change a verdict.
         for is_enforced in [true, false] {
             self.work_left = work;

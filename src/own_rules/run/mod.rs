@@ -92,7 +92,9 @@ impl fmt::Display for Failure {
         match self {
             Self::Overflow => out.write_str("a result is too large, or needs more than 28 digits"),
             Self::TooMuchWork => write!(out, "the judgement passed the limit of {} rows visited", limits::RULE_WORK),
-            Self::TooMuchMemory => write!(out, "the judgement passed the limit of {} values held", limits::RULE_HELD_VALUES),
+            Self::TooMuchMemory => {
+                write!(out, "the judgement passed the limit of {} values held", limits::RULE_HELD_VALUES)
+            }
         }
     }
 }

@@ -50,7 +50,8 @@ pub(super) struct RowHead {
 
 impl Tables {
     pub(crate) fn new(rules: Arc<OwnRules>) -> Self {
-        let tables = rules.plan.tables.iter().map(|table| Table { width: table.columns.len(), ..Table::default() }).collect();
+        let tables =
+            rules.plan.tables.iter().map(|table| Table { width: table.columns.len(), ..Table::default() }).collect();
         let indexes = rules.plan.indexes.iter().map(|index| Index::new(index.tally)).collect();
         Self { rules, contents: Contents { tables, indexes, orders: Orders::default(), texts: SliceSet::default() } }
     }
@@ -108,7 +109,8 @@ impl Tables {
         if !plan.reads_orders {
             return;
         }
-        let ids = [order, payment].map(|id| Pools(&[&plan.texts]).encode(&mut contents.texts, Type::Order, Some(Input::Text(id))));
+        let ids = [order, payment]
+            .map(|id| Pools(&[&plan.texts]).encode(&mut contents.texts, Type::Order, Some(Input::Text(id))));
         if ids.contains(&Cell::ABSENT) {
             return;
         }
@@ -134,7 +136,11 @@ impl Tables {
 pub(super) fn encode(table: &TablePlan, pools: Pools, texts: &mut SliceSet<u8>, at: Time, row: &dyn Row) -> Cells {
     let mut cells = Cells::new();
     for column in &table.columns {
-        cells.push(if column.slot == Slot::At { at.into() } else { pools.encode(texts, column.of_type, row.get(column.slot)) });
+        cells.push(if column.slot == Slot::At {
+            at.into()
+        } else {
+            pools.encode(texts, column.of_type, row.get(column.slot))
+        });
     }
     cells
 }

@@ -18,7 +18,8 @@ impl Interpreter<'_> {
             Formula::Order(id) => return Ok(self.order_root(*id)),
             Formula::Now => return Ok(self.payout.now.into()),
             Formula::Arithmetic(operator, sides) => {
-                let (left, right) = (self.evaluate(&sides[0], frame)?.number(), self.evaluate(&sides[1], frame)?.number());
+                let (left, right) =
+                    (self.evaluate(&sides[0], frame)?.number(), self.evaluate(&sides[1], frame)?.number());
                 match operator {
                     Operator::Plus => left.plus(right),
                     Operator::Minus => left.minus(right),

@@ -54,7 +54,8 @@ impl Parser<'_> {
                 return Err(Problem::new(self.last, "a kind is in lower case, and a helper's name has no dot"));
             }
             let terms = self.fields(Self::term)?.into_iter().enumerate();
-            atom.fields = terms.map(|(index, term)| (Name { text: "".into(), place: term.place, index }, term)).collect();
+            atom.fields =
+                terms.map(|(index, term)| (Name { text: "".into(), place: term.place, index }, term)).collect();
             return Ok(atom);
         }
         atom.fields = self.fields(|parser| {

@@ -3,9 +3,8 @@
 use crate::own_rules::source::Place;
 
 /// A longer sign comes before any that it starts with.
-const SIGNS: [&str; 22] = [
-    "<-", "<=", ">=", "==", "!=", "<", ">", "=", "!", "(", ")", "{", "}", "[", "]", ",", ";", ":", "?", "+", "-", "*",
-];
+const SIGNS: [&str; 22] =
+    ["<-", "<=", ">=", "==", "!=", "<", ">", "=", "!", "(", ")", "{", "}", "[", "]", ",", ";", ":", "?", "+", "-", "*"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -49,7 +48,12 @@ pub(super) fn token_at(file: usize, source: &str, from: usize) -> Token<'_> {
         },
     };
     let start = source.len() - rest.len();
-    Token { class, text: &rest[..length], place: Place { file, start, end: start + length }, lead: &source[from..start] }
+    Token {
+        class,
+        text: &rest[..length],
+        place: Place { file, start, end: start + length },
+        lead: &source[from..start],
+    }
 }
 
 fn string(rest: &str) -> (Class, usize) {

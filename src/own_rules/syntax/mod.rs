@@ -51,7 +51,11 @@ pub(super) struct Clause {
 
 pub(super) enum Conclusion {
     /// The sentence is pieces of text, with variables between them.
-    Head { name: Name, kind: HeadKind, sentence: Vec<Expr> },
+    Head {
+        name: Name,
+        kind: HeadKind,
+        sentence: Vec<Expr>,
+    },
     Helper(Atom),
 }
 

@@ -140,7 +140,9 @@ impl<'s> Parser<'s> {
 
 pub(super) fn is_snake_case(text: &str) -> bool {
     let is_letter = |letter: char| letter.is_ascii_lowercase() || letter == '_';
-    text != "_" && text.starts_with(is_letter) && text.chars().all(|letter| is_letter(letter) || letter.is_ascii_digit())
+    text != "_"
+        && text.starts_with(is_letter)
+        && text.chars().all(|letter| is_letter(letter) || letter.is_ascii_digit())
 }
 
 pub(super) fn variable(name: Name) -> Parsed<Expr> {

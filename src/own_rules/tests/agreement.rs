@@ -37,7 +37,10 @@ fn random_programs_agree_with_the_naive_evaluator() {
 
 #[test]
 fn damaged_files_are_read_or_refused_without_a_panic() {
-    let pieces = ["", "", "(", ")", "{", "}", "!", ",", ";", "\"", "é", "\n", "\r", "\t", "-", "=", "_", "9", "now", "\u{202e}", "漢", "//"];
+    let pieces = [
+        "", "", "(", ")", "{", "}", "!", ",", ";", "\"", "é", "\n", "\r", "\t", "-", "=", "_", "9", "now", "\u{202e}",
+        "漢", "//",
+    ];
     let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
     for seed in 0..600 {
         let mut text = Generator::new(seed % 20).program();
@@ -46,7 +49,8 @@ fn damaged_files_are_read_or_refused_without_a_panic() {
         match load(&text) {
             Ok(rules) => {
                 accepted += 1;
-                let _ = (rules.warnings(&[Currency::USD; 2]), rules.influences(), rules.fields_read(), rules.constants());
+                let _ =
+                    (rules.warnings(&[Currency::USD; 2]), rules.influences(), rules.fields_read(), rules.constants());
                 assert!((0..rules.clause_count()).all(|clause| rules.in_words(clause).ends_with('.')));
                 Generator::new(seed).request().judge(&Tables::new(Arc::new(rules)));
             }

@@ -16,7 +16,8 @@ fn request(terms: &str) -> Request {
 #[test]
 fn a_missing_event_is_proved_and_a_later_join_supplies_it() {
     let history = [Entry::Event("return.received", 0, "order=ch_1".into()), Entry::Join("ch_1".into(), "A-7".into())];
-    let (before, after, request) = (tables(RETURNS, &history[..1]), tables(RETURNS, &history), request("order=A-7 amount=250 currency=usd"));
+    let (before, after, request) =
+        (tables(RETURNS, &history[..1]), tables(RETURNS, &history), request("order=A-7 amount=250 currency=usd"));
     assert_eq!(request.judge(&before).reasons[0].sentence, "A-7 is out, 250.00 USD");
     let proof = request.ask(&before, Scope::Enforced, |payout, off| before.prove(payout, off, 9));
     let words: Vec<_> = proof[0].clauses[0].steps[1..].iter().map(|step| &step.words).collect();
@@ -69,9 +70,46 @@ fn long_chains_need_no_deep_stack() {
     };
     assert!(load(&chain(1000)).unwrap_err().to_string().contains("chain of helpers"));
     let links: Vec<_> = (0..5000).map(|from| Entry::Event("a.b", 0, format!("from={from} to={}", from + 1))).collect();
-    let reach = r#"event a.b(from: id, to: id); Far("5000"); Far(from) <- a.b(from, to), Far(to); block a "x" <- Far("0");"#;
+    let reach =
+        r#"event a.b(from: id, to: id); Far("5000"); Far(from) <- a.b(from, to), Far(to); block a "x" <- Far("0");"#;
     for tables in [tables(&chain(195), &[]), tables(reach, &links)] {
         assert_eq!(request("").judge(&tables).reasons.len(), 1);
         assert!(request("").ask(&tables, Scope::Enforced, |payout, off| tables.prove(payout, off, 9))[0].holds());
     }
+}
+
+#[test]
+fn files_are_one_program_and_clocks_follow_their_zone() {
+    let rule = r#"block late "{h} on day {d}" <- Clock(h, d), h >-1, -1<-0.5, now >= "1970-01-01T23:00:00Z";"#;
+    let helper = r#"Clock(h, d) <- h = hour(now, "Europe/Berlin"), d = weekday(now, "Europe/Berlin"),;"#;
+    let files = [rule, helper].map(|text| RuleFile { name: "shop.dl".into(), text: text.into() });
+    let tables = Tables::new(Arc::new(OwnRules::load(files.into(), &[]).unwrap()));
+    let at = |hour| Request { hour, ..request("") }.judge(&tables).reasons.pop().map(|reason| reason.sentence);
+    assert_eq!([at(22), at(23)], [None, Some("0 on day 5".to_owned())]);
+}
+
+#[test]
+fn tables_are_shared_across_threads_and_fingerprinted_in_any_order() {
+    let returned = |order| Entry::Event("return.received", 0, format!("order={order}"));
+    let join = |one: &str, other: &str| Entry::Join(one.into(), other.into());
+    let one = tables(RETURNS, &[returned("a-long-id-of-an-order"), returned("b"), join("b", "c")]);
+    let other = tables(RETURNS, &[join("c", "b"), returned("b"), returned("a-long-id-of-an-order")]);
+    let elsewhere = std::thread::scope(|scope| scope.spawn(|| other.clone().fingerprint(u64::from)).join().unwrap());
+    assert_eq!(one.fingerprint(u64::from), elsewhere);
+}
+
+#[test]
+fn a_proof_lists_a_sum_and_names_the_row_that_replaced_another() {
+    let text = r#"event a.b(on: bool) latest by ();
+        block a "{s}" <- s = sum(x) { refund(amount: x) within 2h }; block b "x" <- a.b(on: true);"#;
+    let mut history = vec![Entry::Event("a.b", 0, "on=true".into()), Entry::Event("a.b", 0, "on=false".into())];
+    history.extend((0..3).map(|attempt| Entry::Refund(attempt, 0, "amount=2".into())));
+    let tables = tables(text, &history);
+    let proofs = request("").ask(&tables, Scope::Enforced, |payout, off| tables.prove(payout, off, 2));
+    let [sum, switch] = [0, 1].map(|head| &proofs[head].clauses[0].steps[0].detail);
+    let Detail::Aggregate { result, matches, has_more: true } = sum else { panic!("{sum:?}") };
+    assert_eq!((result, matches.len()), (&Some(Value::Number(6.into())), 2));
+    assert!(matches!(&matches[0][0].detail, Detail::Row(row) if row.leaves_window == Some(Time(2 * HOUR + 1))));
+    let Detail::NoRow { instead: Some(row), .. } = switch else { panic!("{switch:?}") };
+    assert_eq!((row.source, tables.replaced_by(row.relation, 0)), (RowSource::Observation(1), Some(1)));
 }

@@ -12,7 +12,10 @@ event customer.rated(customer: id, stage?: text) latest by (customer);\n";
 /// Helpers whose names start with the same two letters may call each other. They come last, in order.
 const RELATIONS: [(&str, &[(&str, Type)]); 10] = [
     ("payout", &[("order", Order), ("customer", Id), ("amount", Number)]),
-    ("refund", &[("order", Order), ("customer", Id), ("amount", Number), ("live", Bool), ("method", Text), ("at", Time)]),
+    (
+        "refund",
+        &[("order", Order), ("customer", Id), ("amount", Number), ("live", Bool), ("method", Text), ("at", Time)],
+    ),
     ("approval", &[("reviewer", Text), ("role", Text)]),
     ("card.used", &[("customer", Id), ("card", Id), ("score", Number), ("at", Time)]),
     ("parcel.moved", &[("order", Order), ("stage", Text), ("score", Number)]),
@@ -103,24 +106,37 @@ impl Generator {
             let mut inner = scope.clone();
             match self.random.u8(..7) {
                 0 | 1 if depth < 2 && (may_assign || depth == 0) => {
-                    let body = if may_assign { self.body(&mut inner, (enclosed, enclosed), depth + 1) } else { self.atom(&mut inner, enclosed) };
+                    let body = if may_assign {
+                        self.body(&mut inner, (enclosed, enclosed), depth + 1)
+                    } else {
+                        self.atom(&mut inner, enclosed)
+                    };
                     conditions.push(format!("!{{ {body} }}"));
                 }
                 2..5 if depth < 2 && may_assign => {
                     let body = self.body(&mut inner, (enclosed, enclosed), depth + 1);
                     let (function, of_type) = match (self.random.choice(&inner[scope.len()..]), self.random.u8(..4)) {
                         (Some((over, Number)), 0..3) => (format!("sum({over})"), Number),
-                        (Some((over, of_type @ (Number | Time))), _) => (format!("{}({over})", self.pick(&["min", "max"])), *of_type),
+                        (Some((over, of_type @ (Number | Time))), _) => {
+                            (format!("{}({over})", self.pick(&["min", "max"])), *of_type)
+                        }
                         (Some((over, _)), 0) => (format!("count({over})"), Number),
                         _ => ("count".to_owned(), Number),
                     };
                     let target = self.fresh(scope, of_type);
-                    conditions.push(format!("{target} = {function} {{ {body} }}, {}", self.test(&(target.clone(), of_type), scope)));
+                    conditions.push(format!(
+                        "{target} = {function} {{ {body} }}, {}",
+                        self.test(&(target.clone(), of_type), scope)
+                    ));
                 }
                 5 if may_assign => {
-                    let (left, operator) = (self.known(scope, Number).unwrap_or("2".into()), self.pick(&["+", "-", "*"]));
+                    let (left, operator) =
+                        (self.known(scope, Number).unwrap_or("2".into()), self.pick(&["+", "-", "*"]));
                     let target = self.fresh(scope, Number);
-                    conditions.push(format!("{target} = {left} {operator} 1.5, {}", self.test(&(target.clone(), Number), scope)));
+                    conditions.push(format!(
+                        "{target} = {left} {operator} 1.5, {}",
+                        self.test(&(target.clone(), Number), scope)
+                    ));
                 }
                 _ => conditions.extend(self.random.choice(&inner[outer..]).map(|variable| self.test(variable, scope))),
             }
@@ -131,20 +147,31 @@ impl Generator {
     pub(super) fn program(&mut self) -> String {
         let mut text = format!("{EVENTS}H1a(x, y) <- card.used(customer: x, card: y);\nH1b(\"a\", \"b\");\n");
         text += "H2a(x, y) <- refund(order: x, amount: y);\nH2b(x, y) <- payout(customer: x, order: y);\n";
-        text += self.pick(&["H1b(x, z) <- H1b(x, y), H1a(y, z);\n", "H1a(x, z) <- H1a(x, y), H1a(y, z);\n", "H1b(x, z) <- H1a(x, y), H1b(y, z);\n"]);
+        text += self.pick(&[
+            "H1b(x, z) <- H1b(x, y), H1a(y, z);\n",
+            "H1a(x, z) <- H1a(x, y), H1a(y, z);\n",
+            "H1b(x, z) <- H1a(x, y), H1b(y, z);\n",
+        ]);
         for (number, (name, columns)) in RELATIONS.into_iter().enumerate().skip(6) {
             let (mut scope, below) = (Scope::new(), number & !1);
             let positive = self.pick(&[below, below + 2]);
             let body = self.body(&mut scope, (positive, below), 0);
-            let terms: Vec<_> = columns.iter().map(|(_, of_type)| self.known(&scope, *of_type).unwrap_or(self.literal(*of_type))).collect();
+            let terms: Vec<_> = columns
+                .iter()
+                .map(|(_, of_type)| self.known(&scope, *of_type).unwrap_or(self.literal(*of_type)))
+                .collect();
             text += &format!("{name}({}) <- {body};\n", terms.join(", "));
         }
         for number in 0..6 {
             let mut scope = Scope::new();
-            let (payout, body) = (self.atom(&mut scope, 1), self.body(&mut scope, (RELATIONS.len(), RELATIONS.len()), 0));
+            let (payout, body) =
+                (self.atom(&mut scope, 1), self.body(&mut scope, (RELATIONS.len(), RELATIONS.len()), 0));
             text += &format!("{} r{number} \"r\" <- {payout}, {body};\n", self.pick(&["block", "watch"]));
         }
-        let lone: Vec<_> = (1..=self.variables).map(|number| format!("v{number}_")).filter(|name| text.matches(name).count() == 1).collect();
+        let lone: Vec<_> = (1..=self.variables)
+            .map(|number| format!("v{number}_"))
+            .filter(|name| text.matches(name).count() == 1)
+            .collect();
         lone.iter().fold(text, |text, name| text.replace(name, "_"))
     }
 
@@ -169,7 +196,8 @@ impl Generator {
     }
 
     pub(super) fn request(&mut self) -> Request {
-        let approvals = (0..self.random.u8(..3)).map(|_| (self.pick(&["late", "lead"]), self.pick(&["late", "lead"]))).collect();
+        let approvals =
+            (0..self.random.u8(..3)).map(|_| (self.pick(&["late", "lead"]), self.pick(&["late", "lead"]))).collect();
         Request { hour: self.random.i64(2..9), terms: self.fields(0), approvals, left_out: self.random.choice(0..9) }
     }
 }

@@ -48,7 +48,10 @@ fn each_error_has_its_line_and_cause() {
     let bodies = bodies.map(|(body, cause)| (format!("block a \"x\" <- {body};"), cause));
     for (text, cause) in bodies.into_iter().chain(items.map(|(text, cause)| (text.to_owned(), cause))) {
         let printed = load(&format!("// First.\n{text}\n")).unwrap_err().to_string();
-        assert!(printed.contains("shop.dl:2:") && printed.contains(cause) && printed.contains('^'), "{cause}: {printed}");
+        assert!(
+            printed.contains("shop.dl:2:") && printed.contains(cause) && printed.contains('^'),
+            "{cause}: {printed}"
+        );
     }
 }
 
@@ -61,7 +64,10 @@ fn each_warning_is_given_only_where_it_applies() {
         (r#"block a "x" <- payout(amount), amount > 5;"#, Some("compared whatever its currency")),
         (r#"block a "x" <- payout(amount, currency: "usd"), amount > 5;"#, None),
         (r#"block a "{s}" <- s = sum(x) { refund(amount: x) };"#, Some("added up whatever")),
-        (r#"block a "{n}" <- payout(requester), n = count(order) { refund(requester, order) };"#, Some("whole history")),
+        (
+            r#"block a "{n}" <- payout(requester), n = count(order) { refund(requester, order) };"#,
+            Some("whole history"),
+        ),
         (r#"block a "{n}" <- payout(requester), n = count { refund(requester, method: m), m like "c*" };"#, None),
         ("Spare(1);", Some("no rule uses `Spare`")),
         ("event a.b();", Some("no rule reads `a.b`")),
@@ -76,4 +82,10 @@ fn each_warning_is_given_only_where_it_applies() {
         let is_expected = warnings.iter().all(|warning| expected.is_some_and(|cause| warning.cause.contains(cause)));
         assert!(is_expected && warnings.len() == usize::from(expected.is_some()), "{text}: {warnings:?}");
     }
+}
+
+#[test]
+fn a_file_cannot_steer_the_terminal() {
+    let printed = load("\tblock Loud \"\u{1b}[2J \u{9b} \u{202e}\";\r\n").unwrap_err().to_string();
+    assert!(printed.contains("shop.dl:1:8") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']), "{printed}");
 }

@@ -29,7 +29,11 @@ impl Row for Written<'_> {
     fn get(&self, slot: Slot) -> Option<Input<'_>> {
         let column = self.0.columns.iter().find(|column| column.slot == slot)?;
         let (_, text) = pairs(self.1).find(|(name, _)| *name == column.name)?;
-        Some(if slot == Slot::Field(Field::Currency) { Input::Currency(Currency::parse(text).ok()?) } else { Input::Text(text) })
+        Some(if slot == Slot::Field(Field::Currency) {
+            Input::Currency(Currency::parse(text).ok()?)
+        } else {
+            Input::Text(text)
+        })
     }
 }
 
@@ -58,7 +62,9 @@ fn fill<'e>(rules: &Arc<OwnRules>, history: impl IntoIterator<Item = (u32, &'e E
                 let relation = relations.iter().position(|relation| relation.name == *kind).unwrap();
                 tables.observe(relation, place, Time(hour * HOUR), &Written(&relations[relation], fields));
             }
-            Entry::Refund(attempt, hour, fields) => tables.set_refund(*attempt, Time(hour * HOUR), &Written(&relations[REFUND], fields)),
+            Entry::Refund(attempt, hour, fields) => {
+                tables.set_refund(*attempt, Time(hour * HOUR), &Written(&relations[REFUND], fields))
+            }
             Entry::Join(order, payment) => tables.join_orders(order, payment, place),
         }
     }
@@ -70,7 +76,10 @@ impl Request {
         let (now, terms) = (Time(self.hour * HOUR), Written(&tables.rules().relations()[PAYOUT], &self.terms));
         let approval = |&(reviewer, role)| Approval { reviewer, role, at: now, observation: u32::MAX };
         let approvals: Vec<_> = self.approvals.iter().map(approval).collect();
-        ask(&Payout { now, terms: &terms, approvals: &approvals, left_out: self.left_out, scope }, &SwitchedOff::default())
+        ask(
+            &Payout { now, terms: &terms, approvals: &approvals, left_out: self.left_out, scope },
+            &SwitchedOff::default(),
+        )
     }
 
     fn judge(&self, tables: &Tables) -> Judgement {

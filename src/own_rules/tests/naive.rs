@@ -28,13 +28,17 @@ struct Naive<'n> {
 
 /// The clauses of heads whose bodies hold.
 pub(super) fn held_clauses(program: &Program, history: &[Entry], request: &Request) -> BTreeSet<usize> {
-    let joins = history.iter().filter_map(|entry| if let Entry::Join(one, other) = entry { Some((&**one, &**other)) } else { None });
+    let joins = history
+        .iter()
+        .filter_map(|entry| if let Entry::Join(one, other) = entry { Some((&**one, &**other)) } else { None });
     let mut naive = Naive { joins: joins.collect(), now: (request.hour * HOUR).into(), rows: BTreeMap::new() };
     let mut refunds = BTreeMap::new();
     for entry in history {
         match entry {
             Entry::Event(kind, hour, fields) => naive.add(program, kind, *hour, fields),
-            Entry::Refund(attempt, hour, fields) if Some(*attempt) != request.left_out => drop(refunds.insert(attempt, (hour, fields))),
+            Entry::Refund(attempt, hour, fields) if Some(*attempt) != request.left_out => {
+                refunds.insert(attempt, (hour, fields));
+            }
             _ => {}
         }
     }
@@ -44,12 +48,16 @@ pub(super) fn held_clauses(program: &Program, history: &[Entry], request: &Reque
         naive.add(program, "approval", request.hour, &format!("reviewer={reviewer} role={role}"));
     }
     // The generator's helpers negate and aggregate only those with smaller names.
-    let helpers: BTreeSet<_> = program.clauses.iter().filter_map(|clause| Some(&clause.helper()?.relation.text)).collect();
+    let helpers: BTreeSet<_> =
+        program.clauses.iter().filter_map(|clause| Some(&clause.helper()?.relation.text)).collect();
     for stratum in helpers {
         while naive.derive(program, stratum) {}
     }
     let heads = program.clauses.iter().enumerate().filter(|(_, clause)| clause.helper().is_none());
-    heads.filter(|(_, clause)| !naive.matches(&clause.body, &Values::new()).is_empty()).map(|(number, _)| number).collect()
+    heads
+        .filter(|(_, clause)| !naive.matches(&clause.body, &Values::new()).is_empty())
+        .map(|(number, _)| number)
+        .collect()
 }
 
 fn number(value: &Plain) -> Decimal {
@@ -68,7 +76,9 @@ fn is_like(text: &[u8], pattern: &[u8]) -> bool {
 impl Naive<'_> {
     fn read(&self, of_type: Type, text: &str) -> Option<Plain> {
         let mut order = BTreeSet::from([text]);
-        while let Some((one, other)) = self.joins.iter().find(|(one, other)| order.contains(one) != order.contains(other)) {
+        while let Some((one, other)) =
+            self.joins.iter().find(|(one, other)| order.contains(one) != order.contains(other))
+        {
             order.extend([*one, *other]);
         }
         Some(match of_type {
@@ -89,7 +99,9 @@ impl Naive<'_> {
         row.insert("at".into(), Plain::Number((hour * HOUR).into()));
         let rows = self.rows.entry(name.to_owned()).or_default();
         if let Some(keys) = &relation.latest_by {
-            let key = |row: &Fields| keys.iter().map(|key| row.get(&relation.columns[*key].name).cloned()).collect::<Option<Vec<_>>>();
+            let key = |row: &Fields| {
+                keys.iter().map(|key| row.get(&relation.columns[*key].name).cloned()).collect::<Option<Vec<_>>>()
+            };
             if key(&row).is_none() || rows.iter().any(|other| key(other) == key(&row) && other["at"] > row["at"]) {
                 return;
             }
@@ -104,7 +116,11 @@ impl Naive<'_> {
         for clause in &program.clauses {
             let Some(head) = clause.helper().filter(|head| head.relation.text[..2] == last[..2]) else { continue };
             for values in self.matches(&clause.body, &Values::new()) {
-                let tuple = head.fields.iter().map(|(field, term)| (field.index.to_string(), self.value(term, &values))).collect();
+                let tuple = head
+                    .fields
+                    .iter()
+                    .map(|(field, term)| (field.index.to_string(), self.value(term, &values)))
+                    .collect();
                 let rows = self.rows.entry(head.relation.text.to_string()).or_default();
                 if !rows.contains(&tuple) {
                     rows.push(tuple);
@@ -135,7 +151,9 @@ impl Naive<'_> {
             let found = row.get(&if atom.is_helper() { field.index.to_string() } else { field.text.to_string() })?;
             match &term.node {
                 Node::Any => {}
-                Node::Variable(name) if !values.contains_key(&name.index) => drop(values.insert(name.index, found.clone())),
+                Node::Variable(name) if !values.contains_key(&name.index) => {
+                    drop(values.insert(name.index, found.clone()))
+                }
                 _ if self.value(term, &values) == *found => {}
                 _ => return None,
             }
