@@ -32,7 +32,7 @@ impl Tables {
             }
         }
         let mut orders = BTreeMap::<Cell, u64>::new();
-        for id in contents.orders.ids().filter(|id| !contents.orders.joins(*id).is_empty()) {
+        for id in contents.orders.ids().filter(|id| contents.orders.joins(*id).next().is_some()) {
             let order = orders.entry(contents.orders.root(id)).or_default();
             *order = order.wrapping_add(FixedState::default().hash_one(pools.text(id)));
         }

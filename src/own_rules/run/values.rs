@@ -41,7 +41,7 @@ impl Interpreter<'_> {
     /// A variable of type `order` always holds a root, so that one order is one value.
     pub(super) fn order_root(&mut self, id: Cell) -> Cell {
         if let Some(evidence) = &mut self.evidence {
-            evidence.extend(self.contents.orders.joins(id).iter().copied().map(RowSource::Observation));
+            evidence.extend(self.contents.orders.joins(id).map(RowSource::Observation));
         }
         self.contents.orders.root(id)
     }
