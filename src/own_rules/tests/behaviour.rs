@@ -113,3 +113,16 @@ fn a_proof_lists_a_sum_and_names_the_row_that_replaced_another() {
     let Detail::NoRow { instead: Some(row), .. } = switch else { panic!("{switch:?}") };
     assert_eq!((row.source, tables.replaced_by(row.relation, 0)), (RowSource::Observation(1), Some(1)));
 }
+
+#[test]
+fn a_ledger_follows_orders_that_are_joined_again_and_again() {
+    let text = r#"block a "{s}" <- payout(order), s = sum(x) { refund(order, amount: x) };"#;
+    let refund = |order: u32| Entry::Refund(order, 0, format!("order={order} amount={}", 1 << order));
+    let mut history: Vec<_> = (0..8).map(refund).collect();
+    let joins = [(0, 1, 3), (2, 3, 12), (4, 5, 48), (6, 7, 192), (1, 3, 15), (7, 5, 240), (3, 7, 255), (0, 4, 255)];
+    for (one, other, sum) in joins {
+        history.push(Entry::Join(one.to_string(), other.to_string()));
+        let judgement = request(&format!("order={one}")).judge(&tables(text, &history));
+        assert_eq!(judgement.reasons[0].sentence, sum.to_string());
+    }
+}
