@@ -11,6 +11,8 @@ pub(crate) enum Failure {
     /// Whoever reads the output has gone, which needs no message.
     ClosedPipe,
     Message(String),
+    /// Faults in rule files, laid out on several lines.
+    Diagnostics(String),
 }
 
 impl Failure {
@@ -26,9 +28,20 @@ impl Failure {
         Self::at(path.display(), cause)
     }
 
+    /// Each is still to be made safe for a terminal. A line break in any other message is users' text.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Diagnostics(text) => text.lines().map(str::to_owned).collect(),
+            other => vec![other.to_string()],
+        }
+    }
+
     pub(crate) fn in_policy(path: &Path, error: Error) -> Self {
         match error {
             Error::Policy { line: Some(line), cause } => Self::at(format_args!("{}:{line}", path.display()), cause),
+            Error::Policy { line: None, cause } if cause.contains('\n') => {
+                Self::Diagnostics(format!("{}: {cause}", path.display()))
+            }
             other => Self::in_file(path, other),
         }
     }
@@ -48,7 +61,7 @@ impl Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::ClosedPipe => out.write_str("the output was closed"),
-            Self::Message(message) => out.write_str(message),
+            Self::Message(message) | Self::Diagnostics(message) => out.write_str(message),
         }
     }
 }

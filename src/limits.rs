@@ -24,6 +24,8 @@ pub(crate) const TURNED_BYTES: usize = 64 << 20;
 pub(crate) const COLUMNS: usize = 16_384;
 /// Keys of one record that nothing reads, and that are checked for spelling.
 pub(crate) const STRAY_KEYS: usize = 256;
+/// Bytes of one observation's undeclared fields, names included, that are kept for the rules of a later policy.
+pub(crate) const UNDECLARED_BYTES: usize = 4096;
 /// Bytes in all of a policy's rule files together.
 pub(crate) const RULE_BYTES: usize = 1 << 20;
 /// Rule files in a policy.

@@ -129,7 +129,7 @@ pub fn main() -> ExitCode {
         Ok(exit) => exit,
         Err(Failure::ClosedPipe) => Exit::Fine,
         Err(failure) => {
-            terminal::complain(failure);
+            terminal::complain_in_full(&failure);
             Exit::BadInput
         }
     };

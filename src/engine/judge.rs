@@ -1,12 +1,13 @@
 //! Runs the rules on a question's slices, and turns what they derive into records.
 
-use super::record::{Alert, Decision, Reason, Record, Records, TicketReport, Verdict, Violation};
-use super::slicer::{Derivation, Question, Slice, Slicer};
+use super::record::{Alert, Decision, Origin, Reason, Record, Records, TicketReport, Verdict, Violation};
+use super::slicer::{Derivation, OwnRun, Question, Slice, Slicer, reason_of};
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
 use crate::model::Time;
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
 use crate::ontology::{Fact, Program, Purpose, Row, facts, gather, programs};
+use crate::own_rules::{Judgement, Scope, Tables, Value};
 
 /// The status of a ticket for which the rule that gives one is switched off.
 const UNDETERMINED: &str = "undetermined";
@@ -27,6 +28,16 @@ pub(super) struct Judge<'j> {
     view: View<'j>,
     mode: Mode,
     derivations: Vec<Derivation>,
+    /// Which own rules judge a request.
+    request_scope: Scope,
+    /// What own rules said of the last payout.
+    own: Option<Box<OwnVerdict>>,
+}
+
+struct OwnVerdict {
+    reasons: Vec<Reason>,
+    watched: Vec<Reason>,
+    judgement: Judgement,
 }
 
 /// Runs a program on the inputs that it declares.
@@ -41,7 +52,7 @@ macro_rules! run {
 impl<'j> Judge<'j> {
     #[inline]
     pub(super) fn new(view: View<'j>, mode: Mode) -> Self {
-        Self { view, mode, derivations: Vec::new() }
+        Self { view, mode, derivations: Vec::new(), request_scope: Scope::Watched, own: None }
     }
 
     pub(super) fn into_derivations(self) -> Vec<Derivation> {
@@ -56,25 +67,49 @@ impl<'j> Judge<'j> {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
                 Records::from([Record::Decision(self.decision(id, admitted.at, *attempt, &rows))])
             }
-            (_, Some(ticket)) if !rows.is_empty() => self.violations(id, admitted, ticket, &rows),
+            (_, Some(ticket)) if self.objects(&rows) => self.violations(id, admitted, ticket, &rows),
             _ => Records::new(),
         }
     }
 
-    /// The reasons that the rules derive against an observation.
+    /// Whether no rule, built in or own, stands against a payout.
+    pub(super) fn allows(&mut self, admitted: &Admitted) -> bool {
+        let rows = self.objections(admitted);
+        !self.objects(&rows)
+    }
+
+    /// Whether a request is allowed, and what all own rules make of it, `never` rules too.
+    pub(super) fn claims(mut self, admitted: &Admitted) -> (bool, Judgement) {
+        self.request_scope = Scope::Claimed;
+        (self.allows(admitted), self.own.map(|own| own.judgement).unwrap_or_default())
+    }
+
+    #[inline]
+    fn objects(&self, rows: &[Row]) -> bool {
+        !rows.is_empty() || !self.own_reasons().is_empty()
+    }
+
+    #[inline]
+    fn own_reasons(&self) -> &[Reason] {
+        self.own.as_ref().map_or(&[], |own| &own.reasons)
+    }
+
+    /// The reasons that the built-in rules derive against an observation. Those of own rules are kept in `own`.
     #[inline]
     pub(super) fn objections(&mut self, admitted: &Admitted) -> Vec<Row> {
         let (view, Some(ticket)) = (self.view, admitted.ticket) else { return Vec::new() };
         let slicer = |question| Slicer::new(view, question, admitted.at, ticket, view.current(ticket));
         match &admitted.effect {
             Effect::Payout { step, attempt, stated } => {
-                self.payout(*step, slicer(Question::Payout { step: *step, attempt: Some(*attempt), stated }))
+                let scope = if *step == Step::Request { self.request_scope } else { Scope::Enforced };
+                let slicer = slicer(Question::Payout { step: *step, attempt: Some(*attempt), stated });
+                self.payout(*step, slicer, scope, &admitted.declared)
             }
             Effect::Outside(terms, reported) if reported.report != Report::Failed => {
                 let version = Version { label: Label(NONE), terms: *terms, started: view.next_observation() };
                 let (step, stated) = (Step::Outside, &Stated::default());
                 let question = Question::Payout { step, attempt: Some(reported.attempt), stated };
-                self.payout(step, Slicer::new(view, question, admitted.at, ticket, Some(&version)))
+                self.payout(step, Slicer::new(view, question, admitted.at, ticket, Some(&version)), Scope::Outside, &[])
             }
             Effect::Reported(reported) => self.outcome(&slicer(Question::Report(reported))),
             Effect::Ended(_, end) => self.outcome(&slicer(Question::Ending(*end))),
@@ -90,8 +125,9 @@ impl<'j> Judge<'j> {
         if rows.iter().any(|row| facts::ToJudge::of(row).is_some()) {
             stated = Stated::default();
             let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &stated };
-            objections = self.payout(Step::Request, slicer(fresh));
-            refusals = objections.iter().map(refusal).collect();
+            objections = self.payout(Step::Request, slicer(fresh), Scope::Enforced, &[]);
+            let built_in = objections.iter().map(|row| row.relation.get().purpose.awaits_approval());
+            refusals = built_in.chain(self.own_reasons().iter().map(Reason::awaits_approval)).map(refusal).collect();
             rows = self.status(&slicer(Question::Status(Some(&refusals))));
         }
         let (mut status, mut intents, mut alerts) = (UNDETERMINED, Vec::new(), Vec::new());
@@ -117,16 +153,48 @@ impl<'j> Judge<'j> {
         }
     }
 
-    fn payout(&mut self, step: Step, mut slicer: Slicer) -> Vec<Row> {
+    fn payout(&mut self, step: Step, mut slicer: Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
         // The payout program derives LeftOut too, so a proof has no need of this run.
         if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {
             slicer.leave_out_the_attempt();
         }
         let mut rows = run!(self, PAYOUT, slicer);
+        if let Some(tables) = self.view.own_tables() {
+            self.ask_own_rules(tables, step, &slicer, scope, declared);
+        }
         if step != Step::Request {
             rows.extend(self.outcome(&slicer));
         }
         rows
+    }
+
+    fn ask_own_rules(
+        &mut self,
+        tables: &Tables,
+        step: Step,
+        slicer: &Slicer,
+        scope: Scope,
+        declared: &[Option<Value>],
+    ) {
+        let (mut reasons, mut judgement) = (slicer.declared_mismatches(tables, declared), Judgement::default());
+        if slicer.goes_to_own_rules(step) {
+            // The payout program derives Counts too, so a proof has no need of this run.
+            let needs_approvals = tables.rules().reads_approvals() && slicer.has_approvals();
+            let counting = if needs_approvals { run!(self.untraced(), COUNTING_APPROVALS, slicer) } else { Vec::new() };
+            let off = &self.view.rulebook.own_off;
+            slicer.with_own_payout(scope, &counting, |payout| {
+                judgement = tables.judge(payout, off);
+                if let (Mode::Traced { breadth }, Some(run)) = (self.mode, self.derivations.last_mut()) {
+                    let (proofs, evidence) = (tables.prove(payout, off, breadth), tables.evidence(payout, off));
+                    run.own = Some(Box::new(OwnRun { judgement: judgement.clone(), proofs, evidence }));
+                }
+            });
+            reasons.extend(slicer.own_reasons(tables, &judgement));
+        }
+        if !reasons.is_empty() || judgement != Judgement::default() {
+            let watched = judgement.watched.iter().map(|finding| reason_of(tables, finding)).collect();
+            self.own = Some(Box::new(OwnVerdict { reasons, watched, judgement }));
+        }
     }
 
     fn outcome(&mut self, slicer: &Slicer) -> Vec<Row> {
@@ -156,7 +224,13 @@ impl<'j> Judge<'j> {
             Mode::Traced { .. } => {
                 let (outputs, firings) = program.trace(slice.facts.rows(), off);
                 let facts = slice.facts.rows().iter().copied().zip(slice.bases).collect();
-                self.derivations.push(Derivation { program: program.name, facts, firings, outputs: outputs.clone() });
+                self.derivations.push(Derivation {
+                    program: program.name,
+                    facts,
+                    firings,
+                    outputs: outputs.clone(),
+                    own: None,
+                });
                 outputs
             }
         }
@@ -168,8 +242,9 @@ impl<'j> Judge<'j> {
             observation: id.into(),
             ticket: view.ticket_id(ticket).into(),
             attempt: view.attempt_id(attempt).into(),
-            verdict: if rows.is_empty() { Verdict::Allow } else { Verdict::Block },
+            verdict: if self.objects(rows) { Verdict::Block } else { Verdict::Allow },
             reasons: self.reasons(rows),
+            watched: self.own.as_ref().map(|own| own.watched.clone()).unwrap_or_default(),
             at,
             money: view.current(ticket).map(|version| version.terms.money),
         }
@@ -218,12 +293,12 @@ impl<'j> Judge<'j> {
         let reason = |(row, invariant, name, each): (&Row, _, _, Option<usize>)| {
             let (columns, sorts) = (row.relation.get().columns, row.relation.sorts());
             let about = each.map(|at| (columns[at], self.view.show(sorts[at], row.values[at])));
-            Reason { invariant, name, about, message: self.view.sentence(row), row: *row }
+            Reason { invariant, name, about, message: self.view.sentence(row), origin: Origin::BuiltIn(*row) }
         };
-        told.into_iter().map(reason).collect()
+        told.into_iter().map(reason).chain(self.own_reasons().iter().cloned()).collect()
     }
 }
 
-fn refusal(reason: &Row) -> Refusal {
-    if reason.relation.get().purpose.awaits_approval() { Refusal::Approval } else { Refusal::Other }
+fn refusal(awaits_approval: bool) -> Refusal {
+    if awaits_approval { Refusal::Approval } else { Refusal::Other }
 }

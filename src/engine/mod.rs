@@ -18,9 +18,10 @@ mod warnings;
 use std::sync::Arc;
 
 use judge::{Judge, Mode};
+pub(crate) use record::Origin;
 pub use record::{Alert, Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use rulebook::Rulebook;
-pub(crate) use slicer::{Basis, Clause, Derivation};
+pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
 use state::{Admitted, Effect, State};
 pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, SubjectRoot, Terms, Version, VersionId};
 pub use summary::Summary;
@@ -29,6 +30,7 @@ pub(crate) use view::View;
 use crate::model::Time;
 use crate::ontology::Switches;
 use crate::ontology::sorts::Ticket;
+use crate::own_rules::Judgement;
 use crate::{Error, Observation, Policy};
 
 /// Judges payouts from the observations that it is given, in the order in which they became known.
@@ -63,8 +65,9 @@ impl Engine {
     /// Pay only if [`Outcome::proceed`] is true.
     ///
     /// # Errors
-    /// If its id was seen with other values, it lacks a time that the policy needs, or it would
-    /// pass a limit. It then changes nothing, and must not be dropped: mend it and give it again.
+    /// If its id was seen with other values, it lacks a time that the policy needs, it does not fit
+    /// what own rules declare, or it would pass a limit.
+    /// It then changes nothing, and must not be dropped: mend it and give it again.
     pub fn observe(&mut self, observation: &Observation) -> Result<Outcome, Error> {
         let Some(admitted) = self.admit(observation)? else { return Ok(self.redelivery()) };
         let records = self.judge(Mode::Memoised).records(observation.id(), &admitted);
@@ -102,8 +105,25 @@ impl Engine {
         self
     }
 
+    /// Switches off own rules, each by a name that `OwnRules::clauses_meant_by` takes.
+    pub(crate) fn without_own_rules(mut self, names: &[String]) -> Self {
+        self.rulebook = Arc::new(Rulebook::clone(&self.rulebook).without_own_rules(names));
+        self
+    }
+
+    /// For a log that was written under another policy. An undeclared kind has no effect, and a field that
+    /// does not fit is absent, as for observations from before a change of policy.
+    pub(crate) fn taking_unfit_observations(mut self) -> Self {
+        self.rulebook = Arc::new(Rulebook { takes_unfit_observations: true, ..Rulebook::clone(&self.rulebook) });
+        self
+    }
+
     /// Accept `policy.changed`, which is otherwise refused: whoever can write it sets the rules.
+    ///
+    /// The engine then keeps every observation's fields for later rules. So call this before the first,
+    /// and read each under `Vocabulary::OPEN`.
     pub(crate) fn following_policy_changes(mut self, follows_policy_changes: bool) -> Self {
+        self.state.keep_history(follows_policy_changes);
         self.rulebook = Arc::new(Rulebook { follows_policy_changes, ..Rulebook::clone(&self.rulebook) });
         self
     }
@@ -161,7 +181,13 @@ impl Engine {
     /// Whether a payout request would be allowed now. It takes no effect, and writes no sentences.
     pub(crate) fn would_allow(&mut self, request: &Observation) -> Result<bool, Error> {
         let request = self.admit(request)?.filter(|admitted| matches!(admitted.effect, Effect::Payout { .. }));
-        Ok(request.is_some_and(|request| self.judge(Mode::Memoised).objections(&request).is_empty()))
+        Ok(request.is_some_and(|request| self.judge(Mode::Memoised).allows(&request)))
+    }
+
+    /// As [`Engine::would_allow`], with what own rules make of the request, `never` rules too.
+    pub(crate) fn would_allow_with_claims(&mut self, request: &Observation) -> Result<(bool, Judgement), Error> {
+        let request = self.admit(request)?.filter(|admitted| matches!(admitted.effect, Effect::Payout { .. }));
+        Ok(request.map(|request| self.judge(Mode::Memoised).claims(&request)).unwrap_or_default())
     }
 
     /// Applies an observation that was judged before, without judging it again.
@@ -192,6 +218,9 @@ impl Engine {
     fn conclude(&mut self, observation: &Observation, admitted: Admitted, records: record::Records) -> Outcome {
         let filing = Some(admitted.filing(self.view().next_observation()));
         let outcome = Outcome { records, filing, warning: warnings::about(self.view(), &admitted).map(Box::new) };
+        for watched in outcome.decision().map_or(&[][..], Decision::watched) {
+            *self.state.tally.watched.entry(watched.name()).or_default() += 1;
+        }
         self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
         outcome
     }

@@ -50,6 +50,7 @@ pub struct Decision {
     pub(super) attempt: Text,
     pub(super) verdict: Verdict,
     pub(super) reasons: Vec<Reason>,
+    pub(super) watched: Vec<Reason>,
     pub(crate) at: Time,
     /// That of the ticket's current version.
     pub(crate) money: Option<Money>,
@@ -74,8 +75,28 @@ pub struct Reason {
     pub(super) message: String,
     /// The role, budget or field that it is about.
     pub(crate) about: Option<(&'static str, String)>,
-    /// The derived fact that it tells.
-    pub(crate) row: Row,
+    pub(crate) origin: Origin,
+}
+
+/// What gave a reason. `head` and `clause` are places in the policy's own rules.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The fact that a built-in rule derived.
+    BuiltIn(Row),
+    /// A `block` or a `watch`.
+    OwnRule {
+        head: usize,
+        clause: usize,
+    },
+    Require {
+        head: usize,
+        clause: usize,
+        roles: Vec<String>,
+        needed: usize,
+    },
+    RuleFailed,
+    /// The payout states another value for this declared field of `refund.requested`.
+    DeclaredField(usize),
 }
 
 /// Where a ticket stands, and what someone should do next.
@@ -198,6 +219,11 @@ impl Decision {
         &self.reasons
     }
 
+    /// What each `watch` rule that held would have said. They block nothing.
+    pub fn watched(&self) -> &[Reason] {
+        &self.watched
+    }
+
     /// The names of the reasons, sorted and distinct.
     pub(crate) fn reason_names(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.reasons.iter().map(Reason::name).collect();
@@ -225,6 +251,10 @@ impl Violation {
 }
 
 impl Reason {
+    pub(super) fn new(invariant: &'static str, name: &'static str, message: String, origin: Origin) -> Self {
+        Self { invariant, name, message, about: None, origin }
+    }
+
     /// The invariant that it protects, such as `requires_approval`.
     pub fn invariant(&self) -> &str {
         self.invariant
@@ -240,10 +270,32 @@ impl Reason {
         &self.message
     }
 
+    /// For a `require` rule: the roles that can approve, and how many more reviewers must.
+    pub fn approvals_needed(&self) -> Option<(&[String], usize)> {
+        match &self.origin {
+            Origin::Require { roles, needed, .. } => Some((roles, *needed)),
+            _ => None,
+        }
+    }
+
+    /// The fact that it tells, if a built-in rule derived it.
+    pub(crate) fn row(&self) -> Option<&Row> {
+        if let Origin::BuiltIn(row) = &self.origin { Some(row) } else { None }
+    }
+
+    /// Whether an approval can lift it.
+    pub(crate) fn awaits_approval(&self) -> bool {
+        self.approvals_needed().is_some() || self.row().is_some_and(|row| row.relation.get().purpose.awaits_approval())
+    }
+
     fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("invariant", self.invariant)?;
         map.serialize_entry("reason", self.name)?;
         self.about.iter().try_for_each(|(column, value)| map.serialize_entry(column, value))?;
+        if let Some((roles, needed)) = self.approvals_needed() {
+            map.serialize_entry("roles", roles)?;
+            map.serialize_entry("needed", &needed)?;
+        }
         map.serialize_entry("message", &self.message)
     }
 }
@@ -290,6 +342,9 @@ impl Serialize for Decision {
         map.serialize_entry("attempt", &self.attempt)?;
         map.serialize_entry("verdict", &self.verdict)?;
         map.serialize_entry("reasons", &self.reasons)?;
+        if !self.watched.is_empty() {
+            map.serialize_entry("watched", &self.watched)?;
+        }
         write_money(self.money, &mut map)?;
         map.end()
     }

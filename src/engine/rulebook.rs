@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::Policy;
 use crate::ontology::Switches;
 use crate::ontology::sorts::Role;
+use crate::own_rules::SwitchedOff;
 
 #[derive(Clone)]
 pub(super) struct Rulebook {
@@ -14,6 +15,11 @@ pub(super) struct Rulebook {
     /// Every role that the policy names, once.
     pub(super) roles: Vec<Role>,
     pub(super) off: Switches,
+    /// The own rules that are switched off: their names, which outlast a policy, and their clauses in this one.
+    pub(super) own_names_off: Vec<String>,
+    pub(super) own_off: SwitchedOff,
+    /// Whether an observation that does not fit the declarations is taken as one from before them, and not refused.
+    pub(super) takes_unfit_observations: bool,
     /// Whether to judge as release 1 did, which took any failure report for the attempt that it names.
     pub(super) is_release_1: bool,
     /// Whether `policy.changed` is accepted. Whoever can write one sets the rules.
@@ -27,14 +33,31 @@ impl Rulebook {
             policy.tiers.iter().map(|tier| tier.roles.iter().map(|role| number(role)).collect()).collect();
         let claimed = policy.claims.iter().flat_map(|claim| &claim.unless_approved_by).map(|role| number(role));
         let mut roles: Vec<_> = tier_roles.iter().flatten().copied().chain(claimed).collect();
+        roles.extend(policy.rules.iter().flat_map(|rules| rules.roles()).map(|role| number(&role)));
         roles.sort_by_key(|role| role.0);
         roles.dedup();
-        Self { policy, tier_roles, roles, off: Switches::default(), is_release_1: false, follows_policy_changes: false }
+        Self {
+            policy,
+            tier_roles,
+            roles,
+            off: Switches::default(),
+            own_names_off: Vec::new(),
+            own_off: SwitchedOff::default(),
+            takes_unfit_observations: false,
+            is_release_1: false,
+            follows_policy_changes: false,
+        }
     }
 
     /// The same switches under another policy.
     pub(super) fn under(&self, policy: Arc<Policy>, number: impl FnMut(&str) -> Role) -> Self {
-        let Self { off, is_release_1, follows_policy_changes, .. } = *self;
-        Self { off, is_release_1, follows_policy_changes, ..Self::new(policy, number) }
+        let Self { off, is_release_1, follows_policy_changes, takes_unfit_observations, .. } = *self;
+        Self { off, is_release_1, follows_policy_changes, takes_unfit_observations, ..Self::new(policy, number) }
+            .without_own_rules(&self.own_names_off)
+    }
+
+    pub(super) fn without_own_rules(self, names: &[String]) -> Self {
+        let clauses = self.policy.rules.iter().flat_map(|rules| names.iter().flat_map(|it| rules.clauses_meant_by(it)));
+        Self { own_off: SwitchedOff(clauses.collect()), own_names_off: names.to_vec(), ..self }
     }
 }

@@ -1,11 +1,14 @@
 //! Totals for a log, and signs that the log may not mean what its author thinks.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashSet;
 use serde::Serialize;
 
 use super::view::View;
 use crate::model::text::counted;
 use crate::ontology::sorts::{Family, Subject};
+use crate::own_rules::HeadKind;
 
 /// How many unmatched holds a warning names.
 const NAMED_HOLDS: usize = 5;
@@ -35,6 +38,9 @@ pub struct Summary {
     pub refunds_without_payment: u64,
     /// Disputes and fraud flags whose subject nothing else in the log names.
     pub unmatched_holds: u64,
+    /// For each `watch` rule, the payout requests on which it held.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub watched: BTreeMap<&'static str, u64>,
     /// The name of the policy in force.
     pub policy: String,
     /// Sentences on what may be wrong with the log.
@@ -71,6 +77,8 @@ impl Summary {
                 counted(unplaced, "refund"),
             ));
         }
+        let heads = view.policy().rules.iter().flat_map(|rules| rules.heads());
+        let watches = heads.filter(|head| head.kind == HeadKind::Watch);
         Self {
             observations: state.fingerprints.len() as u64,
             allowed: state.tally.allowed,
@@ -82,6 +90,7 @@ impl Summary {
             outside_refunds: outside.len() as u64,
             refunds_without_payment: unpaid as u64,
             unmatched_holds: unmatched.len() as u64,
+            watched: watches.map(|head| (head.name, 0)).chain(state.tally.watched.clone()).collect(),
             policy: view.policy().name.clone(),
             warnings,
         }

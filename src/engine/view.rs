@@ -11,6 +11,7 @@ use crate::ontology::sorts::{
     Attempt, Customer, HasSort, Label, NONE, Obs, Order, Person, Sort, Subject, Ticket, Value,
 };
 use crate::ontology::{Column, Relation, RelationId, Row, Switches, say};
+use crate::own_rules::{self, Tables};
 use crate::policy::Per;
 use crate::{Observation, Policy};
 
@@ -33,6 +34,21 @@ impl<'e> View<'e> {
 
     pub(crate) fn switches(self) -> &'e Switches {
         &self.rulebook.off
+    }
+
+    /// The names of the own rules that are switched off.
+    pub(crate) fn own_rules_off(self) -> &'e [String] {
+        &self.rulebook.own_names_off
+    }
+
+    /// What the policy's own rules read, if it has any. After a change of rules, the first call fills them.
+    pub(crate) fn own_tables(self) -> Option<&'e Tables> {
+        self.state.own_tables()
+    }
+
+    /// The values of the declared fields of `refund.requested`, in their order. It is empty if the version has none.
+    pub(crate) fn declared_terms(self, version: VersionId) -> &'e [Option<own_rules::Value>] {
+        self.state.own.declared_terms(version).map_or(&[], |terms| &terms.values)
     }
 
     /// The greatest `at` so far, which is "now" for a ticket's status.

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::cut::{Batch, Frame, Table};
 use crate::mapping::{MappedObservation, Mapping, MappingOutput, ProviderMode, RecordContext, RecordOutput, Remark};
 use crate::model::json::Cursor;
-use crate::model::{Clock, Draft, Speller, Time};
+use crate::model::{Clock, Draft, Speller, Time, Vocabulary};
 use crate::{Error, Observation, limits};
 
 /// What Windows-1252 has where Latin-1 has control characters.
@@ -23,6 +23,7 @@ pub(super) struct Parser {
     /// Whether JSON goes through the mapping too, and not only rows.
     pub(super) maps_json: bool,
     pub(super) zone: Option<TimeZone>,
+    pub(super) vocabulary: Arc<Vocabulary>,
     /// Whether `received_at` decides the order, and so must be sound.
     pub(super) needs_order: bool,
 }
@@ -115,6 +116,10 @@ impl Parser {
         Chunk { text, ..chunk }
     }
 
+    fn clock(&self) -> Clock<'_> {
+        Clock { zone: self.zone.as_ref(), unit: None }
+    }
+
     /// `FILE:LINE`, or `FILE:LINE.2` for the second record on a line.
     fn place(&self, record: &Record) -> String {
         let mut place = [&self.name, ":", itoa::Buffer::new().format(record.line)].concat();
@@ -132,10 +137,19 @@ impl BatchParser<'_> {
             return self.read_mapped(record);
         }
         let parser = self.parser;
-        if let Some((observation, received_at)) =
-            Observation::from_plain_line(&self.text[record.span.start..], record.text.len(), &mut self.speller, || {
-                parser.place(record)
-            })
+        let (text, length, place) = (&self.text[record.span.start..], record.text.len(), || parser.place(record));
+        let plain = if parser.vocabulary.is_built_in() {
+            Observation::from_plain_line(text, length, &mut self.speller, place)
+        } else {
+            Observation::from_plain_line_under(
+                text,
+                length,
+                &mut self.speller,
+                (&parser.vocabulary, parser.clock()),
+                place,
+            )
+        };
+        if let Some((observation, received_at)) = plain
             && let Ok(received_at) = received_at.map(Time::parse).transpose()
         {
             self.add(record, observation, received_at);
@@ -145,10 +159,13 @@ impl BatchParser<'_> {
     }
 
     fn read_native(&mut self, record: &Record) -> Result<(), Error> {
-        let (draft, clock) = (Draft::from_json(record.text)?, Clock { zone: self.parser.zone.as_ref(), unit: None });
-        let observation = draft.finish_by(clock, || Some(self.parser.place(record)))?;
+        let (mut draft, clock, vocabulary) =
+            (Draft::from_json(record.text)?, self.parser.clock(), &self.parser.vocabulary);
+        let observation = draft.finish_under(vocabulary, clock, || Some(self.parser.place(record)))?;
         let received_at = self.needed(draft.received_at.read_time("received_at", clock))?;
-        let misspellings = self.speller.check(&draft).into_iter();
+        draft.strays.retain(|key| !vocabulary.declares(observation.kind_name(), key));
+        let of_declared = draft.strays.iter().filter_map(|key| vocabulary.misspelling(&observation, key));
+        let misspellings = self.speller.check(&draft).into_iter().chain(of_declared);
         self.chunk.remarks.extend(misspellings.map(|misspelling| (record.line, Remark::Misspelt(misspelling))));
         self.add(record, observation, received_at);
         Ok(())

@@ -47,6 +47,7 @@ impl Log {
             header: Arc::clone(&source.header),
             maps_json: source.mapping.is_some(),
             zone: options.zone.clone(),
+            vocabulary: Arc::clone(&input.vocabulary),
             needs_order: options.sort || input.sources.len() > 1,
         };
         let is_small = size.is_some_and(|size| size < BATCH_BYTES as u64);

@@ -37,7 +37,7 @@ pub(crate) use text_file::read_text;
 
 use crate::failure::Failure;
 use crate::mapping::{Mapping, ProviderMode};
-use crate::model::Time;
+use crate::model::{Time, Vocabulary};
 use crate::{Error, Observation};
 
 /// The logs that a command reads, and how.
@@ -45,6 +45,8 @@ use crate::{Error, Observation};
 pub(crate) struct Input {
     pub(crate) sources: Vec<Source>,
     pub(crate) options: ReadOptions,
+    /// What the policy that will judge the logs declares.
+    pub(crate) vocabulary: Arc<Vocabulary>,
     /// A command may read its logs more than once, but tells of their faults once.
     was_read: Arc<AtomicBool>,
 }
@@ -99,7 +101,7 @@ impl Input {
     /// `-` is standard input.
     pub(crate) fn new(paths: &[PathBuf], options: ReadOptions) -> Self {
         let logs: Vec<_> = paths.iter().map(|path| (path.clone(), options.mapping.clone())).collect();
-        Self { sources: source::named(logs), options, was_read: Arc::default() }
+        Self { sources: source::named(logs), options, vocabulary: Arc::default(), was_read: Arc::default() }
     }
 
     /// From a command line, where `MAPPING=LOG` gives a log its own mapping.
@@ -109,7 +111,7 @@ impl Input {
         if sources.iter().filter(|source| source.path.is_none()).count() > 1 {
             return Err(Failure::new("standard input (-) can be read only once"));
         }
-        Ok(Self { sources, options, was_read: Arc::default() })
+        Ok(Self { sources, options, vocabulary: Arc::default(), was_read: Arc::default() })
     }
 
     /// The name and the text of each mapping in use, other than the native one.

@@ -1,7 +1,7 @@
 //! Reads a policy's file, and chooses the policy that applies when none is named.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use super::read_text;
 use crate::failure::Failure;
@@ -19,7 +19,12 @@ pub(crate) enum PolicyOrigin {
 }
 
 pub(crate) fn load_policy(path: &Path) -> Result<Policy, Failure> {
-    Policy::from_ron(&read_text(path, limits::POLICY_BYTES)?).map_err(|error| Failure::in_policy(path, error))
+    let read_rules = |name: &str| {
+        let file = path.parent().unwrap_or(path).join(name);
+        read_text(&file, limits::RULE_BYTES).map_err(|failure| io::Error::other(failure.to_string()))
+    };
+    Policy::from_ron_with_rules(&read_text(path, limits::POLICY_BYTES)?, read_rules)
+        .map_err(|error| Failure::in_policy(path, error))
 }
 
 /// The given policy, else the one at the usual places, else the built-in one.
@@ -38,7 +43,7 @@ pub(crate) fn choose_policy(
         }
         let policy = load_policy(&path)?;
         match &found {
-            Some((first, first_path)) if first.text != policy.text => {
+            Some((first, first_path)) if !first.is_same_as(&policy) => {
                 let (one, other) = (first_path.display(), path.display());
                 return Err(Failure::new(format_args!("{one} and {other} differ; choose one with --policy")));
             }

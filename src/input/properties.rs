@@ -70,6 +70,7 @@ fn read(bytes: &[u8], mapping: &str, at_a_time: usize) -> Vec<(u64, Result<Obser
         header: Arc::default(),
         maps_json,
         zone: None,
+        vocabulary: Arc::default(),
         needs_order: true,
     };
     let entries = Cutter::new(reader, mapping, true).flat_map(|batch| parser.parse(batch).entries);

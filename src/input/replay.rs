@@ -1,10 +1,12 @@
 //! Drives the engine over logs, under the policy that applies to them.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::policy_file::{POLICY_FILE, PolicyOrigin, choose_policy};
 use super::{Input, Item, ReadReport};
 use crate::failure::Failure;
+use crate::model::Vocabulary;
 use crate::ontology::Switches;
 use crate::{Engine, Outcome, Policy};
 
@@ -15,6 +17,8 @@ pub(crate) struct Replay {
     pub(crate) policy: Policy,
     pub(crate) origin: PolicyOrigin,
     pub(crate) off: Switches,
+    /// The names of the own rules that are switched off.
+    pub(crate) own_off: Vec<String>,
 }
 
 impl Replay {
@@ -22,18 +26,27 @@ impl Replay {
     pub(crate) fn new(input: Input, policy: Option<&Path>) -> Result<Self, Failure> {
         let logs = input.sources.iter().filter_map(|source| source.path.as_deref());
         let (policy, origin) = choose_policy(policy, logs.map(|log| log.with_file_name(POLICY_FILE)))?;
-        Ok(Self { input, policy, origin, off: Switches::default() })
+        let input = Input { vocabulary: Arc::clone(policy.vocabulary()), ..input };
+        Ok(Self { input, policy, origin, off: Switches::default(), own_off: Vec::new() })
     }
 
     /// Under the policies that the log records. Until the first of them, no currency is paid.
     pub(crate) fn following_the_log(input: Input) -> Self {
-        Self { input, policy: Policy::closed(), origin: PolicyOrigin::Log, off: Switches::default() }
+        let input = Input { vocabulary: Arc::new(Vocabulary::OPEN.clone()), ..input };
+        Self {
+            input,
+            policy: Policy::closed(),
+            origin: PolicyOrigin::Log,
+            off: Switches::default(),
+            own_off: Vec::new(),
+        }
     }
 
     /// An engine that has seen nothing yet.
     pub(crate) fn engine(&self) -> Engine {
         Engine::new(self.policy.clone())
             .with_switches(self.off)
+            .without_own_rules(&self.own_off)
             .following_policy_changes(self.origin == PolicyOrigin::Log)
     }
 

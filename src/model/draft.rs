@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::extras::Extras;
 use super::text::{self, quoted};
-use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Time, Word};
+use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Time, Vocabulary, Word};
 use crate::{Error, limits};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +14,8 @@ pub(crate) enum Scalar<'t> {
     Text(Cow<'t, str>),
     /// A JSON number, as written.
     Number(&'t str),
+    /// Only a declared field may hold one.
+    Bool(bool),
     /// Something that no field may hold. It is an error only if the kind reads the field.
     Unusable(&'static str),
 }
@@ -25,12 +28,18 @@ pub(crate) struct Draft<'t> {
     /// Read only to put logs in order.
     pub(crate) received_at: Scalar<'t>,
     fields: [Scalar<'t>; Field::ALL.len()],
+    pub(crate) actor: Scalar<'t>,
+    /// The keys of the payload that are no [`Field`].
+    pub(crate) others: Vec<(Cow<'t, str>, Scalar<'t>)>,
+    /// The JSON of the payload's `rules`, which a `policy.changed` has.
+    pub(super) rule_files: Option<&'t str>,
     /// Keys that nothing reads, in case one is a misspelt field.
     pub(crate) strays: Vec<Cow<'t, str>>,
 }
 
 impl<'t> Scalar<'t> {
-    pub(crate) const REPEATED: Self = Self::Unusable("is given twice, so its value is in doubt");
+    pub(super) const GIVEN_TWICE: &'static str = "is given twice, so its value is in doubt";
+    pub(crate) const REPEATED: Self = Self::Unusable(Self::GIVEN_TWICE);
 
     pub(crate) fn text(text: impl Into<Cow<'t, str>>) -> Self {
         Self::Text(text.into())
@@ -43,6 +52,7 @@ impl<'t> Scalar<'t> {
             Self::Absent => Ok(None),
             Self::Text(text) => Ok(Some(text::trimmed(text)).filter(|text| !text.is_empty())),
             Self::Number(digits) => Ok(Some(digits)),
+            Self::Bool(_) => Err(Error::field(field, "must be a string or a number, not true or false")),
             Self::Unusable(cause) => Err(Error::field(field, *cause)),
         }
     }
@@ -52,7 +62,7 @@ impl<'t> Scalar<'t> {
     }
 
     #[inline]
-    fn read_id(&self, field: &str) -> Result<Option<&str>, Error> {
+    pub(super) fn read_id(&self, field: &str) -> Result<Option<&str>, Error> {
         match (self.read(field)?, self) {
             (Some(digits), Self::Number(_)) if digits.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => {
                 Err(Error::field(field, format!("{} must be a string or an integer", quoted(digits))))
@@ -94,7 +104,18 @@ impl<'t> Draft<'t> {
         clock: Clock,
         fallback_id: impl FnOnce() -> Option<String>,
     ) -> Result<Observation, Error> {
-        let (kind, at) = (self.read_kind()?, self.at.read_time("at", clock)?);
+        self.finish_under(Vocabulary::BUILT_IN, clock, fallback_id)
+    }
+
+    /// As [`Draft::finish_by`], with what own rules may read. The engine checks that against their declarations.
+    pub(crate) fn finish_under(
+        &self,
+        vocabulary: &Vocabulary,
+        clock: Clock,
+        fallback_id: impl FnOnce() -> Option<String>,
+    ) -> Result<Observation, Error> {
+        let name = self.kind_name()?;
+        let (kind, at) = (vocabulary.kind(name)?, self.at.read_time("at", clock)?);
         let mut observation = match self.id.read_id("id")? {
             Some(id) => Observation::begun(kind, at, id),
             None => Observation::begun(kind, at, &fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
@@ -118,15 +139,36 @@ impl<'t> Draft<'t> {
         if let Some(money) = observation.money() {
             Money::new(money.amount, money.currency).map_err(|cause| Error::field("amount", cause))?;
         }
+        if kind == Kind::PolicyChanged {
+            let extras = |files: &str| Box::new(Extras { rule_files: Some(files.into()), ..Extras::default() });
+            observation.extras = self.rule_files.map(extras);
+        } else if !vocabulary.is_built_in() {
+            let is_unread = |field: Field| {
+                kind.slot(field).is_none() || (Field::SUBJECTS.contains(&field) && observation.text(field).is_none())
+            };
+            let stated = Field::ALL.iter().filter(|field| *self.field(**field) != Scalar::Absent && is_unread(**field));
+            let unread: Vec<_> = stated.map(|field| (field.name(), self.field(*field).clone())).collect();
+            let others = self.others.iter().map(|(key, value)| (&**key, value.clone()));
+            vocabulary.complete(&mut observation, name, &self.actor, others.chain(unread), clock);
+        }
         Ok(observation)
     }
 
+    /// Sets any key of the payload, whether or not a built-in kind has such a field.
+    pub(crate) fn set(&mut self, name: impl Into<Cow<'t, str>>, value: Scalar<'t>) {
+        let name = name.into();
+        match Field::from_name(&name) {
+            Some(field) => *self.field_mut(field) = value,
+            None => self.others.push((name, value)),
+        }
+    }
+
     pub(crate) fn read_kind(&self) -> Result<Kind, Error> {
-        let name = self.kind.read("kind")?.ok_or_else(|| self.no_kind())?;
-        Kind::from_name(name).ok_or_else(|| {
-            let nearest = text::nearest(name, Kind::ALL.iter().map(|kind| kind.name())).unwrap_or_default();
-            Error::field("kind", format!("{} is unknown; the nearest known kind is {nearest:?}", quoted(name)))
-        })
+        Vocabulary::BUILT_IN.kind(self.kind_name()?)
+    }
+
+    fn kind_name(&self) -> Result<&str, Error> {
+        self.kind.read("kind")?.ok_or_else(|| self.no_kind())
     }
 
     fn no_kind(&self) -> Error {

@@ -1,16 +1,16 @@
 //! The kinds of observation, and the fields that the rules read from each.
 
 macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? }) => {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? } $(or $other:ident = $other_text:literal)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) enum $name { $($variant),* }
+        pub(crate) enum $name { $($variant,)* $($other)? }
 
         impl $name {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
             pub(crate) const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text),* }
+                match self { $(Self::$variant => $text,)* $(Self::$other => $other_text)? }
             }
 
             #[inline]
@@ -31,7 +31,7 @@ macro_rules! named {
 }
 
 named! {
-    /// What an observation reports.
+    /// What an observation reports. `Declared` stands for every kind that own rules add, and is not in `ALL`.
     Kind {
         OrderPaid = "order.paid",
         TicketOpened = "ticket.opened",
@@ -63,7 +63,7 @@ named! {
         ApprovalReduced = "approval.reduced",
         PayoutsFrozen = "payouts.frozen",
         PayoutsResumed = "payouts.resumed",
-    }
+    } or Declared = "declared"
 }
 
 named! {
@@ -141,6 +141,7 @@ impl Kind {
             Self::PayoutReconciled => (&[Ticket, Attempt, Outcome, Amount], 3),
             Self::RefundObserved => (&[Receipt, Order, Amount, Currency, Status, Ticket, Attempt], 5),
             Self::PolicyChanged => (&[Policy], 1),
+            Self::Declared => (&[], 0),
         }
     }
 
@@ -156,10 +157,10 @@ impl Kind {
     /// The field's place in [`Kind::fields`].
     #[inline]
     pub(crate) fn slot(self, field: Field) -> Option<usize> {
-        const SLOTS: [[u8; Field::ALL.len()]; Kind::ALL.len()] = {
-            let mut slots = [[u8::MAX; Field::ALL.len()]; Kind::ALL.len()];
+        const SLOTS: [[u8; Field::ALL.len()]; Kind::ALL.len() + 1] = {
+            let mut slots = [[u8::MAX; Field::ALL.len()]; Kind::ALL.len() + 1];
             let mut kind = 0;
-            while kind < slots.len() {
+            while kind < Kind::ALL.len() {
                 let (fields, mut slot) = (Kind::ALL[kind].fields(), 0);
                 while slot < fields.len() {
                     slots[kind][fields[slot] as usize] = slot as u8;

@@ -2,6 +2,7 @@
 
 mod currencies;
 mod draft;
+mod extras;
 pub(crate) mod json;
 mod keys;
 mod kind;
@@ -9,14 +10,17 @@ mod members;
 mod money;
 mod native;
 mod observation;
+mod packed;
 mod plain;
 mod spelling;
 pub(crate) mod text;
 mod time;
 mod timestamp;
+mod vocabulary;
 mod window_sums;
 
 pub(crate) use draft::{Draft, Scalar};
+pub(crate) use extras::{ExtraField, Form};
 pub(crate) use kind::{Field, Kind, Word};
 pub(crate) use members::Members;
 pub(crate) use money::{Amount, Currency, Money};
@@ -25,4 +29,5 @@ pub(crate) use spelling::{Misspelling, Speller};
 pub(crate) use text::Text;
 pub(crate) use time::{Span, Time};
 pub(crate) use timestamp::{Clock, TimeUnit};
+pub(crate) use vocabulary::{DeclaredField, DeclaredKind, Vocabulary};
 pub(crate) use window_sums::{Entries, WindowSums};

@@ -8,11 +8,12 @@ use serde_json::value::RawValue;
 
 use super::keys::ENVELOPE;
 use super::members::Key;
-use super::{Draft, Field, Observation, Scalar, json};
+use super::{Clock, Draft, Field, Observation, Scalar, Vocabulary, json};
 use crate::{Error, limits};
 
 impl Observation {
     /// Reads one observation in the native format. It must have an `id`.
+    /// For a kind that own rules declare, use [`Policy::read_observation`](crate::Policy::read_observation).
     ///
     /// ```
     /// let line = r#"{"id":"o1","at":"2026-03-02T10:00:00Z","kind":"ticket.opened","payload":{"ticket":"T-1"}}"#;
@@ -23,7 +24,12 @@ impl Observation {
     /// # Errors
     /// If the text is not JSON, the kind is unknown, or a field is missing or bad.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        Draft::from_json(text)?.finish(|| None)
+        // The engine's policy may declare any other field, and a rule must not miss it.
+        Self::from_json_under(text, Vocabulary::ANY_FIELD)
+    }
+
+    pub(crate) fn from_json_under(text: &str, vocabulary: &Vocabulary) -> Result<Self, Error> {
+        Draft::from_json(text)?.finish_under(vocabulary, Clock::default(), || None)
     }
 }
 
@@ -37,9 +43,8 @@ impl<'t> Draft<'t> {
         Ok(draft)
     }
 
-    fn pass_over<M: MapAccess<'t>>(&mut self, key: Cow<'t, str>, map: &mut M) -> Result<(), M::Error> {
+    fn note_stray(&mut self, key: Cow<'t, str>) {
         self.strays.extend((self.strays.len() < limits::STRAY_KEYS).then_some(key));
-        map.next_value::<IgnoredAny>().map(drop)
     }
 }
 
@@ -58,7 +63,7 @@ impl<'t> Scalar<'t> {
                 json::unescaped(&value[1..value.len() - 1]).map_or(Self::Unusable("has a bad escape"), Self::Text)
             }
             Some(b'n') | None => Self::Absent,
-            Some(b't' | b'f') => Self::Unusable("must be a string or a number, not true or false"),
+            Some(first @ (b't' | b'f')) => Self::Bool(*first == b't'),
             Some(b'[' | b'{') => Self::Unusable("must be a string or a number, not a list or an object"),
             Some(_) => Self::Number(value),
         }
@@ -94,7 +99,13 @@ impl<'t> Visitor<'t> for Envelope<'_, 't> {
                     has_payload = true;
                     map.next_value_seed(Payload(self.0))?;
                 }
-                _ => self.0.pass_over(key, &mut map)?,
+                _ if key.trim().eq_ignore_ascii_case("actor") => {
+                    fill(&mut self.0.actor, map.next_value()?, &mut seen, 4);
+                }
+                _ => {
+                    self.0.note_stray(key);
+                    map.next_value::<IgnoredAny>()?;
+                }
             }
         }
         Ok(())
@@ -121,7 +132,14 @@ impl<'t> Visitor<'t> for Payload<'_, 't> {
         while let Some(Key(key)) = map.next_key()? {
             match Field::from_name(&key) {
                 Some(field) => fill(self.0.field_mut(field), map.next_value()?, &mut seen, field as u32),
-                None => self.0.pass_over(key, &mut map)?,
+                None => {
+                    let value: &RawValue = map.next_value()?;
+                    if key == "rules" {
+                        self.0.rule_files = Some(value.get());
+                    }
+                    self.0.others.push((key.clone(), Scalar::from_json(value)));
+                    self.0.note_stray(key);
+                }
             }
         }
         Ok(())

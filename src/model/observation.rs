@@ -4,13 +4,15 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::value::RawValue;
 
-use super::{Amount, Currency, Field, Kind, Money, Text, Time, Word};
+use super::extras::Extras;
+use super::{Amount, Currency, ExtraField, Field, Form, Kind, Money, Text, Time, Word};
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
 ///
 /// It holds the fields that the rules read, checked and normalised, and serializes to them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Observation {
     pub(super) kind: Kind,
     pub(super) at: Option<Time>,
@@ -21,6 +23,7 @@ pub struct Observation {
     pub(super) texts: Text,
     /// Where the id and each field end in `texts`. An empty text is an absent field.
     pub(super) ends: [u32; Kind::MOST_FIELDS + 1],
+    pub(super) extras: Option<Box<Extras>>,
 }
 
 impl Observation {
@@ -37,7 +40,7 @@ impl Observation {
             Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
         texts.push_str(id);
         let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
-        Self { kind, at, amount: None, currency: None, word: None, texts, ends }
+        Self { kind, at, amount: None, currency: None, word: None, texts, ends, extras: None }
     }
 
     #[inline]
@@ -50,6 +53,42 @@ impl Observation {
 
     pub(crate) fn kind(&self) -> Kind {
         self.kind
+    }
+
+    /// The name of its kind, built in or declared.
+    #[inline]
+    pub(crate) fn kind_name(&self) -> &str {
+        match &self.extras {
+            Some(extras) if self.kind == Kind::Declared => &extras.kind,
+            _ => self.kind.name(),
+        }
+    }
+
+    /// Who sent it, if the reader kept that.
+    pub(crate) fn actor(&self) -> Option<&str> {
+        self.extras.as_ref().map(|extras| extras.actor.as_str()).filter(|actor| !actor.is_empty())
+    }
+
+    /// A key of the payload that is no built-in field of its kind, or a hold's second or third subject.
+    #[inline]
+    pub(crate) fn extra(&self, name: &str) -> Option<&ExtraField> {
+        let fields = &self.extras.as_ref()?.fields;
+        fields.get(fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()?)
+    }
+
+    /// Those that own rules read, by name.
+    pub(crate) fn shown_extras(&self) -> impl Iterator<Item = &ExtraField> {
+        self.extras.iter().flat_map(|extras| &extras.fields).filter(|field| field.is_shown && field.is_usable())
+    }
+
+    /// The JSON of a `policy.changed`'s `rules`.
+    pub(crate) fn rule_files(&self) -> Option<&str> {
+        self.extras.as_ref()?.rule_files.as_deref()
+    }
+
+    /// Takes what own rules read from the observation that this one is a changed copy of.
+    pub(crate) fn with_extras_of(self, original: &Self) -> Self {
+        Self { extras: original.extras.clone(), ..self }
     }
 
     pub(crate) fn at(&self) -> Option<Time> {
@@ -99,24 +138,59 @@ impl Observation {
         }
     }
 
-    /// A digest of all but the id and the time, which tells a redelivery from a clash of ids.
     /// Its key is random and never leaves the process, so nobody can prepare a collision.
-    pub(crate) fn fingerprint(&self) -> u64 {
+    #[inline]
+    pub(crate) fn keyed_hasher() -> impl Hasher {
         static KEY: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
-        let mut hasher = KEY.build_hasher();
+        KEY.build_hasher()
+    }
+
+    /// A digest of all but the time and the declared fields, which tells a redelivery from a clash of ids.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let mut hasher = Self::keyed_hasher();
         (self.kind, self.amount, self.currency, self.word, self.ends).hash(&mut hasher);
         hasher.write(self.texts.as_bytes());
+        if let Some(extras) = self.extras.as_ref().filter(|it| !it.kind.is_empty() || it.rule_files.is_some()) {
+            (&extras.kind, &extras.rule_files).hash(&mut hasher);
+        }
         hasher.finish()
     }
 }
+
+/// Fields that are kept only in case a policy declares them play no part.
+impl PartialEq for Observation {
+    fn eq(&self, other: &Self) -> bool {
+        let scalars = |it: &Self| (it.kind, it.at, it.amount, it.currency, it.word, it.ends);
+        scalars(self) == scalars(other)
+            && (&self.texts, self.kind_name(), self.rule_files())
+                == (&other.texts, other.kind_name(), other.rule_files())
+            && self.shown_extras().eq(other.shown_extras())
+    }
+}
+
+impl Eq for Observation {}
 
 impl Serialize for Observation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         struct Payload<'o>(&'o Observation);
         impl Serialize for Payload<'_> {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let fields = self.0.kind.fields().iter();
-                serializer.collect_map(fields.filter_map(|field| Some((field.name(), self.0.value(*field)?))))
+                let raw = |json: &str| RawValue::from_string(json.to_owned()).map_err(serde::ser::Error::custom);
+                let mut map = serializer.serialize_map(None)?;
+                for field in self.0.kind.fields() {
+                    self.0.value(*field).iter().try_for_each(|value| map.serialize_entry(field.name(), value))?;
+                }
+                for ExtraField { name, text, form, .. } in self.0.shown_extras() {
+                    // A number may have more digits than a float holds, and every type that takes one takes its text.
+                    match form {
+                        Form::Bool => map.serialize_entry(name, &(text == "true"))?,
+                        _ => map.serialize_entry(name, text)?,
+                    }
+                }
+                if let Some(files) = self.0.rule_files() {
+                    map.serialize_entry("rules", &raw(files)?)?;
+                }
+                map.end()
             }
         }
         let mut map = serializer.serialize_map(None)?;
@@ -124,7 +198,10 @@ impl Serialize for Observation {
         if let Some(at) = self.at {
             map.serialize_entry("at", &at.to_string())?;
         }
-        map.serialize_entry("kind", self.kind.name())?;
+        map.serialize_entry("kind", self.kind_name())?;
+        if let Some(actor) = self.actor().filter(|_| self.extras.as_ref().is_some_and(|extras| extras.shows_actor)) {
+            map.serialize_entry("actor", actor)?;
+        }
         map.serialize_entry("payload", &Payload(self))?;
         map.end()
     }

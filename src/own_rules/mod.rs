@@ -5,6 +5,7 @@
 
 mod cell;
 mod check;
+mod declared;
 mod diagnostic;
 mod number;
 mod plan;
@@ -22,6 +23,7 @@ mod value;
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub(crate) use declared::{ObservationRow, RequestValues};
 pub(crate) use diagnostic::{Diagnostic, RuleErrors};
 pub(crate) use number::Number;
 pub(crate) use program::{Column, Head, HeadKind, Origin, Relation, Slot};
@@ -31,17 +33,24 @@ pub(crate) use run::{Approval, Failure, Finding, Judgement, Payout, Row, RowSour
 pub(crate) use source::{Location, RuleFile};
 pub(crate) use value::{Input, Type, Value};
 
-use crate::model::Kind;
+use crate::model::text::folded;
+use crate::model::{Field, Kind};
 
 /// The reason that a payout has if an enforced rule could not be run.
 pub(crate) const RULE_FAILED: &str = "rule_failed";
+/// The invariant of every `block` and `watch` rule, and of [`RULE_FAILED`].
+pub(crate) const OWN_RULES: &str = "own_rules";
+/// The invariant of every `require` rule.
+pub(crate) const REQUIRES_APPROVAL: &str = "requires_approval";
 
 /// A policy's rule files, checked and planned. It never changes.
 pub(crate) struct OwnRules {
     program: program::Program,
     plan: plan::Plan,
-    /// The relation of each built-in kind, if rules read it.
+    /// The relation of each built-in kind.
     built_in_kinds: Vec<Option<usize>>,
+    /// The relation of each new kind, by its name.
+    new_kinds: foldhash::HashMap<String, usize>,
 }
 
 /// A clause as it was written.
@@ -66,8 +75,9 @@ impl OwnRules {
         let program = check::check(source::Sources::new(files), built_in_reasons)?;
         let plan = plan::plan(&program).map_err(|problem| RuleErrors::new(vec![problem], &program.sources))?;
         let relation = |kind: &Kind| program.relations.iter().position(|known| known.origin == Origin::BuiltIn(*kind));
-        let read = |kind| relation(kind).filter(|relation| plan.table_of[*relation].is_some());
-        Ok(Self { built_in_kinds: Kind::ALL.iter().map(read).collect(), program, plan })
+        let new = program.relations.iter().enumerate().filter(|(_, known)| known.origin == Origin::Declared);
+        let new_kinds = new.map(|(number, known)| (known.name.clone(), number)).collect();
+        Ok(Self { built_in_kinds: Kind::ALL.iter().map(relation).collect(), new_kinds, program, plan })
     }
 
     pub(crate) fn files(&self) -> &[RuleFile] {
@@ -99,6 +109,36 @@ impl OwnRules {
         (0..self.clause_count()).filter(move |number| self.program.clauses[*number].name().text == name)
     }
 
+    /// The clauses that `--without` means by a name: a head, a helper, an invariant or a clause's `FILE:LINE:COLUMN`.
+    pub(crate) fn clauses_meant_by(&self, name: &str) -> Vec<usize> {
+        let heads = self.heads().iter().filter(|head| head.kind.invariant() == name);
+        let is_there =
+            |clause: &usize| self.program.sources.locate(self.program.clauses[*clause].place).to_string() == name;
+        let placed = (0..self.clause_count()).filter(|_| name.contains(':')).filter(is_there);
+        heads.flat_map(|head| head.clauses.iter().copied()).chain(self.clauses_named(name)).chain(placed).collect()
+    }
+
+    /// The head of a clause. A helper's has none.
+    pub(crate) fn head_of(&self, clause: usize) -> Option<&Head> {
+        self.heads().iter().find(|head| head.clauses.contains(&clause))
+    }
+
+    /// Every role that a `require` or an `approval` atom names, with its letter case folded.
+    pub(crate) fn roles(&self) -> BTreeSet<String> {
+        let mut roles = BTreeSet::new();
+        for head in self.heads() {
+            if let HeadKind::Require { roles: required, .. } = &head.kind {
+                roles.extend(required.iter().cloned());
+            }
+        }
+        for used in self.fields_read() {
+            if self.relations()[used.relation].columns[used.column].slot == Slot::Field(Field::Role) {
+                roles.extend(used.constants.iter().map(|role| folded(&role.to_string())));
+            }
+        }
+        roles
+    }
+
     /// Everything that an atom can name. A relation's number is its place here.
     pub(crate) fn relations(&self) -> &[Relation] {
         &self.program.relations
@@ -109,10 +149,10 @@ impl OwnRules {
         self.relations().iter().enumerate().filter(|(_, relation)| relation.declared_at.is_some())
     }
 
-    /// The relation of a built-in kind, if rules read it.
+    /// The relation of a built-in kind.
     #[inline]
     pub(crate) fn relation_of(&self, kind: Kind) -> Option<usize> {
-        self.built_in_kinds[kind as usize]
+        *self.built_in_kinds.get(kind as usize)?
     }
 
     pub(crate) fn reads(&self, relation: usize) -> bool {

@@ -46,7 +46,7 @@ pub(crate) enum Origin {
     Helper,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Column {
     pub(crate) name: String,
     pub(crate) of_type: Type,
@@ -99,7 +99,16 @@ impl Relation {
 
     /// The fields of its `event` declaration, in the order of [`Slot::Declared`].
     pub(crate) fn declared_fields(&self) -> impl Iterator<Item = &Column> {
-        self.columns.iter().filter(|column| matches!(column.slot, Slot::Declared(_)))
+        self.declared().iter()
+    }
+
+    /// Declared fields come after all others.
+    #[inline]
+    pub(super) fn declared(&self) -> &[Column] {
+        match self.columns.last().map(|last| last.slot) {
+            Some(Slot::Declared(last)) => &self.columns[self.columns.len() - 1 - last..],
+            _ => &[],
+        }
     }
 
     pub(super) fn column(&self, name: &str) -> Option<usize> {
@@ -118,6 +127,20 @@ impl Column {
 }
 
 impl HeadKind {
+    pub(crate) fn invariant(&self) -> &'static str {
+        if matches!(self, Self::Require { .. }) { super::REQUIRES_APPROVAL } else { super::OWN_RULES }
+    }
+
+    /// The word that starts its clauses.
+    pub(crate) fn keyword(&self) -> &'static str {
+        match self {
+            Self::Block => "block",
+            Self::Require { .. } => "require",
+            Self::Watch => "watch",
+            Self::Never => "never",
+        }
+    }
+
     /// Whether it can stop a payout.
     pub(crate) fn is_enforced(&self) -> bool {
         matches!(self, Self::Block | Self::Require { .. })

@@ -33,6 +33,8 @@ struct PolicyFile {
     budgets: Vec<BudgetFile>,
     #[serde(default)]
     claims: Vec<ClaimFile>,
+    #[serde(default)]
+    rules: Vec<Name>,
 }
 
 #[derive(serde::Deserialize)]
@@ -73,7 +75,8 @@ enum LimitFile {
 
 struct Name(String);
 
-pub(super) fn read(text: &str) -> Result<Policy, Error> {
+/// The policy without its own rules, and the names of their files.
+pub(super) fn read(text: &str) -> Result<(Policy, Vec<String>), Error> {
     let fault = |cause: String| Error::Policy { line: None, cause };
     if text.len() > limits::POLICY_BYTES {
         return Err(fault(format!("the policy is longer than the limit of {} bytes", limits::POLICY_BYTES)));
@@ -109,9 +112,11 @@ pub(super) fn read(text: &str) -> Result<Policy, Error> {
         fraud_blocks: file.fraud_blocks.unwrap_or(true),
         budgets: file.budgets.into_iter().map(budget).collect(),
         claims: file.claims.into_iter().map(claim).collect(),
+        rules: None,
+        vocabulary: Default::default(),
     };
     check_as_a_whole(&policy).map_err(fault)?;
-    Ok(policy)
+    Ok((policy, file.rules.into_iter().map(|name| name.0).collect()))
 }
 
 fn check_as_a_whole(policy: &Policy) -> Result<(), String> {

@@ -2,10 +2,15 @@
 
 mod advice;
 mod file;
+mod rules;
 mod wording;
 
+use std::io;
+use std::sync::Arc;
+
 use crate::Error;
-use crate::model::{Amount, Currency, Money, Span};
+use crate::model::{Amount, Currency, Money, Span, Vocabulary};
+use crate::own_rules::OwnRules;
 
 /// What a merchant requires of a payout: approvals, expiry, order checks and budgets.
 #[derive(Clone, Debug)]
@@ -25,6 +30,9 @@ pub struct Policy {
     pub(crate) fraud_blocks: bool,
     pub(crate) budgets: Vec<Budget>,
     pub(crate) claims: Vec<Claim>,
+    pub(crate) rules: Option<Arc<OwnRules>>,
+    /// What its rules declare.
+    vocabulary: Arc<Vocabulary>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,9 +100,10 @@ impl Policy {
     /// Reads and checks a policy written in RON.
     ///
     /// # Errors
-    /// [`Error::Policy`], with the line where the fault has one.
+    /// [`Error::Policy`], with the line where the fault has one. A policy that names rule files is refused:
+    /// read it with [`Policy::from_ron_with_rules`].
     pub fn from_ron(text: &str) -> Result<Self, Error> {
-        file::read(text)
+        Self::from_ron_with_rules(text, |_| Err(io::Error::other("only the policy's own text was given")))
     }
 
     /// The name that reports give it.
@@ -109,7 +118,10 @@ impl Policy {
 
     /// Whether a verdict can depend on time, so that every observation needs an `at`.
     pub(crate) fn needs_time(&self) -> bool {
-        self.approval_ttl.is_some() || self.refund_window.is_some() || !self.budgets.is_empty()
+        self.approval_ttl.is_some()
+            || self.refund_window.is_some()
+            || !self.budgets.is_empty()
+            || self.rules.as_ref().is_some_and(|rules| rules.reads_time())
     }
 }
 

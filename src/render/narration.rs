@@ -20,6 +20,12 @@ fn money_of(observation: &Observation, record: &str) -> Option<String> {
 
 /// What an observation says, in a few words. `record` is the text that it was read from, or empty.
 pub(crate) fn narrate(observation: &Observation, record: &str) -> String {
+    let declared: Vec<_> = observation.shown_extras().map(|field| format!("{} {}", field.name, field.text)).collect();
+    let sentence = narrate_built_in(observation, record);
+    if declared.is_empty() { sentence } else { format!("{sentence}, with {}", declared.join(", ")) }
+}
+
+fn narrate_built_in(observation: &Observation, record: &str) -> String {
     let the = |field| observation.value(field).unwrap_or_default();
     let any = |before: &str, field| observation.value(field).map_or(String::new(), |text| format!("{before}{text}"));
     let (ticket, order) = (the(Field::Ticket), the(Field::Order));
@@ -76,10 +82,11 @@ pub(crate) fn narrate(observation: &Observation, record: &str) -> String {
             let (receipt, status) = (the(Field::Receipt), the(Field::Status));
             format!("the provider reported refund {receipt}, {money} of order {order}, as {status}")
         }
-        Kind::PolicyChanged => match Policy::from_ron(&the(Field::Policy)) {
+        Kind::PolicyChanged => match Policy::from_change(observation) {
             Ok(policy) => format!("the policy became {:?}", policy.name()),
             Err(_) => "the policy changed".to_owned(),
         },
+        Kind::Declared => format!("{} was observed", observation.kind_name()),
     }
 }
 

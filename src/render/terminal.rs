@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
 
+use crate::failure::Failure;
 pub(crate) use crate::model::text::Safe;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -44,4 +45,10 @@ pub(crate) fn warn(warning: impl Display) {
 
 pub(crate) fn complain(error: impl Display) {
     remark(format_args!("{BAD}error{BAD:#}: {}", Safe(error)));
+}
+
+/// As [`complain`], but a failure that spans lines keeps them.
+pub(crate) fn complain_in_full(failure: &Failure) {
+    let lines: Vec<_> = failure.lines().iter().map(|line| Safe(line).to_string()).collect();
+    remark(format_args!("{BAD}error{BAD:#}: {}", lines.join("\n")));
 }

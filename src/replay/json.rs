@@ -29,7 +29,8 @@ struct SummaryLine<'r> {
 pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
     let Record::Decision(decision) = record else { return write_line(out, record) };
     let ids = [decision.observation(), decision.ticket(), decision.attempt()];
-    let (Verdict::Allow, Some(money), true) = (decision.verdict(), decision.money, ids.into_iter().all(is_plain))
+    let (Verdict::Allow, Some(money), true) =
+        (decision.verdict(), decision.money, ids.into_iter().all(is_plain) && decision.watched().is_empty())
     else {
         return write_line(out, record);
     };

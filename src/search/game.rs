@@ -40,7 +40,10 @@ pub(super) enum Played {
 
 impl Game {
     pub(super) fn new(goal: Goal, policies: &[&Policy], off: Switches) -> Self {
-        let engines = policies.iter().map(|policy| Engine::new((*policy).clone()).with_switches(off)).collect();
+        let engines = policies
+            .iter()
+            .map(|policy| Engine::new((*policy).clone()).with_switches(off).taking_unfit_observations())
+            .collect();
         Self { goal, menu: Arc::new(Menu::new(policies)), engines, world: World::default(), observations: 0 }
     }
 

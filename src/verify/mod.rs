@@ -86,11 +86,11 @@ impl Verification {
             if let Some(replay) = replay {
                 all.policies.insert(replay.origin.to_string());
                 if let Some(search) = plan.search
-                    && !searched.contains(&replay.policy.text)
+                    && !searched.iter().any(|policy| replay.policy.is_same_as(policy))
                 {
                     let search = search(&replay.policy).map_err(|error| Failure::at(&replay.origin, error))?;
                     all.searches.push((replay.origin.to_string(), search));
-                    searched.push(replay.policy.text.clone());
+                    searched.push(replay.policy.clone());
                 }
                 // A fixture that fails already proves nothing of any rule.
                 if let (Some(coverage), false) = (&mut all.coverage, matches!(finding, Finding::Differs(_))) {

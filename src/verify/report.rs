@@ -17,7 +17,7 @@ fn case(fixture: &Fixture, finding: &Finding) -> Case {
         Finding::Passed | Finding::Blessed => CaseResult::Passed,
         Finding::Differs(differences) => CaseResult::Failed(differences.iter().flat_map(Difference::lines).collect()),
         Finding::Unpaired(cause) => CaseResult::Failed(vec![cause.clone()]),
-        Finding::Unreadable(failure) => CaseResult::Error(vec![failure.to_string()]),
+        Finding::Unreadable(failure) => CaseResult::Error(failure.lines()),
     };
     let file = if matches!(finding, Finding::Blessed) { &fixture.expected } else { &fixture.log };
     Case { name: file.display().to_string(), result }

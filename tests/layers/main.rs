@@ -30,7 +30,7 @@ const LAYERS: &[Layer] = &[
     // The ground.
     Layer::Ordered(&["limits", "error", "failure", "model"]),
     // The core.
-    Layer::Ordered(&["ontology", "policy", "engine"]),
+    Layer::Ordered(&["ontology", "own_rules", "policy", "engine"]),
     // Shared by jobs.
     Layer::Ordered(&["render", "mapping", "input", "provenance", "runs"]),
     // Jobs.

@@ -5,13 +5,15 @@
 
 mod attempts;
 mod orders;
+mod own;
 mod policy;
 mod question;
 mod slice;
 mod ticket;
 
+pub(super) use own::reason_of;
 pub(super) use slice::Slice;
-pub(crate) use slice::{Basis, Clause, Derivation};
+pub(crate) use slice::{Basis, Clause, Derivation, OwnRun};
 
 use super::state::{AttemptFile, OrderFile, Reported, Stated, TicketFile, Version};
 use super::view::View;

@@ -1,10 +1,12 @@
 //! The base facts of one run and, when a proof is wanted, where each came from.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use crate::limits;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
 use crate::ontology::{Fact, Facts, Firing, Row};
+use crate::own_rules::{HeadProof, Judgement, RowSource};
 
 pub(crate) struct Slice {
     pub(crate) facts: Box<Facts>,
@@ -63,6 +65,17 @@ pub(crate) struct Derivation {
     pub(crate) facts: Vec<(Row, Basis)>,
     pub(crate) firings: Vec<Firing>,
     pub(crate) outputs: Vec<Row>,
+    /// On a run of the payout program, if own rules judged the payout too.
+    pub(crate) own: Option<Box<OwnRun>>,
+}
+
+/// What own rules made of one payout, in full.
+pub(crate) struct OwnRun {
+    pub(crate) judgement: Judgement,
+    /// One for each head that was run, whether or not it held.
+    pub(crate) proofs: Vec<HeadProof>,
+    /// Every observation and attempt that the rules read.
+    pub(crate) evidence: BTreeSet<RowSource>,
 }
 
 impl Slice {

@@ -40,7 +40,7 @@ impl State {
     /// `None` for a redelivery.
     pub(crate) fn admit(&mut self, observation: &Observation, rulebook: &Rulebook) -> Result<Option<Admitted>, Error> {
         if let Some(first) = self.names.observations.find(observation.id()) {
-            return match self.fingerprints[first] == observation.fingerprint() {
+            return match self.repeats(first, observation) {
                 true => Ok(None),
                 false => Err(Error::Conflict { id: observation.id().to_owned() }),
             };
@@ -48,8 +48,14 @@ impl State {
         if self.fingerprints.len() >= limits::OBSERVATIONS {
             return Err(Error::Limit { cause: format!("a log holds at most {} observations", limits::OBSERVATIONS) });
         }
+        if !rulebook.takes_unfit_observations {
+            rulebook.policy.check_declarations(observation)?;
+        }
         if observation.at().is_none() && rulebook.policy.needs_time() {
-            let cause = "is missing, but the policy has an approval_ttl, a refund_window or a budget, which need it";
+            let cause = match &rulebook.policy.rules {
+                Some(rules) if rules.reads_time() => "is missing, but the policy's own rules read times",
+                _ => "is missing, but the policy has an approval_ttl, a refund_window or a budget, which need it",
+            };
             return Err(Error::field("at", cause));
         }
         let (ticket, effect) = match observation.kind() {
@@ -60,6 +66,7 @@ impl State {
             Kind::PayoutsFrozen => (None, Effect::Frozen(self.person(observation, Field::Requester).ok())),
             Kind::PayoutsResumed => (None, Effect::Resumed(self.person(observation, Field::Requester).ok())),
             Kind::PolicyChanged => (None, Effect::PolicyChanged(new_policy(observation, rulebook)?)),
+            Kind::Declared => (None, Effect::Declared),
             Kind::RefundObserved => self.place_refund(observation, rulebook)?,
             kind if kind.is_hold() => (None, self.hold(observation)?),
             _ => {
@@ -67,7 +74,11 @@ impl State {
                 (Some(ticket), self.on_ticket(ticket, observation)?)
             }
         };
-        Ok(Some(Admitted { at: observation.at().unwrap_or(self.last_at), ticket, effect }))
+        let declared = match (&rulebook.policy.rules, &effect) {
+            (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) => rules.request_values(observation),
+            _ => Vec::new(),
+        };
+        Ok(Some(Admitted { at: observation.at().unwrap_or(self.last_at), ticket, effect, declared }))
     }
 
     pub(crate) fn admit_role(&mut self, role: &str) -> Role {
@@ -281,6 +292,5 @@ fn new_policy(observation: &Observation, rulebook: &Rulebook) -> Result<Arc<Poli
         let cause = "policy.changed is written only by the gate; to replay a gate's log, add --policy-from-log";
         return Err(Error::field("kind", cause));
     }
-    let policy = Policy::from_ron(text(observation, Field::Policy)?);
-    policy.map(Arc::new).map_err(|error| Error::field("policy", error.to_string()))
+    Policy::from_change(observation).map(Arc::new)
 }

@@ -11,12 +11,15 @@ use crate::model::{Amount, Money, Time};
 use crate::ontology::sorts::{
     Attempt, Customer, End, HoldStatus, Label, Method, Obs, Order, Person, Receipt, Step, Ticket,
 };
+use crate::own_rules::RequestValues;
 
 pub(crate) struct Admitted {
     pub(crate) at: Time,
     /// The ticket that it is about. A hold is about no ticket, even if that is its subject.
     pub(crate) ticket: Option<Ticket>,
     pub(crate) effect: Effect,
+    /// For a refund request or a payout, what it states for the declared fields of a request.
+    pub(crate) declared: RequestValues,
 }
 
 pub(crate) enum Effect {
@@ -80,6 +83,8 @@ pub(crate) enum Effect {
         receipt: Receipt,
     },
     PolicyChanged(Arc<Policy>),
+    /// An observation of a declared kind, which only own rules read.
+    Declared,
 }
 
 /// What an observation was filed under.

@@ -8,10 +8,11 @@ use super::captures::Capture;
 use super::order_details::RunningTotal;
 use super::orders::{OrderRoot, Payment};
 use super::stated::Reported;
-use super::tickets::{Proposal, Terms};
+use super::tickets::{Proposal, Review, Terms};
 use crate::Observation;
-use crate::model::Time;
+use crate::model::{Amount, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Order, Step, Ticket};
+use crate::own_rules::RequestValues;
 
 impl State {
     pub(crate) fn apply_redelivery(&mut self) {
@@ -23,7 +24,8 @@ impl State {
         let (this, at) = (Obs(self.fingerprints.len() as u32), admitted.at);
         self.tally.violations += violations as u64;
         self.names.observations.add(observation.id());
-        self.fingerprints.push(observation.fingerprint());
+        self.fingerprints.push(self.filed_fingerprint(observation));
+        self.show_own_rules(observation, this, at);
         self.last_at = at;
         self.latest_at = self.latest_at.max(Some(at));
         if let Some(ticket) = admitted.ticket {
@@ -46,11 +48,11 @@ impl State {
             Effect::Frozen(requester) => drop(self.freezes.insert(requester, this)),
             Effect::Resumed(requester) => drop(self.freezes.remove(&requester)),
             Effect::Reopened(ticket) => self.tickets[ticket].reopen(this),
-            Effect::Reduced(review, amount) => self.tickets.reduce(&review, amount, this, at, &mut self.names.words),
+            Effect::Reduced(review, amount) => self.reduce(&review, amount, this, at),
             Effect::Opened(ticket) => drop(self.tickets[ticket].opened.get_or_insert(this)),
             Effect::Notified(ticket) => drop(self.tickets[ticket].notified.get_or_insert(this)),
             Effect::Ended(ticket, end) => self.tickets[ticket].end(end, this),
-            Effect::Requested { ticket, terms, label } => self.request(ticket, terms, label, this),
+            Effect::Requested { ticket, terms, label } => self.request(ticket, terms, label, admitted.declared, this),
             Effect::Proposed { ticket, agent, money } => {
                 self.tickets[ticket].propose(Proposal { agent, money, observation: this });
             }
@@ -64,7 +66,7 @@ impl State {
                 let ticket = self.attempt(reported.attempt).ticket;
                 self.tickets[ticket].outside = true;
                 self.open_details(self.orders.root(terms.order));
-                self.request(ticket, terms, None, this);
+                self.request(ticket, terms, None, Vec::new(), this);
                 self.pay_out(Step::Outside, reported.attempt, this, at, false);
                 self.report(&reported, at);
             }
@@ -72,7 +74,11 @@ impl State {
                 self.tally.set_aside += 1;
                 self.receipts.set_aside(order, money, receipt, &self.orders);
             }
-            Effect::PolicyChanged(policy) => self.rebuild_budgets(Budgets::new(policy)),
+            Effect::PolicyChanged(policy) => {
+                self.change_own_rules(policy.rules.clone());
+                self.rebuild_budgets(Budgets::new(policy));
+            }
+            Effect::Declared => {}
         }
         #[cfg(debug_assertions)]
         super::cross_check::ledgers_equal_their_attempts(self);
@@ -152,9 +158,30 @@ impl State {
         details.note_running_total(total);
     }
 
-    fn request(&mut self, ticket: Ticket, terms: Terms, label: Option<Label>, observation: Obs) {
+    fn reduce(&mut self, review: &Review, amount: Amount, observation: Obs, at: Time) {
+        let before = self.tickets[review.ticket].current();
+        self.tickets.reduce(review, amount, observation, at, &mut self.names.words);
+        if let (Some(before), Some(after)) = (before, self.tickets[review.ticket].current())
+            && before != after
+        {
+            self.own.note_reduction(before, after);
+        }
+    }
+
+    fn request(
+        &mut self,
+        ticket: Ticket,
+        terms: Terms,
+        label: Option<Label>,
+        declared: RequestValues,
+        observation: Obs,
+    ) {
         let is_first = self.tickets[ticket].versions.is_empty();
-        self.tickets.request(ticket, terms, label, observation, &mut self.names.words);
+        let is_changed = self.own.starts_version(self.tickets[ticket].current(), &declared);
+        self.tickets.request(ticket, terms, label, is_changed, observation, &mut self.names.words);
+        if let Some(version) = self.tickets[ticket].current() {
+            self.own.note_request(observation, version, declared);
+        }
         let waiting = if is_first { self.tickets[ticket].attempts.len() } else { 0 };
         for place in 0..waiting {
             let (_, attempt) = self.tickets[ticket].attempts[place];
@@ -189,7 +216,10 @@ impl State {
     }
 
     /// The one way in which an attempt changes.
-    fn replace(&mut self, attempt: Attempt, after: AttemptFile) {
+    fn replace(&mut self, attempt: Attempt, mut after: AttemptFile) {
+        if self.attempt(attempt).state == AttemptState::None && after.state != AttemptState::None {
+            after.left_none_at = self.last_at;
+        }
         let before = std::mem::replace(&mut self.attempts[attempt.0], after);
         let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];
         for version in versions(&after).into_iter().flatten().filter(|new| !versions(&before).contains(&Some(*new))) {
@@ -199,6 +229,7 @@ impl State {
             }
         }
         self.refile(attempt, Some(&before), Some(&after));
+        self.show_own_rules_the_attempt(attempt);
     }
 
     fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {

@@ -11,6 +11,8 @@ pub(crate) struct AttemptFile {
     /// Its index among the words.
     pub(crate) name: u32,
     pub(crate) state: AttemptState,
+    /// The time of the observation that took it out of the state none.
+    pub(crate) left_none_at: Time,
     pub(crate) allowed: bool,
     pub(crate) dispatched: bool,
     /// Set when it leaves the state none, or when the ticket's first version comes after that.
@@ -36,6 +38,7 @@ impl AttemptFile {
             ticket,
             name,
             state: AttemptState::None,
+            left_none_at: Time::DAWN,
             allowed: false,
             dispatched: false,
             version: None,

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 
 use super::State;
 use super::tickets::Terms;
-use crate::ontology::sorts::{AttemptState, NONE, Order, Subject, Ticket};
+use crate::ontology::sorts::{Attempt, AttemptState, NONE, Order, Subject, Ticket};
 
 fn digest(part: impl Hash) -> u64 {
     FixedState::default().hash_one(part)
@@ -52,7 +52,12 @@ impl State {
             .unplaced()
             .map(|(receipt, order, money)| digest((names.receipts.text(receipt.0), names.orders.text(order.0), money)));
         let freezes = self.freezes.keys().map(|who| digest(("freeze", who.map(|who| names.people.text(who.0)))));
+        let attempt_digest = |attempt| {
+            let file = self.attempt(Attempt(attempt));
+            digest((names.tickets.text(file.ticket.0), names.words.text(file.name)))
+        };
         tickets
+            .chain(self.own_tables().map(|tables| tables.fingerprint(attempt_digest)))
             .chain(freezes)
             .chain(rejections)
             .chain(orders)
@@ -71,6 +76,7 @@ impl State {
         for version in file.versions.iter().map(|version| &self.tickets[*version]) {
             (names.words.text(version.label.0), self.terms_digest(&version.terms)).hash(hasher);
         }
+        file.versions.iter().for_each(|version| self.own.declared_terms(*version).hash(hasher));
         file.requesters.iter().for_each(|(person, _)| names.people.text(person.0).hash(hasher));
         file.proposals.iter().for_each(|made| (names.people.text(made.agent.0), made.money).hash(hasher));
         for approval in &file.approvals {

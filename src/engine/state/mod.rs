@@ -13,16 +13,19 @@ mod captures;
 #[cfg(debug_assertions)]
 mod cross_check;
 mod fingerprint;
+mod history;
 mod holds;
 mod names;
 mod order_details;
 mod orders;
+mod own;
 mod paged_vec;
 mod receipts;
 mod stated;
 mod tickets;
 mod window;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -41,6 +44,8 @@ pub(super) use order_details::OrderDetails;
 pub(crate) use orders::OrderRoot;
 use orders::Orders;
 pub(super) use orders::{Named, OrderFile};
+use own::Own;
+pub(super) use own::{DeclaredTerms, TermsRow};
 use paged_vec::PagedVec;
 use receipts::Receipts;
 pub(super) use stated::{Reported, Stated};
@@ -69,6 +74,7 @@ pub(super) struct State {
     pub(super) freezes: HashMap<Option<Person>, Obs>,
     pub(super) receipts: Receipts,
     pub(super) budgets: Budgets,
+    pub(super) own: Own,
     pub(super) tally: Tally,
 }
 
@@ -80,6 +86,8 @@ pub(super) struct Tally {
     pub(super) redelivered: u64,
     pub(super) guessed: u64,
     pub(super) set_aside: u64,
+    /// How many requests each `watch` rule held on.
+    pub(super) watched: BTreeMap<&'static str, u64>,
 }
 
 impl State {
@@ -96,6 +104,7 @@ impl State {
             holds: Holds::default(),
             freezes: HashMap::default(),
             receipts: Receipts::default(),
+            own: Own::new(policy.rules.clone()),
             budgets: Budgets::new(policy),
             tally: Tally::default(),
         }

@@ -221,6 +221,7 @@ impl Tickets {
         ticket: Ticket,
         terms: Terms,
         label: Option<Label>,
+        changes_declared_field: bool,
         by: Obs,
         words: &mut Interner,
     ) {
@@ -231,7 +232,7 @@ impl Tickets {
         if file.requesters.iter().all(|(known, _)| *known != terms.requester) {
             file.requesters.push((terms.requester, by));
         }
-        if !repeats {
+        if !repeats || changes_declared_field {
             self.start_version(ticket, terms, label, by, words);
         }
     }

@@ -24,7 +24,7 @@ pub(super) fn find(reasons: &[Reason], policy: &Policy) -> Option<(RuledOut, Obs
     let is_paid = reasons.iter().any(|reason| reason.name() == "already_paid");
     let dead_end = |reason: &Reason| {
         let (extent, rest) = match reason.name() {
-            "ticket_closed" if is_paid || facts::TicketSealed::of(&reason.row).is_some() => {
+            "ticket_closed" if is_paid || reason.row().and_then(facts::TicketSealed::of).is_some() => {
                 (RuledOut::OnThisTicket, String::new())
             }
             "already_paid" => (RuledOut::WhilePaid, String::new()),

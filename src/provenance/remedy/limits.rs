@@ -20,7 +20,7 @@ fn excess(row: &Row) -> Option<(Option<Budget>, Option<i64>)> {
 impl RemedySearch {
     pub(super) fn make_room(&mut self, reason: &Reason) -> Result<(), Obstacle> {
         let stuck = || format!("{}, and neither waiting nor a smaller amount helps", reason.message());
-        let ((budget, over), terms) = excess(&reason.row).zip(self.terms()).ok_or_else(stuck)?;
+        let ((budget, over), terms) = reason.row().and_then(excess).zip(self.terms()).ok_or_else(stuck)?;
         if let Some(free) = budget.and_then(|budget| self.first_free(budget, None)) {
             self.wait(free);
             return Ok(());
@@ -58,7 +58,8 @@ impl RemedySearch {
         let (second, latest) = (Span::seconds(1), self.engine.view().now().max(start).plus(window));
         let at = |seconds: i64| start.plus(Span(seconds.saturating_mul(second.0)));
         let fits = |over: Option<i64>| over.zip(part).is_some_and(|(over, terms)| over < terms.money.amount.0);
-        let is_full = |reason: &Reason| excess(&reason.row).is_some_and(|(of, over)| of == Some(budget) && !fits(over));
+        let is_full =
+            |reason: &Reason| reason.row().and_then(excess).is_some_and(|(of, over)| of == Some(budget) && !fits(over));
         let (mut full, mut free) = (0, latest.since(start).0 / second.0 + 1);
         if self.reasons_at(at(free)).ok()?.iter().any(is_full) {
             return None;
@@ -67,7 +68,7 @@ impl RemedySearch {
             let middle = full + (free - full) / 2;
             *if self.reasons_at(at(middle)).ok()?.iter().any(is_full) { &mut full } else { &mut free } = middle;
         }
-        let is_late = |reason: &Reason| facts::RefundWindowClosed::of(&reason.row).is_some();
+        let is_late = |reason: &Reason| reason.row().and_then(facts::RefundWindowClosed::of).is_some();
         (!self.reasons_at(at(free)).ok()?.iter().any(is_late)).then(|| at(free))
     }
 }

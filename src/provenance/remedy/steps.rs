@@ -46,10 +46,14 @@ impl RemedySearch {
     pub(super) fn treat(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
         let rank = |reason: &&Reason| ORDER.iter().position(|name| *name == reason.name());
         let Some(reason) = reasons.iter().min_by_key(rank) else { return Ok(()) };
-        if reason.row.relation.get().purpose.awaits_approval() {
+        if let Some(own) = reasons.iter().find(|reason| reason.row().is_none()) {
+            return Err(own.message().to_owned());
+        }
+        if reason.awaits_approval() {
             return self.approve(reasons);
         }
-        let (row, stuck) = (&reason.row, || reason.message().to_owned());
+        let stuck = || reason.message().to_owned();
+        let row = reason.row().ok_or_else(stuck)?;
         if self.treated.contains(row) || self.amendments > MOST_AMENDMENTS {
             return Err(stuck());
         }
@@ -202,11 +206,11 @@ impl RemedySearch {
         let order_of_roles = self.order_of_roles()?;
         let (view, stuck) = (self.engine.view(), || reasons[0].message().to_owned());
         let version = *view.current(self.ticket).ok_or_else(stuck)?;
-        let role_of = |reason: &Reason| Role(reason.row.values[0] as u32);
+        let role_of = |reason: &Reason| Role(reason.row().map_or(0, |row| row.values[0]) as u32);
         let before = |role: &Role| order_of_roles.iter().find(|order| order.1 == *role).map(|order| order.0);
         let first = reasons.iter().min_by_key(|reason| std::iter::successors(Some(role_of(reason)), before).count());
         let first = first.ok_or_else(stuck)?;
-        if self.treated.contains(&first.row) || self.amendments > MOST_AMENDMENTS {
+        if first.row().is_none_or(|row| self.treated.contains(row)) || self.amendments > MOST_AMENDMENTS {
             return Err(first.message().to_owned());
         }
         let mut earlier = view.ticket(self.ticket).versions.iter().rev().skip(1);
@@ -220,7 +224,7 @@ impl RemedySearch {
         }
         let mut fields = vec![(Field::Ticket, view.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
         fields.extend([(Field::Role, role), (Field::Version, label)]);
-        self.treated.push(first.row);
+        self.treated.extend(first.row());
         self.act(action, Kind::ApprovalGranted, fields)
     }
 }
