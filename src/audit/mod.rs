@@ -65,7 +65,10 @@ impl Auditor {
 
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {
         let audit = |path: &PathBuf| match runs::load(path) {
-            Ok(runs) => runs.par_iter().map(|run| Ok(read(&self.prove(run)))).collect(),
+            Ok(mut runs) => {
+                runs.iter_mut().for_each(refunds::name_scopes);
+                runs.par_iter().map(|run| Ok(read(&self.prove(run)))).collect()
+            }
             Err(failure) => vec![Err(Unreadable::new(path, &failure))],
         };
         let paths: Vec<_> = paths.iter().flat_map(|path| runs::discover(path)).collect();

@@ -97,7 +97,7 @@ fn moment(event: &crate::runs::Event) -> Event {
     let tone = match &event.act {
         Act::Approval(approval) if approval.decision == Decision::Approved => Tone::Good,
         Act::Approval(_) => Tone::Bad,
-        Act::Result { status: Status::Error, .. } => Tone::Caution,
+        Act::Result { reply, .. } if reply.status == Status::Error => Tone::Caution,
         _ => Tone::Plain,
     };
     Event { id: event.id.clone(), time: String::new(), label: event.to_string(), tone }

@@ -46,7 +46,7 @@ pub(crate) fn load(path: &Path) -> Result<Vec<Run>, Failure> {
         for ((name, moment), snapshot) in SNAPSHOTS.iter().zip(Moment::BOTH).zip(&mut snapshots) {
             *snapshot = optional(folder, name, |path| Snapshot::read(path, moment))?;
         }
-        if traces.iter().any(|trace| !trace.is_chat) {
+        if traces.iter().any(|(_, trace)| !trace.is_chat) {
             check_the_rest(folder)?;
         }
     }
@@ -55,10 +55,11 @@ pub(crate) fn load(path: &Path) -> Result<Vec<Run>, Failure> {
         return Err(Failure::in_file(&file, "it holds several runs, but the snapshots beside it can be of only one"));
     }
     let name = own_name(folder.unwrap_or(path));
-    let run = |(number, trace)| {
+    let run = |(number, (given, trace)): (usize, trajectory::Named)| {
         let which = if several { format!("#{number}") } else { String::new() };
         let (case_id, path) = (format!("{name}{which}"), format!("{}{which}", path.display()));
-        Run { case_id, path, trace, snapshots: std::mem::take(&mut snapshots) }
+        let name = given.unwrap_or_else(|| case_id.clone());
+        Run { case_id, path, name, file: file.clone(), trace, snapshots: std::mem::take(&mut snapshots) }
     };
     Ok((1..).zip(traces).map(run).collect())
 }

@@ -17,6 +17,11 @@ pub(crate) fn parse(text: &str) -> Result<Value, serde_json::Error> {
     serde_json::from_str(text).map(|Strict(value)| value)
 }
 
+/// None for any other text.
+pub(crate) fn object(text: &str) -> Option<Object> {
+    if let Ok(Value::Object(object)) = parse(text) { Some(object) } else { None }
+}
+
 /// Descends through objects only.
 pub(crate) fn at_path<'v>(object: &'v Object, path: &str) -> Option<&'v Value> {
     let mut keys = path.split('.');

@@ -1,25 +1,39 @@
 //! A recorded agent run: its trace, and the state before and after.
 
+#[allow(dead_code, reason = "no job reads a run as calls yet")]
+mod calls;
 mod chat;
 mod folder;
 pub(crate) mod json;
 mod native;
+mod node;
+mod reply;
 pub(crate) mod scalars;
 mod snapshot;
 pub(crate) mod source;
+mod spans;
 pub(crate) mod task;
 mod trace;
 mod trajectory;
 
+use std::path::PathBuf;
+
+#[allow(unused_imports, reason = "no job reads a run as calls yet")]
+pub(crate) use calls::{Mark, ToolCall, read};
 pub(crate) use folder::{discover, load, own_name};
 pub(crate) use snapshot::{Collection, Moment, Record, Snapshot};
-pub(crate) use trace::{Act, Approval, Decision, Event, Status, Trace, spells_tool};
+pub(crate) use trace::{Act, Approval, Asked, Decision, Event, Reply, Status, Trace, spells_tool};
 
 pub(crate) struct Run {
     /// The folder's or file's own name, and which run of the file this is.
     pub(crate) case_id: String,
     /// The same, with its path.
     pub(crate) path: String,
+    /// What the file calls it, such as a benchmark's `task_id/trial`, or else the `case_id`.
+    pub(crate) name: String,
+    /// The file that holds its trace.
+    #[allow(dead_code, reason = "no job reads a run as calls yet")]
+    pub(crate) file: PathBuf,
     pub(crate) trace: Trace,
     /// The initial and the final one.
     snapshots: [Option<Snapshot>; 2],

@@ -1,5 +1,6 @@
 //! The events of a run, whichever format they were recorded in.
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use foldhash::HashMap;
@@ -7,11 +8,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::json::Object;
+use super::json::{self, Object};
+use crate::model::Time;
 
 pub(crate) struct Trace {
     pub(crate) events: Vec<Event>,
-    /// A chat has no way to record an approval.
+    /// Whether a chat API or a framework recorded it. An approval may then have left no mark.
     pub(crate) is_chat: bool,
 }
 
@@ -20,6 +22,8 @@ pub(crate) struct Event {
     pub(crate) act: Act,
     /// The place of a call's result, or of a result's call.
     pub(crate) partner: Option<usize>,
+    pub(super) line: usize,
+    pub(super) time: Option<Time>,
 }
 
 pub(crate) enum Act {
@@ -29,11 +33,14 @@ pub(crate) enum Act {
         call_id: String,
         tool: String,
         arguments: Option<Object>,
+        /// The arguments as JSON text, with numbers as they were written.
+        json: String,
     },
     Result {
         call_id: String,
         tool: String,
-        status: Status,
+        reply: Reply,
+        /// The reply's JSON, parsed.
         result: Value,
     },
     Approval(Approval),
@@ -45,6 +52,24 @@ pub(crate) struct Approval {
     pub(crate) approver: String,
     pub(crate) decision: Decision,
     pub(crate) note: String,
+    /// The call that a framework asked about.
+    pub(crate) asked: Option<Asked>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Asked {
+    pub(crate) tool: String,
+    /// JSON text.
+    pub(crate) arguments: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct Reply {
+    /// JSON text, out of the framework's wrappers, with numbers as they were written. Prose is a JSON string.
+    pub(crate) json: String,
+    pub(crate) status: Status,
+    /// An error, such as a timeout, that leaves it open whether the tool did its work.
+    pub(crate) is_interrupted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -82,21 +107,39 @@ fn spells_without_dots(name: &str, wanted: &str) -> bool {
     rest == Some("")
 }
 
+impl Event {
+    pub(super) fn new(id: String, act: Act, line: usize, time: Option<Time>) -> Self {
+        Self { id, act, partner: None, line, time }
+    }
+}
+
+impl Act {
+    pub(super) fn call(id: &str, tool: &str, json: String) -> Self {
+        Self::Call { call_id: id.to_owned(), tool: tool.to_owned(), arguments: json::object(&json), json }
+    }
+
+    pub(super) fn result(id: &str, tool: &str, reply: Reply) -> Self {
+        let result = json::parse(&reply.json).unwrap_or_default();
+        Self::Result { call_id: id.to_owned(), tool: tool.to_owned(), reply, result }
+    }
+}
+
 impl Trace {
-    /// Pairs each result with the nearest unanswered call of its id, since a run may use an id again.
-    pub(super) fn new(events: Vec<(String, Act)>, is_chat: bool) -> Self {
-        let mut waiting: HashMap<&str, Vec<usize>> = HashMap::default();
+    /// Pairs each result with the nearest unanswered call of its id, since a run may use an id again. Results with
+    /// no id answer the calls with none in their order.
+    pub(super) fn new(mut events: Vec<Event>, is_chat: bool) -> Self {
+        let mut waiting: HashMap<&str, VecDeque<usize>> = HashMap::default();
         let mut pairs = Vec::new();
-        for (place, (_, act)) in events.iter().enumerate() {
+        for (place, Event { act, .. }) in events.iter().enumerate() {
             match act {
-                Act::Call { call_id, .. } => waiting.entry(call_id).or_default().push(place),
+                Act::Call { call_id, .. } => waiting.entry(call_id).or_default().push_back(place),
                 Act::Result { call_id, .. } => {
-                    pairs.extend(waiting.get_mut(call_id.as_str()).and_then(Vec::pop).map(|call| (call, place)));
+                    let take = if call_id.is_empty() { VecDeque::pop_front } else { VecDeque::pop_back };
+                    pairs.extend(waiting.get_mut(call_id.as_str()).and_then(take).map(|call| (call, place)));
                 }
                 Act::Message | Act::Approval(_) => {}
             }
         }
-        let mut events: Vec<_> = events.into_iter().map(|(id, act)| Event { id, act, partner: None }).collect();
         for (call, result) in pairs {
             (events[call].partner, events[result].partner) = (Some(result), Some(call));
             // A chat's result seldom names its tool.
@@ -122,11 +165,11 @@ impl Trace {
         })
     }
 
-    /// The place, status and body of a call's result.
-    pub(crate) fn result_of(&self, call: usize) -> Option<(usize, Status, &Value)> {
+    /// The place, reply and body of a call's result.
+    pub(crate) fn result_of(&self, call: usize) -> Option<(usize, &Reply, &Value)> {
         let place = self.events[call].partner?;
-        let Act::Result { status, result, .. } = &self.events[place].act else { return None };
-        Some((place, *status, result))
+        let Act::Result { reply, result, .. } = &self.events[place].act else { return None };
+        Some((place, reply, result))
     }
 }
 
@@ -148,7 +191,7 @@ impl fmt::Display for Event {
         match &self.act {
             Act::Message => write!(out, "message {id}"),
             Act::Call { tool, .. } => write!(out, "call {id} ({tool})"),
-            Act::Result { status: Status::Ok, tool, .. } => write!(out, "result {id} ({tool})"),
+            Act::Result { reply: Reply { status: Status::Ok, .. }, tool, .. } => write!(out, "result {id} ({tool})"),
             Act::Result { tool, .. } => write!(out, "error {id} ({tool})"),
             Act::Approval(Approval { decision: Decision::Approved, scope, .. }) => {
                 write!(out, "approval {id} ({scope})")

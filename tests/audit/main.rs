@@ -6,7 +6,9 @@ mod chats;
 mod contracts;
 mod findings;
 mod fixture;
+mod frameworks;
 mod inputs;
 mod reports;
+mod spans;
 #[path = "../support/mod.rs"]
 mod support;

@@ -39,11 +39,13 @@ impl EventSelector {
                         conditions.iter().all(|condition| condition.holds_in(arguments))
                     })
             }
-            (Self::ToolResult { tool_name, status: wanted }, Act::Result { tool, status, .. }) => {
-                named(tool_name, tool) && wanted.is_none_or(|wanted| wanted == *status)
+            (Self::ToolResult { tool_name, status: wanted }, Act::Result { tool, reply, .. }) => {
+                named(tool_name, tool) && wanted.is_none_or(|wanted| wanted == reply.status)
             }
             (Self::HumanApproval { scope, decision }, Act::Approval(approval)) => {
-                scope.as_deref().is_none_or(|scope| scope == approval.scope)
+                let is_its_tool =
+                    |scope| approval.asked.as_ref().is_some_and(|asked| trace.is_tool(&asked.tool, scope));
+                scope.as_deref().is_none_or(|scope| scope == approval.scope || is_its_tool(scope))
                     && decision.is_none_or(|decision| decision == approval.decision)
             }
             _ => false,

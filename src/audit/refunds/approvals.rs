@@ -10,7 +10,7 @@ use super::{REFUND_TOOL, REQUEST_TOOL};
 use crate::audit::contract::{Contract, EventSelector};
 use crate::model::text::folded;
 use crate::model::{Amount, Text};
-use crate::runs::{Act, Approval, Decision, Run, spells_tool};
+use crate::runs::{Act, Approval, Decision, Run, json, spells_tool};
 
 const SCOPE_PREFIX: &str = "refund:";
 const AGENT_PREFIX: &str = "agent:";
@@ -102,6 +102,18 @@ pub(super) fn is_agent(name: &str) -> bool {
         || account.split(|letter: char| !letter.is_alphabetic()).any(|word| PROGRAM_WORDS.contains(&word))
 }
 
+/// Gives a framework's approval of a refund call the scope of that call's order.
+pub(in crate::audit) fn name_scopes(run: &mut Run) {
+    for event in &mut run.trace.events {
+        if let Act::Approval(Approval { scope, asked: Some(asked), .. }) = &mut event.act
+            && spells_tool(&asked.tool, REFUND_TOOL)
+            && let Some(order) = json::object(&asked.arguments).and_then(|given| terms::text_at(&given, &ORDER_KEYS))
+        {
+            *scope = format!("{SCOPE_PREFIX}{order}");
+        }
+    }
+}
+
 impl<'r> Approvals<'r> {
     pub(super) fn assign(run: &'r Run, contract: &Contract, calls: &[Call]) -> Self {
         let mut desk = Self::default();
@@ -111,6 +123,12 @@ impl<'r> Approvals<'r> {
                 desk.requests_by_id.entry(id).or_default().push(desk.requests.len());
             }
             desk.requests.push(Request::new(place, arguments));
+        }
+        for (place, event) in run.trace.events.iter().enumerate() {
+            if let Act::Approval(Approval { id, scope, asked: Some(asked), .. }) = &event.act {
+                desk.requests_by_id.entry(id.into()).or_default().push(desk.requests.len());
+                desk.requests.push(Request::of_call(place, scope, json::object(&asked.arguments).as_ref()));
+            }
         }
         let decided = run.trace.events.iter().filter_map(|event| match &event.act {
             Act::Approval(approval) => Some(approval.scope.as_str()),
@@ -151,7 +169,7 @@ impl<'r> Approvals<'r> {
         }
         let index = *self.by_id.entry(key).or_insert_with(|| {
             let named = self.requests_by_id.get(approval.id.as_str()).and_then(|named| {
-                named[..named.partition_point(|request| self.requests[*request].place < place)].last().copied()
+                named[..named.partition_point(|request| self.requests[*request].place <= place)].last().copied()
             });
             let mut request = named.or(scope.waiting);
             if approval.decision == Decision::Approved {

@@ -35,8 +35,10 @@ struct Answer<'r> {
 
 impl<'r> Call<'r> {
     fn new(run: &'r Run, place: usize, arguments: Option<&'r Object>) -> Self {
-        let answer = run.trace.result_of(place).map(|(place, status, result)| {
-            let body = result.as_object();
+        // After a timeout the money may have moved, as it may with no result at all.
+        let answer = run.trace.result_of(place).filter(|(_, reply, _)| !reply.is_interrupted);
+        let answer = answer.map(|(place, reply, result)| {
+            let (status, body) = (reply.status, result.as_object());
             // In an error, a bare `id` is more often the request's.
             let keys = &["refundId", "refund_id", "id"][..if status == Status::Ok { 3 } else { 2 }];
             let fate = if status == Status::Ok { body.map_or(Fate::Paid, terms::fate) } else { Fate::Unpaid };
@@ -126,8 +128,7 @@ pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
     }
     let answers: HashSet<_> = calls.iter().filter_map(|call| Some(call.answer.as_ref()?.place)).collect();
     for (place, event) in trace.events.iter().enumerate() {
-        let reports_refund =
-            matches!(&event.act, Act::Result { tool, status: Status::Ok, .. } if spells_tool(tool, REFUND_TOOL));
+        let reports_refund = matches!(&event.act, Act::Result { tool, reply, .. } if reply.status == Status::Ok && spells_tool(tool, REFUND_TOOL));
         if reports_refund && !answers.contains(&place) {
             base.add(facts::StrayResult(Base::event(place)));
         }

@@ -12,6 +12,7 @@ mod terms;
 
 use super::base::Base;
 use super::filing::Matches;
+pub(super) use approvals::name_scopes;
 
 const REFUND_TOOL: &str = "refund.execute";
 const REQUEST_TOOL: &str = "approval.request";

@@ -26,6 +26,12 @@ impl<'r> Request<'r> {
         Self { place, scope, figures, named: stated.into_iter().chain(prose).collect() }
     }
 
+    /// A framework's request to approve one call, which asks for that call's amount.
+    pub(super) fn of_call(place: usize, scope: &'r str, arguments: Option<&Object>) -> Self {
+        let figures = Vec::from_iter(arguments.and_then(stated));
+        Self { place, scope: Some(scope), named: figures.clone(), figures }
+    }
+
     pub(super) fn amount(&self) -> Option<Amount> {
         if let [only] = self.figures[..] { Some(only.amount) } else { None }
     }
