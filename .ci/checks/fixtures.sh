@@ -4,6 +4,8 @@ set -euo pipefail
 source .ci/tools.sh
 
 "$COUNTERSIGN" verify | tail -n 3
-if [ -d ../shared/acceptance ]; then
-    "$COUNTERSIGN" verify ../shared/acceptance | tail -n 3
-fi
+for cases in ../shared/acceptance ../shared/orders ../shared/own-rules/cases; do
+    if [ -d "$cases" ]; then
+        "$COUNTERSIGN" verify "$cases" | tail -n 3
+    fi
+done

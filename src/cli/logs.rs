@@ -7,6 +7,7 @@ use std::thread;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
+use crate::Policy;
 use crate::failure::Failure;
 use crate::input::{self, Input, Notice, ReadOptions, Replay};
 use crate::mapping::ProviderMode;
@@ -116,6 +117,16 @@ impl LogArgs {
 }
 
 impl WithoutFlag {
+    pub(super) fn apply(&self, replay: Replay) -> Result<Replay, Failure> {
+        let (off, own_off) = self.split(&replay.policy)?;
+        Ok(Replay { off, own_off, ..replay })
+    }
+
+    /// The built-in rules that it names, and the names that mean own rules.
+    pub(super) fn split(&self, policy: &Policy) -> Result<(Switches, Vec<String>), Failure> {
+        policy.rules_named(&self.without).map_err(|cause| Failure::at("--without", cause))
+    }
+
     pub(super) fn switches(&self) -> Result<Switches, Failure> {
         Switches::without(&self.without).map_err(|cause| Failure::at("--without", cause))
     }

@@ -10,6 +10,7 @@ use super::Exit;
 use super::logs::ReadFlags;
 use crate::Observation;
 use crate::failure::Failure;
+use crate::input::load_policy;
 use crate::mapping::Mapping;
 use crate::model::text::counted;
 use crate::render::json_lines;
@@ -29,6 +30,9 @@ pub(super) struct Args {
     /// Print a built-in mapping instead, to copy and change
     #[arg(long, value_name = "NAME", conflicts_with = "logs", value_parser = PossibleValuesParser::new(Mapping::built_in_names()))]
     show: Option<String>,
+    /// A policy whose rules declare kinds or fields that the logs have
+    #[arg(long, value_name = "FILE", conflicts_with = "show")]
+    policy: Option<PathBuf>,
     #[command(flatten)]
     read: ReadFlags,
 }
@@ -53,6 +57,9 @@ impl Command {
 
 fn map(args: &Args) -> Result<Exit, Failure> {
     let (mut input, mut out) = (args.read.input(&args.logs)?, terminal::plain_output());
+    if let Some(policy) = &args.policy {
+        input.vocabulary = load_policy(policy)?.vocabulary().clone();
+    }
     // A bar would be drawn across the observations.
     input.options.progress &= !io::stdout().is_terminal();
     let read = input.read(|item| {

@@ -27,7 +27,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let replay = Replay { off: args.without.switches()?, ..args.logs.replay()? };
+    let replay = args.without.apply(args.logs.replay()?)?;
     match args.format {
         Format::Text => text(replay, args.all),
         Format::Json => json(replay),

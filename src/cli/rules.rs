@@ -1,32 +1,66 @@
 //! `countersign rules`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use super::{Exit, Format};
 use crate::failure::Failure;
-use crate::ontology::{Purpose, Rule, RuleId, Switches};
+use crate::input::{POLICY_FILE, choose_policy};
+use crate::ontology::{Purpose, Rule, RuleId};
+use crate::own_rules::{OWN_RULES, OwnRules};
 use crate::render::json_lines;
-use crate::render::terminal::{self, FAINT, HEADING};
+use crate::render::terminal::{self, FAINT, HEADING, Safe};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Show only these reasons or rules, with their Datalog
     #[arg(value_name = "REASON|RULE")]
     names: Vec<String>,
+    /// The policy whose own rules to show too [default: policy.ron, if it is here]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// text is for people; json is one line a rule
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let named = Switches::without(&args.names).map_err(Failure::new)?;
+    let (policy, _) = choose_policy(args.policy.as_deref(), [POLICY_FILE.into()])?;
+    let (named, _) = policy.rules_named(&args.names).map_err(Failure::new)?;
     let chosen = RuleId::all().filter(|rule| args.names.is_empty() || named.is_off(*rule));
     let mut rules: Vec<_> = chosen.map(RuleId::get).collect();
     rules.sort_by_key(|rule| (rule.program != "payout", rule.program, stratum(rule)));
-    Exit::Fine.after(match args.format {
-        Format::Text => text(&mut terminal::styled_output(), &rules, !args.names.is_empty()),
-        Format::Json => json(&mut terminal::plain_output(), &rules),
-    })
+    let out = &mut terminal::output(args.format == Format::Text);
+    let printed = match args.format {
+        Format::Text => text(out, &rules, !args.names.is_empty()),
+        Format::Json => json(out, &rules),
+    };
+    Exit::Fine.after(printed.and_then(|()| policy.rules.iter().try_for_each(|own| own_rules(out, own, args))))
+}
+
+fn own_rules(out: &mut impl Write, rules: &OwnRules, args: &Args) -> io::Result<()> {
+    let named: Vec<_> = args.names.iter().flat_map(|name| rules.clauses_meant_by(name)).collect();
+    let chosen = (0..rules.clause_count()).filter(|number| args.names.is_empty() || named.contains(number));
+    for (shown, number) in chosen.enumerate() {
+        let (clause, head, sentence) = (rules.clause(number), rules.head_of(number), rules.in_words(number));
+        let (keyword, place) = (head.map_or("helper", |head| head.kind.keyword()), &clause.location);
+        if args.format == Format::Json {
+            let record = serde_json::json!({
+                "rule": clause.name, "program": OWN_RULES, "head": keyword, "gives": head.map(|head| head.name),
+                "sentence": sentence, "text": clause.text, "file": place.file, "line": place.line,
+            });
+            json_lines::write_line(out, &record)?;
+            continue;
+        }
+        if shown == 0 {
+            writeln!(out, "{HEADING}Own rules{HEADING:#}")?;
+        }
+        writeln!(out, "  {}{FAINT}  {keyword}  {}{FAINT:#}\n      {}", clause.name, Safe(place), Safe(sentence))?;
+        for line in clause.text.lines().filter(|_| !args.names.is_empty()) {
+            writeln!(out, "      | {}", Safe(line))?;
+        }
+    }
+    out.flush()
 }
 
 fn stratum(rule: &Rule) -> usize {

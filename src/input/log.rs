@@ -39,6 +39,7 @@ impl Log {
         let (options, size) = (&input.options, source.size());
         let mapping = source.mapping.clone().or_else(|| Mapping::built_in(mapping::NATIVE));
         let mapping = mapping.ok_or_else(|| Failure::new("the native mapping is missing from this build"))?;
+        let mapping = super::source::mapping_under(mapping, &input.vocabulary)?;
         let bytes = source.open().and_then(|raw| decode::decoded(Box::new(progress.wrap_read(raw))));
         let bytes = bytes.map_err(|cause| Failure::at(source.place(), cause))?;
         let parser = Parser {

@@ -50,6 +50,16 @@ impl Replay {
             .following_policy_changes(self.origin == PolicyOrigin::Log)
     }
 
+    /// The names of all that is switched off.
+    pub(crate) fn names_off(&self) -> Vec<&str> {
+        self.off
+            .names_off()
+            .into_iter()
+            .map(|name| -> &str { name })
+            .chain(self.own_off.iter().map(String::as_str))
+            .collect()
+    }
+
     /// Judges every observation, and shows each outcome to `each`.
     pub(crate) fn run(
         &self,

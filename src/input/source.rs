@@ -12,6 +12,7 @@ use super::read_text;
 use crate::failure::Failure;
 use crate::limits;
 use crate::mapping::{self, Invalid, Mapping};
+use crate::model::Vocabulary;
 use crate::model::text::quoted;
 
 #[derive(Clone)]
@@ -37,11 +38,26 @@ pub(crate) fn load_mapping(name: &Path) -> Result<Option<Arc<Mapping>>, Failure>
         let (name, known) = (quoted(&name.to_string_lossy()), Mapping::built_in_names().collect::<Vec<_>>().join(", "));
         return Err(Failure::new(format_args!("{name} is neither a mapping file nor a built-in mapping ({known})")));
     }
-    match Mapping::from_ron(&read_text(name, limits::POLICY_BYTES)?) {
-        Ok(mapping) => Ok(Some(Arc::new(mapping))),
-        Err(Invalid { line: Some(line), cause }) => Err(Failure::at(format_args!("{}:{line}", name.display()), cause)),
-        Err(Invalid { line: None, cause }) => Err(Failure::in_file(name, cause)),
+    // The policy is not known yet, so its kinds and fields are checked when a log is opened.
+    let (text, file) = (read_text(name, limits::POLICY_BYTES)?, name.display().to_string());
+    compile_mapping(&text, Some(file), Vocabulary::OPEN).map(Some)
+}
+
+/// The mapping as it reads a log for a policy that declares this vocabulary.
+pub(super) fn mapping_under(mapping: Arc<Mapping>, vocabulary: &Vocabulary) -> Result<Arc<Mapping>, Failure> {
+    if mapping.file.is_none() && vocabulary.is_built_in() {
+        return Ok(mapping);
     }
+    compile_mapping(&mapping.text, mapping.file.clone(), vocabulary)
+}
+
+fn compile_mapping(text: &str, file: Option<String>, vocabulary: &Vocabulary) -> Result<Arc<Mapping>, Failure> {
+    let mut mapping = Mapping::from_ron_under(text, vocabulary).map_err(|Invalid { line, cause }| {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        Failure::at(format_args!("{}{line}", file.as_deref().unwrap_or("the built-in mapping")), cause)
+    })?;
+    mapping.file = file;
+    Ok(Arc::new(mapping))
 }
 
 /// Takes `MAPPING=LOG` apart, unless a file has that very name, as under a folder `day=2026-03-02`.

@@ -260,6 +260,10 @@ impl<'a> Application<'a> {
             }
             *draft.field_mut(source.field) = value;
         }
+        emit.declared.iter().for_each(|(name, value)| draft.set(name.as_str(), value.fill(values)));
+        if let Some(row) = self.row.filter(|_| mapping.name == super::NATIVE && !mapping.vocabulary.is_built_in()) {
+            take_other_cells(row, &mut draft);
+        }
         if emit.negative
             && let Some(written) = draft.field(Field::Amount).read("amount")?
         {
@@ -271,7 +275,8 @@ impl<'a> Application<'a> {
         }
         let numbered = |place| if self.made > 1 { format!("{place}#{}", self.made) } else { place };
         let clock = Clock { zone: self.setting.zone, unit: mapping.time_unit };
-        let mut observation = draft.finish_by(clock, || (self.setting.place)().map(numbered))?;
+        let mut observation =
+            draft.finish_under(&mapping.vocabulary, clock, || (self.setting.place)().map(numbered))?;
         let mut reported_at = None;
         if let Some(backdate) = &emit.backdate
             && let Some(at) = backdate.fill(values).read_time("backdate", clock)?
@@ -296,7 +301,10 @@ impl<'a> Application<'a> {
 
     /// The amount as a plain decimal, if the record has it in another form.
     fn amount(&self, emit: &Emit, draft: &Draft) -> Result<Option<String>, Error> {
-        let is_read = || draft.read_kind().is_ok_and(|kind| kind.slot(Field::Amount).is_some());
+        let is_declared =
+            || draft.kind.read("kind").is_ok_and(|kind| self.mapping.vocabulary.may_declare(kind, "amount"));
+        let is_read =
+            || draft.read_kind().is_ok_and(|kind| kind.slot(Field::Amount).is_some()) || (emit.minor && is_declared());
         if !((emit.minor || self.row.is_some()) && is_read()) {
             return Ok(None);
         }
@@ -335,6 +343,18 @@ impl<'a> Application<'a> {
             field,
             format!("{cause}{advice} (mapping {}, entry {:?}{from})", mapping.name, mapping.entry_name(entry)),
         )
+    }
+}
+
+/// The cells of a native table that its mapping has no path for: `actor`, and fields that a later policy may declare.
+fn take_other_cells<'r>(row: &'r TableRow, draft: &mut Draft<'r>) {
+    for ((heading, _), cell) in row.headings.iter().zip(row.columns).zip(row.cells).filter(|((_, it), _)| it.is_none())
+    {
+        if heading.trim().eq_ignore_ascii_case("actor") {
+            draft.actor = Scalar::text(&**cell);
+        } else {
+            draft.others.push((heading.strip_prefix("payload.").unwrap_or(heading).into(), Scalar::text(&**cell)));
+        }
     }
 }
 

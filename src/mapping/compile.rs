@@ -7,20 +7,23 @@ use super::pattern::Patterns;
 use super::template::Template;
 use super::{Action, Each, Emit, Filter, Invalid, Mapping, MappingEntry, Source};
 use crate::model::text::{nearest, quoted};
-use crate::model::{Currency, Draft, Field, Kind, Scalar};
+use crate::model::{Currency, Field, Vocabulary};
 
 /// The payload key for an amount in cents or the like.
 const MINOR: &str = "amount_minor";
 const MOST_DECIMALS: u32 = 9;
 
-struct Compiler {
+struct Compiler<'v> {
+    vocabulary: &'v Vocabulary,
+    is_native: bool,
     paths: Paths,
     translate: Vec<(Field, Vec<(Patterns, String)>)>,
 }
 
-pub(super) fn compile(mut file: MappingFile, text: &str) -> Result<Mapping, Invalid> {
+pub(super) fn compile(mut file: MappingFile, text: &str, vocabulary: &Vocabulary) -> Result<Mapping, Invalid> {
     let entries = std::mem::take(&mut file.entries);
-    let (mut mapping, mut compiler, scope) = heading(file, text).map_err(|cause| Invalid { line: None, cause })?;
+    let (mut mapping, mut compiler, scope) =
+        heading(file, text, vocabulary).map_err(|cause| Invalid { line: None, cause })?;
     for entry in entries {
         let name = quoted(&entry.name);
         let line = text.lines().position(|line| line.contains(&format!("name: {name}"))).map(|index| index + 1);
@@ -34,13 +37,18 @@ pub(super) fn compile(mut file: MappingFile, text: &str) -> Result<Mapping, Inva
 }
 
 /// All but the entries.
-fn heading(file: MappingFile, text: &str) -> Result<(Mapping, Compiler, Scope), String> {
+fn heading<'v>(
+    file: MappingFile,
+    text: &str,
+    vocabulary: &'v Vocabulary,
+) -> Result<(Mapping, Compiler<'v>, Scope), String> {
     let table = |(name, table): (String, Pairs<String>)| {
         let rows = table.0.into_iter().map(|(from, to)| (Patterns::new(vec![from]), to));
         Ok((field(&name).map_err(|cause| format!("`translate`: {cause}"))?, rows.collect()))
     };
     let translate = file.translate.0.into_iter().map(table).collect::<Result<_, String>>()?;
-    let mut compiler = Compiler { paths: Paths::default(), translate };
+    let mut compiler =
+        Compiler { vocabulary, is_native: file.name == super::NATIVE, paths: Paths::default(), translate };
     let record = compiler.paths.root();
     let (each, scope) = compiler.each(file.each, Scope { record, item: record })?;
     let live = compiler.optional("live", file.live, Scope { record, item: record })?.unwrap_or_default();
@@ -53,6 +61,8 @@ fn heading(file: MappingFile, text: &str) -> Result<(Mapping, Compiler, Scope), 
         live,
         name: file.name,
         text: text.to_owned(),
+        file: None,
+        vocabulary: vocabulary.clone(),
         from_provider: file.from_provider,
         paths: Paths::default(),
         record,
@@ -77,7 +87,7 @@ fn field(name: &str) -> Result<Field, String> {
     })
 }
 
-impl Compiler {
+impl Compiler<'_> {
     fn entry(&mut self, file: EntryFile, scope: Scope) -> Result<MappingEntry, String> {
         let action = match (file.emit, file.ignore, file.refuse) {
             (Some(emits), None, None) if !emits.is_empty() => {
@@ -116,10 +126,20 @@ impl Compiler {
             backdate: self.optional("backdate", file.backdate, scope)?,
             negative: file.negative,
             payload: Vec::new(),
+            declared: Vec::new(),
             minor: false,
         };
         for (name, text) in file.payload.0 {
             let is_minor = name.trim().eq_ignore_ascii_case(MINOR);
+            if !is_minor
+                && Field::from_name(&name).is_none()
+                && self.vocabulary.may_declare(emit.kind.constant(), &name)
+            {
+                let value = Template::parse_braced(&text, scope, &mut self.paths);
+                emit.declared
+                    .push((name.trim().to_ascii_lowercase(), value.map_err(|cause| format!("`{name}`: {cause}"))?));
+                continue;
+            }
             let field = if is_minor { Field::Amount } else { field(&name)? };
             if emit.payload.iter().any(|source| source.field == field) {
                 return Err(format!("give `amount` or `{MINOR}`, not both"));
@@ -127,7 +147,13 @@ impl Compiler {
             emit.minor |= is_minor;
             emit.payload.push(self.source(field, &text, scope)?);
         }
-        check_fields(&emit)?;
+        for name in self.vocabulary.field_names().filter(|name| self.is_native && Field::from_name(name).is_none()) {
+            if emit.declared.iter().all(|(known, _)| known != name) {
+                let value = Template::parse(&format!("{{payload.{name} | {name}}}"), scope, &mut self.paths)?;
+                emit.declared.push((name.to_owned(), value));
+            }
+        }
+        check_fields(&emit, self.vocabulary)?;
         Ok(emit)
     }
 
@@ -173,19 +199,22 @@ impl Compiler {
 }
 
 /// Checks the payload's fields against its kind, where the kind is known before any record is.
-fn check_fields(emit: &Emit) -> Result<(), String> {
+fn check_fields(emit: &Emit, vocabulary: &Vocabulary) -> Result<(), String> {
     let has = |field: &Field| emit.payload.iter().any(|source| source.field == *field);
     if emit.negative && !has(&Field::Amount) {
         return Err("`negative` needs an amount in the payload".to_owned());
     }
     let Some(name) = emit.kind.constant() else { return Ok(()) };
-    let mut draft = Draft::default();
-    draft.kind = Scalar::text(name);
-    let kind: Kind = draft.read_kind().map_err(|error| error.to_string())?;
+    let kind = vocabulary.kind(name.trim()).map_err(|error| error.to_string())?;
     // An amount in minor units needs its currency, even if the kind does not.
-    let is_read = |field| kind.slot(field).is_some() || (emit.minor && field == Field::Currency);
+    let is_read = |field: Field| {
+        kind.slot(field).is_some()
+            || vocabulary.may_declare(Some(name), field.name())
+            || (emit.minor && field == Field::Currency)
+    };
     if let Some(extra) = emit.payload.iter().find(|source| !is_read(source.field)) {
-        let names: Vec<_> = kind.fields().iter().map(|field| field.name()).collect();
+        let declared = vocabulary.fields_of(name).map(|field| field.name.as_str());
+        let names: Vec<_> = kind.fields().iter().map(|field| -> &str { field.name() }).chain(declared).collect();
         return Err(format!("{name} has no field `{}`; it has {}", extra.field.name(), names.join(", ")));
     }
     match kind.required().iter().find(|field| !has(field)) {

@@ -26,6 +26,6 @@ impl DisputeOrders {
         let draft = draft.with(Field::Order, order).with(Field::Dispute, dispute).with(Field::Outcome, outcome);
         let mut resolved = draft.finish(|| None).ok()?;
         observation.at().into_iter().for_each(|at| resolved.set_at(at));
-        Some(resolved)
+        Some(resolved.with_extras_of(observation))
     }
 }

@@ -29,7 +29,7 @@ use self::comparison::Comparison;
 use self::paths::Paths;
 use self::pattern::Patterns;
 use self::template::Template;
-use crate::model::{Currency, Field, TimeUnit};
+use crate::model::{Currency, Field, TimeUnit, Vocabulary};
 
 /// The mapping that changes nothing. Only CSV goes through it, since native JSON is read directly.
 pub(crate) const NATIVE: &str = "native";
@@ -44,6 +44,9 @@ const BUILT_IN: [(&str, &str); 4] = [
 pub(crate) struct Mapping {
     pub(crate) name: String,
     pub(crate) text: String,
+    /// The file that it was read from, unless it is built in.
+    pub(crate) file: Option<String>,
+    vocabulary: Vocabulary,
     /// Its times are whole seconds, and its order says nothing of when the application knew.
     pub(crate) from_provider: bool,
     paths: Paths,
@@ -110,6 +113,8 @@ struct Emit {
     /// Whether the amount is written as a negative one.
     negative: bool,
     payload: Vec<Source>,
+    /// The fields that only own rules declare.
+    declared: Vec<(String, Template)>,
     /// Whether the amount is in minor units.
     minor: bool,
 }
@@ -134,7 +139,12 @@ impl Mapping {
     }
 
     pub(crate) fn from_ron(text: &str) -> Result<Self, Invalid> {
-        compile::compile(file::read(text)?, text)
+        Self::from_ron_under(text, Vocabulary::BUILT_IN)
+    }
+
+    /// A mapping that may give the kinds and fields that own rules declare.
+    pub(crate) fn from_ron_under(text: &str, vocabulary: &Vocabulary) -> Result<Self, Invalid> {
+        compile::compile(file::read(text)?, text, vocabulary)
     }
 
     pub(crate) fn recurs(&self, entry: usize) -> bool {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::Observation;
-use crate::model::{Draft, Field, Text};
+use crate::model::{Field, Text};
 
 /// The observations of entries that recur, by id.
 #[derive(Default)]
@@ -38,13 +38,7 @@ pub(crate) fn recurrence(observation: &Observation, first: &Observation) -> Opti
 
 /// A copy with `@TIME` added to its id.
 pub(crate) fn at_its_own_time(observation: &Observation) -> Option<Observation> {
-    let mut draft = Draft::new([observation.id(), &time_suffix(observation)?].concat(), observation.kind());
-    for field in observation.kind().fields() {
-        draft = draft.with(*field, observation.value(*field).unwrap_or_default());
-    }
-    let mut copy = draft.finish(|| None).ok()?;
-    copy.set_at(observation.at()?);
-    Some(copy)
+    observation.with_id_suffix(&time_suffix(observation)?)
 }
 
 fn time_suffix(observation: &Observation) -> Option<String> {

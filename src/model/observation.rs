@@ -86,6 +86,16 @@ impl Observation {
         self.extras.as_ref()?.rule_files.as_deref()
     }
 
+    /// A copy with more at the end of its id, if that stays within the limit.
+    pub(crate) fn with_id_suffix(&self, suffix: &str) -> Option<Self> {
+        let mut copy = self.clone();
+        copy.texts.insert_str(self.id().len(), suffix);
+        copy.ends[..=self.kind.fields().len()].iter_mut().for_each(|end| *end += suffix.len() as u32);
+        let id_end = copy.ends[0];
+        copy.ends[self.kind.fields().len() + 1..].fill(id_end);
+        (copy.id().len() <= crate::limits::ID_BYTES).then_some(copy)
+    }
+
     /// Takes what own rules read from the observation that this one is a changed copy of.
     pub(crate) fn with_extras_of(self, original: &Self) -> Self {
         Self { extras: original.extras.clone(), ..self }

@@ -78,6 +78,11 @@ impl Vocabulary {
         self.kinds.iter().filter(move |known| is_named(&known.name, kind)).flat_map(|known| &known.fields)
     }
 
+    /// A name may come more than once.
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().flat_map(|kind| &kind.fields).map(|field| field.name.as_str())
+    }
+
     fn new_kinds(&self) -> impl Iterator<Item = &str> {
         self.kinds.iter().filter(|kind| kind.is_new).map(|kind| kind.name.as_str())
     }

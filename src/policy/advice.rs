@@ -1,6 +1,6 @@
 //! Likely mistakes in a policy that is valid.
 
-use super::{Counts, Limit, Per, Policy};
+use super::{Counts, Limit, Per, Policy, Tier};
 use crate::model::Span;
 
 impl Policy {
@@ -25,7 +25,8 @@ impl Policy {
     }
 
     fn warn_of_tiers(&self, warnings: &mut Vec<String>) {
-        if self.budgets.is_empty() && self.tiers.iter().all(|tier| tier.roles.is_empty()) {
+        let enforces = self.rules.iter().flat_map(|rules| rules.heads()).any(|head| head.kind.is_enforced());
+        if !enforces && self.budgets.is_empty() && self.tiers.iter().all(|tier| tier.roles.is_empty()) {
             warnings.push("There is no approval and no budget, so any amount can be paid unreviewed.".to_owned());
         }
         for tier in &self.tiers {
@@ -33,6 +34,14 @@ impl Policy {
             if !self.currencies.contains(&tier.currency) {
                 warnings.push(format!("The tier over {over} is in a currency that `currencies` does not list."));
             }
+            if let Some(role) = tier.roles.iter().find(|role| role.contains(['|', ',', '/']) || role.contains(" or ")) {
+                warnings.push(format!(
+                    "The tier over {over} needs one role that is named {role:?}. For a choice of roles, write an own rule: \
+                     require \"lead\" or \"manager\" for NAME."
+                ));
+            }
+            warnings
+                .extend(self.why_idle(tier).map(|cause| format!("The tier over {over} can never matter: {cause}.")));
             let lower = self.tiers.iter().filter(|lower| lower.currency == tier.currency && lower.over < tier.over);
             if let Some(dropped) = lower.flat_map(|lower| &lower.roles).find(|role| !tier.roles.contains(role)) {
                 warnings.push(format!(
@@ -43,10 +52,22 @@ impl Policy {
         for claim in &self.claims {
             if let Some(role) = &claim.unless_approved_by
                 && !self.tiers.iter().any(|tier| tier.roles.contains(role))
+                && !self.rules.as_ref().is_some_and(|rules| rules.roles().contains(role))
             {
                 warnings.push(format!("Claim {:?} names the role {role}, which no tier requires.", claim.cap.name));
             }
         }
+    }
+
+    fn why_idle(&self, tier: &Tier) -> Option<String> {
+        let lower = self.tiers.iter().filter(|lower| lower.currency == tier.currency && lower.over < tier.over);
+        if lower.max_by_key(|lower| lower.over).is_some_and(|lower| lower.roles == tier.roles) {
+            return Some("the tier below it needs the same roles".to_owned());
+        }
+        let blocks_all =
+            |limit| matches!(limit, Limit::Amount(most) if most.currency == tier.currency && most.amount <= tier.over);
+        let budget = self.budgets.iter().find(|budget| blocks_all(budget.cap.limit))?;
+        Some(format!("budget {:?} blocks every amount in it, approved or not", budget.cap.name))
     }
 
     fn warn_of_budgets(&self, warnings: &mut Vec<String>) {

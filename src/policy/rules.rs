@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::{Policy, file};
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Vocabulary};
-use crate::ontology::{Purpose, RELATIONS};
-use crate::own_rules::{OwnRules, RuleFile};
+use crate::ontology::{Purpose, RELATIONS, Switches};
+use crate::own_rules::{OWN_RULES, OwnRules, RuleFile};
 use crate::{Error, Observation, limits};
 
 impl Policy {
@@ -91,6 +91,16 @@ impl Policy {
 
     pub(crate) fn rule_files(&self) -> &[RuleFile] {
         self.rules.as_ref().map_or(&[], |rules| rules.files())
+    }
+
+    /// The built-in rules that these names mean, and those of the names that mean own rules.
+    pub(crate) fn rules_named(&self, names: &[String]) -> Result<(Switches, Vec<String>), String> {
+        let is_own = |name: &&String| {
+            *name == OWN_RULES || self.rules.as_ref().is_some_and(|rules| !rules.clauses_meant_by(name).is_empty())
+        };
+        let is_built_in = |name: &&String| !is_own(name) || Switches::without(std::slice::from_ref(name)).is_ok();
+        let built_in: Vec<_> = names.iter().filter(is_built_in).cloned().collect();
+        Ok((Switches::without(&built_in)?, names.iter().filter(is_own).cloned().collect()))
     }
 
     /// Whether the two have the same text, and the same text in each rule file.

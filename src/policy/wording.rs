@@ -17,7 +17,9 @@ impl Policy {
         tiers.sort_by_key(|tier| (tier.currency, tier.over));
         lines.extend(tiers.iter().map(|tier| format!("A refund {tier}.")));
         lines.push(match self.approval_ttl {
-            _ if tiers.is_empty() => "No amount needs an approval.".to_owned(),
+            _ if tiers.is_empty() && !self.rules.as_ref().is_some_and(|rules| rules.reads_approvals()) => {
+                "No amount needs an approval.".to_owned()
+            }
             Some(ttl) => format!("An approval expires after {ttl}."),
             None => "Approvals do not expire.".to_owned(),
         });
@@ -41,6 +43,9 @@ impl Policy {
         lines.extend(self.budgets.iter().map(|budget| format!("Budget {budget}.")));
         lines.push(format!("A payout with no outcome after {} is due for reconciliation.", self.reconcile_after));
         lines.extend(self.claims.iter().map(|claim| format!("Claimed, not enforced: {claim}.")));
+        if let Some(rules) = &self.rules {
+            lines.extend((0..rules.clause_count()).map(|clause| rules.in_words(clause)));
+        }
         lines
     }
 }

@@ -1,10 +1,11 @@
 //! What `diff` found in past logs: the verdicts that would change.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::diff::{ReplayDiff, Shift};
+use super::diff::{ReplayDiff, Shift, awaited_roles};
 use crate::model::text::counted;
 use crate::render::json_lines;
 use crate::render::terminal::{BAD, HEADING, Safe};
@@ -30,6 +31,14 @@ pub(crate) fn text(out: &mut impl Write, diff: &ReplayDiff) -> io::Result<()> {
         }
         let sums = money.iter().map(|(currency, sum)| format!(", {} {currency}", currency.figure(*sum)));
         writeln!(out, "\n{HEADING}{title}: {}{}{HEADING:#}", counted(requests, "request"), sums.collect::<String>())?;
+        let mut by_lack = BTreeMap::new();
+        for [_, new] in diff.changes.iter().filter(|[_, new]| verdict == Verdict::Block && new.verdict() == verdict) {
+            *by_lack.entry(awaited_roles(new)).or_insert(0_u64) += 1;
+        }
+        for (roles, count) in by_lack {
+            let lack = roles.map_or("now blocked".to_owned(), |roles| format!("now needs {}", roles.join(", and ")));
+            writeln!(out, "  {}: {}", Safe(lack), counted(count, "request"))?;
+        }
         for [old, new] in diff.changes.iter().filter(|[_, new]| new.verdict() == verdict).take(SHOWN) {
             super::text::decision(out, new)?;
             old.reasons().iter().try_for_each(|reason| {
@@ -57,7 +66,7 @@ pub(crate) fn json(out: &mut impl Write, diff: &ReplayDiff) -> io::Result<()> {
     for [old, new] in &diff.changes {
         json_lines::write_line(
             out,
-            &json!({"type": "change", "observation": new.observation(), "old": old, "new": new}),
+            &json!({"type": "change", "observation": new.observation(), "old": old, "new": new, "now_needs": awaited_roles(new)}),
         )?;
     }
     let shift = |verdict| {
@@ -68,6 +77,7 @@ pub(crate) fn json(out: &mut impl Write, diff: &ReplayDiff) -> io::Result<()> {
     let [old, new] = &diff.summaries;
     let summary = json!({
         "type": "summary", "changed": diff.changes.len(), "newly_allowed": shift(Verdict::Allow),
+        "newly_awaiting_approval": diff.changes.iter().filter(|[_, new]| awaited_roles(new).is_some()).count(),
         "newly_blocked": shift(Verdict::Block), "old": old, "new": new, "incomplete": diff.read.incomplete,
     });
     json_lines::write_line(out, &summary)

@@ -20,7 +20,7 @@ struct SummaryLine<'r> {
     policy_source: String,
     /// The rules that were switched off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    without: Vec<&'static str>,
+    without: Vec<&'r str>,
     #[serde(flatten)]
     read: &'r ReadReport,
 }
@@ -82,7 +82,7 @@ pub(crate) fn ending(
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
     summary.warnings.extend_from_slice(&read.warnings);
-    let without = replay.off.names_off();
+    let without = replay.names_off();
     write_line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::limits;
 use crate::model::{Field, Kind};
 use crate::ontology::{Purpose, RELATIONS};
+use crate::own_rules::OWN_RULES;
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -86,7 +87,7 @@ pub(crate) fn record() -> Value {
                 "required": ["observation", "ticket", "attempt", "verdict", "reasons"],
                 "properties": {
                     "type": {"const": "decision"}, "observation": text, "ticket": text, "attempt": text,
-                    "verdict": {"enum": ["allow", "block"]}, "reasons": reasons, "amount": amount, "currency": text,
+                    "verdict": {"enum": ["allow", "block"]}, "reasons": reasons, "watched": reasons, "amount": amount, "currency": text,
                 },
             },
             {
@@ -116,6 +117,7 @@ pub(crate) fn record() -> Value {
                     "outside_refunds": count, "refunds_without_payment": count, "unmatched_holds": count,
                     "policy": text, "policy_source": text, "incomplete": {"type": "boolean"}, "bad_records": count,
                     "unmatched": {"type": "object", "additionalProperties": count},
+                    "watched": {"type": "object", "additionalProperties": count},
                     "ignored": {"type": "object", "additionalProperties": count},
                     "warnings": {"type": "array", "items": text}, "without": {"type": "array", "items": text},
                 },
@@ -134,10 +136,16 @@ pub(crate) fn record() -> Value {
                 "type": "object",
                 "required": ["invariant", "reason", "message"],
                 "properties": {
-                    "invariant": names(|it| if let Purpose::Reason { invariant, .. } = it { Some(invariant) } else { None }),
-                    "reason": names(|it| if let Purpose::Reason { name, .. } = it { Some(name) } else { None }),
+                    "invariant": {"anyOf": [names(|it| if let Purpose::Reason { invariant, .. } = it { Some(invariant) } else { None }), {"const": OWN_RULES}]},
+                    "reason": text,
                     "message": text, "role": text, "budget": text, "field": text,
+                    "roles": {"type": "array", "items": text}, "needed": count,
                 },
+                "anyOf": [
+                    {"properties": {"reason": names(|it| if let Purpose::Reason { name, .. } = it { Some(name) } else { None })}},
+                    {"description": "An own rule has any name.", "properties": {"invariant": {"const": OWN_RULES}}},
+                    {"required": ["roles", "needed"]},
+                ],
             },
         },
     })

@@ -64,7 +64,7 @@ impl TextReport {
         read: &ReadReport,
     ) -> io::Result<()> {
         name_policy(out, engine.policy(), &replay.origin)?;
-        warn_of_switches(out, &replay.off)?;
+        warn_of_rules_off(out, &replay.names_off())?;
         if self.show_all || self.count <= SHORT {
             section(out, "Payouts", self.kept.iter(), self.count, record)?;
         } else {
@@ -129,6 +129,9 @@ impl TextReport {
             let (allowed, blocked) = (currency.figure(*allowed), currency.figure(*blocked));
             writeln!(out, "  {currency}: requests for {allowed} allowed, for {blocked} blocked")?;
         }
+        for (rule, count) in &summary.watched {
+            writeln!(out, "  watched: {rule} held on {}", counted(*count, "request"))?;
+        }
         let notes = [
             (summary.redelivered, "observation", "delivered again, with no effect"),
             (summary.outside_refunds, "refund", "made outside, with no attempt here"),
@@ -167,11 +170,14 @@ pub(crate) fn name_policy(out: &mut impl Write, policy: &Policy, origin: &Policy
 }
 
 pub(crate) fn warn_of_switches(out: &mut impl Write, off: &Switches) -> io::Result<()> {
-    let names = off.names_off();
+    warn_of_rules_off(out, &off.names_off())
+}
+
+pub(crate) fn warn_of_rules_off(out: &mut impl Write, names: &[&str]) -> io::Result<()> {
     if names.is_empty() {
         return Ok(());
     }
-    writeln!(out, "{BAD}GUARD OFF{BAD:#}: judged without {}. Do not act on these verdicts.", names.join(", "))
+    writeln!(out, "{BAD}GUARD OFF{BAD:#}: judged without {}. Do not act on these verdicts.", Safe(names.join(", ")))
 }
 
 fn section<'t, W: Write, T: 't>(
@@ -218,7 +224,10 @@ pub(crate) fn decision(out: &mut impl Write, decision: &Decision) -> io::Result<
     let (style, word) = if decision.verdict() == Verdict::Allow { (GOOD, "ALLOWED") } else { (CAUTION, "BLOCKED") };
     let [id, ticket, attempt] = [decision.observation(), decision.ticket(), decision.attempt()].map(Safe);
     write!(out, "  {style}{word}{style:#}    {id}  ticket {ticket}, attempt {attempt}")?;
-    details(out, decision.money, decision.at, decision.reasons())
+    details(out, decision.money, decision.at, decision.reasons())?;
+    decision.watched().iter().try_for_each(|watched| {
+        writeln!(out, "      watched: {} {FAINT}[{}]{FAINT:#}", Safe(watched.message()), watched.name())
+    })
 }
 
 fn details(out: &mut impl Write, money: Option<Money>, at: Time, reasons: &[Reason]) -> io::Result<()> {
@@ -232,7 +241,16 @@ fn details(out: &mut impl Write, money: Option<Money>, at: Time, reasons: &[Reas
 }
 
 fn reason(out: &mut impl Write, reason: &Reason) -> io::Result<()> {
-    writeln!(out, "      - {} {FAINT}[{}]{FAINT:#}", Safe(reason.message()), reason.name())
+    let needs = reason
+        .approvals_needed()
+        .map(|(roles, needed)| format!("; needs {} by {}", counted(needed, "more approval"), roles.join(" or ")));
+    writeln!(
+        out,
+        "      - {}{} {FAINT}[{}]{FAINT:#}",
+        Safe(reason.message()),
+        Safe(needs.unwrap_or_default()),
+        reason.name()
+    )
 }
 
 fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::Coverage;
-use crate::render::terminal::{CAUTION, FAINT, HEADING};
+use crate::render::terminal::{CAUTION, FAINT, HEADING, Safe};
 
 impl Coverage {
     pub(super) fn text(&self, out: &mut impl Write) -> io::Result<()> {
@@ -19,7 +19,13 @@ impl Coverage {
             writeln!(out, "{HEADING}{group:<36}{:>6}{:>6}{HEADING:#}", fired.len(), caught.len())?;
             for rule in rules() {
                 let (fired, caught) = (rule.fired_by.len(), rule.caught_by.len());
-                writeln!(out, "  {:<34}{fired:>6}{caught:>6}  {FAINT}{}:{}{FAINT:#}", rule.rule, rule.file, rule.line)?;
+                writeln!(
+                    out,
+                    "  {:<34}{fired:>6}{caught:>6}  {FAINT}{}:{}{FAINT:#}",
+                    rule.rule,
+                    Safe(&rule.file),
+                    rule.line
+                )?;
             }
         }
         writeln!(out)?;

@@ -8,6 +8,7 @@ mod limits;
 mod mappings;
 mod modes;
 mod order;
+mod own_rules;
 mod providers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -5,7 +5,6 @@ use std::io::Write;
 use crate::cli::Exit;
 use crate::cli::logs::{LogArgs, WithoutFlag};
 use crate::failure::Failure;
-use crate::input::Replay;
 use crate::model::text::quoted;
 use crate::provenance::{Explainer, Topic, diagram, explanation_text as text};
 use crate::render::{json_lines, terminal};
@@ -38,7 +37,7 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let replay = Replay { off: args.without.switches()?, ..args.logs.replay()? };
+    let replay = args.without.apply(args.logs.replay()?)?;
     let id = args.observation.as_ref().or(args.ticket.as_ref()).cloned().unwrap_or_default();
     let (noun, topic) = match args.observation {
         Some(_) => ("observation", Topic::Observation(id.clone())),
