@@ -36,7 +36,7 @@ mod limits;
 mod mapping;
 mod model;
 mod ontology;
-#[allow(dead_code, unused_imports, reason = "the engine does not call it yet")]
+#[allow(dead_code, unused_imports, reason = "the search, proofs and bundles do not call all of it yet")]
 mod own_rules;
 mod policy;
 mod provenance;

@@ -7,7 +7,7 @@ use super::pattern::Patterns;
 use super::template::Template;
 use super::{Action, Each, Emit, Filter, Invalid, Mapping, MappingEntry, Source};
 use crate::model::text::{nearest, quoted};
-use crate::model::{Currency, Field, Vocabulary};
+use crate::model::{Currency, Field, Misspelling, Vocabulary};
 
 /// The payload key for an amount in cents or the like.
 const MINOR: &str = "amount_minor";
@@ -218,7 +218,11 @@ fn check_fields(emit: &Emit, vocabulary: &Vocabulary) -> Result<(), String> {
         return Err(format!("{name} has no field `{}`; it has {}", extra.field.name(), names.join(", ")));
     }
     match kind.required().iter().find(|field| !has(field)) {
-        Some(missing) => Err(format!("{name} needs `{}` in its payload", missing.name())),
+        Some(missing) => {
+            let slip = emit.declared.iter().find(|(written, _)| Misspelling::of(written, missing.name()).is_some());
+            let unknown = slip.and_then(|(written, _)| field(written).err());
+            Err(unknown.unwrap_or_else(|| format!("{name} needs `{}` in its payload", missing.name())))
+        }
         None if kind.is_hold() && !Field::SUBJECTS.iter().any(has) => {
             Err(format!("{name} needs `order`, `ticket` or `customer` in its payload"))
         }
