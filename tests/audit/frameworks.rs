@@ -198,3 +198,10 @@ fn what_may_be_a_call_is_refused_by_name() {
         checked_first(format!("{}\n{entry}", refund())).exits(2).complains("trace.json:2").complains(name);
     }
 }
+
+/// The `ai` package wrote these, with a scripted model. With findings on, a call that counted twice would fail.
+#[test]
+fn the_ai_sdks_own_recordings_pass() {
+    audit(recorded("ai-sdk-6-spans"), recorded("contract"), &[]).exits(0);
+    audit(recorded("ai-sdk-6-approval"), approved_first("refund:A"), &[]).exits(0);
+}
