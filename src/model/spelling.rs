@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::keys::ENVELOPE;
 use super::text::quoted;
-use super::{Draft, Field, Kind, Scalar, Text};
+use super::{Draft, Field, Kind, Observation, Scalar, Text, Vocabulary};
 
 /// How many keys a speller remembers.
 const REMEMBERED: usize = 4096;
@@ -83,6 +83,18 @@ fn slips(key: &str, name: &str) -> Option<usize> {
     let forms = [Some(key.as_str()), key.strip_suffix("id")].into_iter().flatten();
     let near = forms.filter(|form| form.len().abs_diff(name.len()) <= allowed);
     near.map(|form| strsim::osa_distance(form, &name)).min().filter(|slips| *slips <= allowed)
+}
+
+impl Vocabulary {
+    /// The declared field that an undeclared key resembles, if the observation lacks that field.
+    pub(crate) fn misspelling(&self, observation: &Observation, key: &str) -> Option<Misspelling> {
+        if self.declares(observation.kind_name(), key) {
+            return None;
+        }
+        let mut lacking =
+            self.fields_of(observation.kind_name()).filter(|field| observation.extra(&field.name).is_none());
+        lacking.find_map(|field| Misspelling::of(key, &field.name))
+    }
 }
 
 impl Misspelling {

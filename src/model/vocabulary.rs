@@ -2,7 +2,7 @@
 
 use super::extras::{ExtraField, Extras};
 use super::text::{nearest, quoted, trimmed};
-use super::{Clock, Field, Kind, Misspelling, Observation, Scalar};
+use super::{Clock, Field, Kind, Observation, Scalar};
 use crate::{Error, limits};
 
 /// The default has the built-in kinds and fields alone.
@@ -103,16 +103,6 @@ impl Vocabulary {
         let known = Kind::ALL.iter().map(|kind| -> &str { kind.name() }).chain(self.new_kinds());
         let nearest = nearest(name, known).unwrap_or_default();
         Error::field("kind", format!("{} is unknown; the nearest known kind is {nearest:?}", quoted(name)))
-    }
-
-    /// The declared field that an undeclared key resembles, if the observation lacks that field.
-    pub(crate) fn misspelling(&self, observation: &Observation, key: &str) -> Option<Misspelling> {
-        if self.declares(observation.kind_name(), key) {
-            return None;
-        }
-        let mut lacking =
-            self.fields_of(observation.kind_name()).filter(|field| observation.extra(&field.name).is_none());
-        lacking.find_map(|field| Misspelling::of(key, &field.name))
     }
 
     /// Gives the observation what own rules may read of its record. `unread` is the rest of the payload.

@@ -7,6 +7,7 @@ mod cell;
 mod check;
 mod declared;
 mod diagnostic;
+mod head_kind;
 mod number;
 mod plan;
 mod program;
@@ -25,8 +26,9 @@ use std::fmt;
 
 pub(crate) use declared::{ObservationRow, RequestValues};
 pub(crate) use diagnostic::{Diagnostic, RuleErrors};
+pub(crate) use head_kind::HeadKind;
 pub(crate) use number::Number;
-pub(crate) use program::{Column, Head, HeadKind, Origin, Relation, Slot};
+pub(crate) use program::{Column, Head, Origin, Relation, Slot};
 pub(crate) use proof::{Derivation, Detail, HeadProof, MatchedRow, Pattern, ProofStep};
 pub(crate) use review::{Constants, FieldUse, Influence};
 pub(crate) use run::{Approval, Failure, Finding, Judgement, Payout, Row, RowSource, Scope, Tables};

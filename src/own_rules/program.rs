@@ -1,8 +1,8 @@
 //! A checked program: its relations, heads and clauses.
 
-use super::Type;
 use super::source::{Place, Sources};
 use super::syntax::{Atom, Clause, Name};
+use super::{HeadKind, Type};
 use crate::model::{Field, Kind};
 
 /// The numbers of the relations that every program has.
@@ -78,18 +78,6 @@ pub(crate) struct Head {
     pub(crate) clauses: Vec<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum HeadKind {
-    Block,
-    /// The roles have their letter case folded.
-    Require {
-        count: usize,
-        roles: Vec<String>,
-    },
-    Watch,
-    Never,
-}
-
 impl Relation {
     pub(super) fn new(name: &str, origin: Origin, columns: Vec<Column>) -> Self {
         let (name, clauses) = (name.to_owned(), Vec::new());
@@ -123,27 +111,6 @@ impl Column {
 
     pub(super) fn is_currency(&self) -> bool {
         self.slot == Slot::Field(Field::Currency)
-    }
-}
-
-impl HeadKind {
-    pub(crate) fn invariant(&self) -> &'static str {
-        if matches!(self, Self::Require { .. }) { super::REQUIRES_APPROVAL } else { super::OWN_RULES }
-    }
-
-    /// The word that starts its clauses.
-    pub(crate) fn keyword(&self) -> &'static str {
-        match self {
-            Self::Block => "block",
-            Self::Require { .. } => "require",
-            Self::Watch => "watch",
-            Self::Never => "never",
-        }
-    }
-
-    /// Whether it can stop a payout.
-    pub(crate) fn is_enforced(&self) -> bool {
-        matches!(self, Self::Block | Self::Require { .. })
     }
 }
 

@@ -3,64 +3,14 @@
 //! A recursive call does not wait for its answers. It subscribes to them, and the rest of its clause is run on
 //! each as it comes. So each answer is joined once, and a long chain needs no deep stack.
 
-use smallvec::SmallVec;
-
+use super::memo::{Call, Subscription, Task, prefixed};
 use super::{Frame, Interpreter, Ran};
 use crate::limits;
 use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::plan::{Action, Routine, Step};
-use crate::own_rules::slice_set::SliceSet;
 
 /// What the records around a call, an answer or a subscription weigh, in values.
 const OVERHEAD: usize = 3;
-
-#[derive(Default)]
-pub(super) struct Memo {
-    /// Each is a procedure and then its arguments.
-    call_keys: SliceSet<Cell>,
-    calls: Vec<Call>,
-    /// Each is a call and then a whole tuple.
-    answers: SliceSet<Cell>,
-    subscriptions: Vec<Subscription>,
-    tasks: Vec<Task>,
-    /// For a proof: the routine and the frame that first gave each answer, for as many as fit the limit.
-    derivations: Vec<(usize, Box<[Cell]>)>,
-    derivation_values: usize,
-}
-
-#[derive(Default)]
-struct Call {
-    answers: SmallVec<[u32; 4]>,
-    subscriptions: SmallVec<[u32; 4]>,
-}
-
-struct Subscription {
-    call: u32,
-    /// The routine and the step that made the call.
-    from: (usize, usize),
-    frame: Box<[Cell]>,
-    answers_seen: usize,
-    is_queued: bool,
-}
-
-enum Task {
-    Start(u32),
-    Resume(u32),
-}
-
-impl Memo {
-    pub(super) fn answer(&self, call: u32, place: usize) -> Option<u32> {
-        self.calls[call as usize].answers.get(place).copied()
-    }
-
-    pub(super) fn tuple(&self, answer: u32) -> &[Cell] {
-        &self.answers.get(answer)[1..]
-    }
-}
-
-fn prefixed(first: u32, rest: &[Cell]) -> Cells {
-    [Cell::from_index(first)].into_iter().chain(rest.iter().copied()).collect()
-}
 
 impl<'t> Interpreter<'t> {
     /// Finds every answer of a call. Helpers that are under way are never among those that it needs.

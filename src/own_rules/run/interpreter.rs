@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::helpers::Memo;
+use super::memo::Memo;
 use super::tables::{Contents, encode};
 use super::{Approval, Failure, Payout, Row, RowSource, Tables};
 use crate::limits;

@@ -6,6 +6,7 @@ mod helpers;
 mod index;
 mod interpreter;
 mod judge;
+mod memo;
 mod orders;
 mod tables;
 mod values;
