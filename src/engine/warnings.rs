@@ -1,6 +1,6 @@
 //! Signs that an observation does not do what its sender meant. Each names the cause and the remedy.
 
-use super::state::{Admitted, Approval, Effect, HoldId, Reported, Review};
+use super::state::{Admitted, Approval, Effect, Hold, HoldId, Reported, Review};
 use super::view::View;
 use crate::model::text::quoted;
 use crate::model::{Amount, Span, Time};
@@ -8,6 +8,9 @@ use crate::ontology::sorts::{AttemptState, Family, HoldStatus, Obs, Person, Repo
 
 /// Clocks differ a little. An approval that is dated this long after its payout has a wrong date.
 const CLOCK_SKEW: Span = Span::seconds(3600);
+
+/// Webhooks come out of order, but not by this much.
+const LATEST_DELIVERY: Span = Span::seconds(180 * 24 * 3600);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Warning {
@@ -29,7 +32,11 @@ pub(super) fn about(view: View, admitted: &Admitted) -> Option<Warning> {
             view.name(*ticket)
         )),
         Effect::Reported(reported) => unknown_attempt(view, reported),
-        Effect::Hold(id, HoldStatus::Won | HoldStatus::Cleared) => nothing_to_lift(view, id),
+        Effect::Hold(id, status) => match view.state.holds.get(id) {
+            Some(known) => overruled(view, known, *status, admitted.at),
+            None if matches!(status, HoldStatus::Won | HoldStatus::Cleared) => Some(nothing_to_lift(view, id)),
+            None => None,
+        },
         Effect::Resumed(requester) => nothing_to_resume(view, *requester),
         Effect::Payout { step: Step::Request, .. } => return dated_ahead(view, admitted.ticket?, admitted.at),
         _ => None,
@@ -78,9 +85,12 @@ fn unknown_role(view: View, review: &Review) -> Option<String> {
     let remedy = if known.is_empty() {
         "it asks for no role at all".to_owned()
     } else {
-        format!("approve as {}", known.join(" or "))
+        format!("revoke it, since nobody may approve in two roles, and approve as {}", known.join(" or "))
     };
-    Some(format!("this approval has no effect: the policy has no role {}; {remedy}", quoted(&view.name(review.role))))
+    Some(format!(
+        "this approval meets no requirement: the policy has no role {}; {remedy}",
+        quoted(&view.name(review.role))
+    ))
 }
 
 fn not_lower(view: View, ticket: Ticket, amount: Amount) -> Option<String> {
@@ -116,11 +126,8 @@ fn unknown_attempt(view: View, reported: &Reported) -> Option<String> {
 }
 
 /// A hold goes by its subject and id as written, so a closing under another id of the order leaves it in force.
-fn nothing_to_lift(view: View, id: &HoldId) -> Option<String> {
+fn nothing_to_lift(view: View, id: &HoldId) -> String {
     let (state, mut meant) = (view.state, None);
-    if state.holds.knows(id) {
-        return None;
-    }
     let family = view.name(id.family);
     let opening = if id.family == Family::Fraud { HoldStatus::Flagged } else { HoldStatus::Opened };
     state.holds.each_on(id.subject, &state.orders, 1, |hold| {
@@ -135,14 +142,32 @@ fn nothing_to_lift(view: View, id: &HoldId) -> Option<String> {
         }
         None => "state the subject and the id that it was raised with".to_owned(),
     };
-    Some(format!("this lifts nothing: no {family} is known on {stated}; {remedy}"))
+    format!("this lifts nothing: no {family} is known on {stated}; {remedy}")
+}
+
+/// The greatest `at` has the last word on a hold, so one mistyped year silences all that follows.
+fn overruled(view: View, known: &Hold, status: HoldStatus, at: Time) -> Option<String> {
+    (known.status != status && known.at > at.plus(LATEST_DELIVERY)).then(|| {
+        let (family, subject, last) = (view.name(known.id.family), view.name(known.id.subject), view.name(known.observation));
+        format!(
+            "this has no effect: {last} is dated {} later, so the {family} on {subject} stays {}; check the `at` of both",
+            known.at.since(at),
+            view.name(known.status),
+        )
+    })
 }
 
 fn nothing_to_resume(view: View, requester: Option<Person>) -> Option<String> {
-    (!view.state.freezes.contains_key(&requester)).then(|| {
-        let whom = requester.map_or("no requester".to_owned(), |requester| view.name(requester));
-        format!("this lifts nothing: no freeze in force names {whom}; name the same requester as the freeze, or none if it did")
-    })
+    let freezes = &view.state.freezes;
+    if freezes.contains_key(&requester) {
+        return None;
+    }
+    let remedy = match freezes.iter().max_by_key(|(_, observation)| **observation) {
+        None => "there is no freeze in force".to_owned(),
+        Some((None, _)) => "the freeze in force is on all payouts, so state no requester".to_owned(),
+        Some((Some(frozen), _)) => format!("the freeze in force is on {}, so state that requester", view.name(*frozen)),
+    };
+    Some(format!("this lifts nothing: {remedy}"))
 }
 
 #[inline]

@@ -62,7 +62,7 @@ impl YearWatch {
         let last = self.last_leap.filter(|_| others_end().is_some_and(|end| end.plus(LEAP) < self.reached)).map(|line| {
             format!(
                 "{place}:{line}: its time is more than {LEAP} ahead of every other record, so its year may be mistyped; \
-                 it was judged last, and so stopped no payout"
+                 it was judged last, and so stopped no payout; correct it and replay"
             )
         });
         self.moved_warning(place).into_iter().chain(last).collect()
@@ -77,7 +77,7 @@ impl YearWatch {
         };
         Some(format!(
             "{place}:{first}{more}: its time is more than {LEAP} ahead of the lines after it, so its year may be mistyped; \
-             it was merged beside its neighbours so as not to hold them back; correct it, or add --sort if it is right"
+             it was merged beside its neighbours so as not to hold them back, but the rules still read that time; correct it, or add --sort if it is right"
         ))
     }
 }

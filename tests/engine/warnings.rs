@@ -53,14 +53,20 @@ fn an_observation_with_no_effect_is_told_its_cause_and_remedy() {
         (vec![granted(json!({"version": 7}))], "has no version 7; approve version 1"),
         (vec![request("160"), granted(json!({}))], "goes to the first of T, which was replaced; approve version 2"),
         (vec![request("160"), granted(json!({"version": 1}))], "version 1 of T was replaced"),
-        (vec![granted(json!({"role": "manger"}))], r#"no role "manger"; approve as manager"#),
+        (
+            vec![granted(json!({"role": "manger"}))],
+            r#"no role "manger"; revoke it, since nobody may approve in two roles, and approve as manager"#,
+        ),
         (vec![review("approval.reduced", json!({"amount": "150"}))], "is not below the 150.00 USD requested"),
         (vec![review("approval.revoked", json!({}))], "m gave no approval on T"),
         (vec![("ticket.reopened", json!({"ticket": "T"}))], "neither resolved nor rejected"),
         (vec![granted(json!({})), payout(), reconciled], "attempt a1 of T is the one that awaits an outcome"),
         (vec![linked, flagged, ("fraud.cleared", json!({"order": "O"}))], "state order ch_1 with the id f1"),
         (vec![disputed, ("dispute.closed", json!({"order": "O", "outcome": "won"}))], "state order O with the id d1"),
-        (vec![("payouts.frozen", json!({})), ("payouts.resumed", json!({"requester": "bot"}))], "no freeze in force"),
+        (
+            vec![("payouts.frozen", json!({})), ("payouts.resumed", json!({"requester": "bot"}))],
+            "on all payouts, so state no requester",
+        ),
     ];
     for (events, cause) in cases {
         let told = warnings(&events);
@@ -135,4 +141,15 @@ fn alerts_are_shown_and_are_held_to_account_only_where_they_are_listed() {
     scratch.write("case.expected.json", expected.to_string()).run(&["verify", "."]).exits(1).says("alerts on T-1");
     expected["tickets"]["T-1"].as_object_mut().unwrap().remove("alerts");
     scratch.write("case.expected.json", expected.to_string()).run(&["verify", "."]).exits(0);
+}
+
+#[test]
+fn a_word_on_a_hold_that_a_mistyped_year_overrules_is_warned_of() {
+    let [flagged, cleared] = ["fraud.flagged", "fraud.cleared"].map(|kind| (kind, json!({"order": "O"})));
+    let warnings = |cleared_on: &str| {
+        let lines = [line(0, &flagged), line(1, &cleared).replace("2026-03-02", cleared_on), line(2, &flagged)];
+        Scratch::new().write("log.jsonl", lines.join("\n")).run(&["replay", "log.jsonl"]).exits(0).stderr
+    };
+    assert!(warnings("2027-03-02").contains("log.jsonl:3: this has no effect: o2 is dated 365"));
+    assert!(!warnings("2026-03-09").contains("no effect"));
 }

@@ -85,8 +85,8 @@ impl Holds {
         }
     }
 
-    pub(crate) fn knows(&self, id: &HoldId) -> bool {
-        self.latest.contains_key(id)
+    pub(crate) fn get(&self, id: &HoldId) -> Option<&Hold> {
+        self.latest.get(id)
     }
 
     /// In no fixed order.
