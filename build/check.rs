@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use syn::Ident;
 
 use super::inputs;
-use super::syntax::{Atom, Clause, Ontology, Purpose, Relation, Rule, Term, gaps};
+use super::syntax::{Atom, Clause, Comparison, Ontology, Purpose, Relation, Rule, Term, gaps};
 
 /// Must equal `MAX_COLUMNS` in `src/ontology/row.rs`.
 const MAX_COLUMNS: usize = 5;
@@ -47,6 +47,9 @@ fn check_relation(ontology: &Ontology, relation: &Relation) -> Result<(), String
     }
     let mut named: Vec<&str> = gaps(&relation.sentence).flat_map(|gap| gap.split([':', '-'])).collect();
     match &relation.purpose {
+        Purpose::Reason { invariant, .. } if ontology.invariants.iter().all(|known| known != invariant) => {
+            return Err(format!("{invariant} is not listed under `invariants`"));
+        }
         Purpose::Reason { each, .. } => named.extend(each.as_deref()),
         Purpose::Input { per } => named.extend(per.iter().map(String::as_str)),
         _ => {}
@@ -69,7 +72,9 @@ fn check_rule(ontology: &Ontology, rule: &Rule) -> Result<(), String> {
         match clause {
             Clause::Holds(atom) => scope.check_atom(atom, true)?,
             Clause::Absent(atom) => scope.check_atom(atom, false)?,
-            Clause::Test(_, compared) => compared.iter().try_for_each(|sides| scope.check_comparison(sides))?,
+            Clause::Test(_, compared) => {
+                compared.iter().try_for_each(|comparison| scope.check_comparison(comparison))?
+            }
         }
     }
     if ontology.relation(&rule.head.relation)?.is_input() {
@@ -105,9 +110,15 @@ impl<'o> Scope<'o> {
         Ok(())
     }
 
-    fn check_comparison(&self, [left, right]: &'o [Term; 2]) -> Result<(), String> {
+    fn check_comparison(&self, Comparison { sides: [left, right], needs_order }: &'o Comparison) -> Result<(), String> {
         let (left, right) = (self.sort_of(left)?, self.sort_of(right)?);
-        if left == right { Ok(()) } else { Err(format!("a test compares {left} with {right}")) }
+        if left != right {
+            return Err(format!("a test compares {left} with {right}"));
+        }
+        if *needs_order && !self.ontology.ordered.contains(left) {
+            return Err(format!("{left} has no order, so compare it with `==` or `!=`"));
+        }
+        Ok(())
     }
 
     fn sort_of(&self, term: &'o Term) -> Result<&'o Ident, String> {

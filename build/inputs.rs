@@ -3,14 +3,14 @@
 //! A complete input has all its rows. A witness has only one example for each value of its `per` columns.
 //! Its other columns may be passed on to a head, but a rule that looked at them would depend on which example it got.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use syn::Ident;
 
 use super::syntax::{Clause, Ontology, Program, Purpose, Rule, Term};
 
-/// The columns that hold an example, by relation and place.
-type Examples<'o> = HashSet<(&'o Ident, usize)>;
+/// The columns that hold an example, by relation and place, each with the witness that it comes from.
+type Examples<'o> = HashMap<(&'o Ident, usize), &'o Ident>;
 
 pub fn check(ontology: &Ontology) -> Result<(), String> {
     let is_declared = |name: &Ident| ontology.programs.iter().any(|it| it.name == *name && it.query.is_none());
@@ -21,6 +21,7 @@ pub fn check(ontology: &Ontology) -> Result<(), String> {
         let rules: Vec<_> = ontology.rules_of(program).into_iter().map(|(_, rule)| rule).collect();
         for rule in &rules {
             check_reads(ontology, program, &rules, rule).map_err(|cause| rule.place.fault(cause))?;
+            check_head(ontology, program, rule).map_err(|cause| rule.place.fault(cause))?;
         }
         check_declaration(ontology, program, &rules).map_err(|cause| program.place.fault(cause))?;
         let examples = examples(ontology, program, &rules)?;
@@ -68,6 +69,16 @@ fn check_reads(ontology: &Ontology, program: &Program, rules: &[&Rule], rule: &R
     Ok(())
 }
 
+/// A result that the program's caller does not expect would be ignored, or taken for something else.
+fn check_head(ontology: &Ontology, program: &Program, rule: &Rule) -> Result<(), String> {
+    match ontology.relation(&rule.head.relation)?.purpose.result_tag() {
+        Some(tag) if program.query.is_none() && program.gives.iter().all(|given| given != tag) => {
+            Err(format!("program {} gives no @{tag}; move the rule to a program that does", program.name))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The example columns of the witnesses, and every derived column that one of them flows into.
 fn examples<'o>(ontology: &'o Ontology, program: &'o Program, rules: &[&'o Rule]) -> Result<Examples<'o>, String> {
     let mut examples = Examples::new();
@@ -75,20 +86,20 @@ fn examples<'o>(ontology: &'o Ontology, program: &'o Program, rules: &[&'o Rule]
         let relation = ontology.relation(&input.relation)?;
         let Purpose::Input { per } = &relation.purpose else { continue };
         let columns = relation.columns.iter().enumerate().filter(|(_, column)| !per.contains(&column.name));
-        examples.extend(columns.map(|(place, _)| (&input.relation, place)));
+        examples.extend(columns.map(|(place, _)| ((&input.relation, place), &input.relation)));
     }
     loop {
         let mut reached = Vec::new();
         for rule in rules {
             for (atom, _) in rule.premises() {
-                let terms = atom.terms.iter().enumerate();
-                for (_, term) in terms.filter(|(place, _)| examples.contains(&(&atom.relation, *place))) {
+                for (place, term) in atom.terms.iter().enumerate() {
+                    let Some(witness) = examples.get(&(&atom.relation, place)) else { continue };
                     let receiving = rule.head.terms.iter().enumerate().filter(|(_, passed)| *passed == term);
-                    reached.extend(receiving.map(|(place, _)| (&rule.head.relation, place)));
+                    reached.extend(receiving.map(|(place, _)| ((&rule.head.relation, place), *witness)));
                 }
             }
         }
-        if reached.iter().all(|column| examples.contains(column)) {
+        if reached.iter().all(|(column, _)| examples.contains_key(column)) {
             return Ok(examples);
         }
         examples.extend(reached);
@@ -96,24 +107,36 @@ fn examples<'o>(ontology: &'o Ontology, program: &'o Program, rules: &[&'o Rule]
 }
 
 fn check_examples(ontology: &Ontology, examples: &Examples, rule: &Rule) -> Result<(), String> {
-    let terms = rule.body.iter().flat_map(|clause| match clause {
-        Clause::Holds(atom) | Clause::Absent(atom) => atom.terms.as_slice(),
-        Clause::Test(_, compared) => compared.as_flattened(),
-    });
+    let mut terms = Vec::new();
+    for clause in &rule.body {
+        match clause {
+            Clause::Holds(atom) | Clause::Absent(atom) => terms.extend(&atom.terms),
+            Clause::Test(_, compared) => terms.extend(compared.iter().flat_map(|comparison| &comparison.sides)),
+        }
+    }
+    let head = ontology.relation(&rule.head.relation)?;
+    if let Purpose::Reason { each: Some(each), .. } = &head.purpose
+        && let Some(place) = head.columns.iter().position(|column| column.name == *each)
+        && let Some(witness) = examples.get(&(&head.name, place))
+    {
+        return Err(format!(
+            "`{each}` is one example from {witness}, so it cannot be told for `each`; declare {witness} as complete"
+        ));
+    }
     for (atom, negated) in rule.premises() {
         for (place, term) in atom.terms.iter().enumerate() {
+            let Some(witness) = examples.get(&(&atom.relation, place)) else { continue };
             let misuse = match term {
-                _ if !examples.contains(&(&atom.relation, place)) => continue,
                 Term::Any => continue,
                 _ if negated => "negate",
                 Term::Constant { .. } => "choose by",
-                Term::Variable(_) if terms.clone().filter(|other| *other == term).count() > 1 => "join or compare",
+                Term::Variable(_) if terms.iter().filter(|other| **other == term).count() > 1 => "join or compare",
                 Term::Variable(_) => continue,
             };
             let (name, column) = (&atom.relation, &ontology.relation(&atom.relation)?.columns[place].name);
             return Err(format!(
-                "`{column}` of {name} is one example from a witness, so a rule cannot {misuse} it; \
-                 declare that input as complete"
+                "`{column}` of {name} is one example from {witness}, so a rule cannot {misuse} it; \
+                 declare {witness} as complete"
             ));
         }
     }

@@ -5,7 +5,9 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, BinOp, Expr, Ident, LitStr, Token, braced, parenthesized};
 
-use super::syntax::{Atom, Clause, Column, Enum, Input, Ontology, Place, Program, Purpose, Relation, Rule, Term};
+use super::syntax::{
+    Atom, Clause, Column, Comparison, Enum, Input, Ontology, Place, Program, Purpose, Relation, Rule, Term,
+};
 
 /// Adds what a file declares to the ontology.
 pub fn read(ontology: &mut Ontology, file: &str, text: &str) -> Result<(), String> {
@@ -30,6 +32,10 @@ fn items(ontology: &mut Ontology, input: ParseStream, file: &str, text: &str) ->
             ontology.enums.push(enumeration(input, place)?);
         } else if name == "inputs" || name == "query" {
             ontology.programs.push(declared_program(input, name == "query", place)?);
+        } else if name == "invariants" {
+            ontology.invariants.extend(names(input)?);
+        } else if name == "ordered" {
+            ontology.ordered.extend(names(input)?);
         } else if name == "program" {
             program = Some(input.parse::<Ident>()?);
             input.parse::<Token![;]>()?;
@@ -77,21 +83,28 @@ fn in_brackets(input: ParseStream<'_>) -> syn::Result<syn::parse::ParseBuffer<'_
     Ok(inner)
 }
 
-/// `inputs NAME { complete A, B; witness C; }`, or the same after `query NAME(Relation)`.
+/// `inputs NAME { complete A, B; witness C; gives reason; }`, or the same after `query NAME(Relation)`.
 fn declared_program(input: ParseStream, is_query: bool, place: Place) -> syn::Result<Program> {
     let name = input.parse()?;
     let query = if is_query { Some(in_brackets(input)?.parse()?) } else { None };
-    let (inner, mut inputs) = (in_braces(input)?, Vec::new());
+    let (inner, mut inputs, mut gives) = (in_braces(input)?, Vec::new(), Vec::new());
     while !inner.is_empty() {
         let mode: Ident = inner.parse()?;
-        if mode != "complete" && mode != "witness" {
-            return Err(syn::Error::new(mode.span(), "expected `complete` or `witness`"));
+        if mode == "gives" {
+            gives.extend(names(&inner)?);
+        } else if mode == "complete" || mode == "witness" {
+            inputs.extend(names(&inner)?.into_iter().map(|relation| Input { relation, is_witness: mode == "witness" }));
+        } else {
+            return Err(syn::Error::new(mode.span(), "expected `complete` or `witness`, or `gives`"));
         }
-        let relations = Punctuated::<Ident, Token![,]>::parse_separated_nonempty(&inner)?;
-        inputs.extend(relations.into_iter().map(|relation| Input { relation, is_witness: mode == "witness" }));
-        inner.parse::<Token![;]>()?;
     }
-    Ok(Program { name, query, inputs, place })
+    Ok(Program { name, query, inputs, gives, place })
+}
+
+/// `A, B, C;`
+fn names(input: ParseStream) -> syn::Result<Vec<Ident>> {
+    let names = Punctuated::<Ident, Token![,]>::parse_separated_nonempty(input)?;
+    input.parse::<Token![;]>().map(|_| names.into_iter().collect())
 }
 
 fn relation(input: ParseStream, sentence: String, place: Place) -> syn::Result<Relation> {
@@ -174,7 +187,7 @@ impl Parse for Atom {
 }
 
 /// Tests may only compare, because the memo reuses a result for facts that compare alike.
-fn comparisons(test: &Expr) -> syn::Result<Vec<[Term; 2]>> {
+fn comparisons(test: &Expr) -> syn::Result<Vec<Comparison>> {
     use BinOp::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
     match test {
         Expr::Paren(inner) => comparisons(&inner.expr),
@@ -182,7 +195,8 @@ fn comparisons(test: &Expr) -> syn::Result<Vec<[Term; 2]>> {
             Ok(comparisons(&both.left)?.into_iter().chain(comparisons(&both.right)?).collect())
         }
         Expr::Binary(sides) if matches!(sides.op, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_)) => {
-            Ok(vec![[term(&sides.left)?, term(&sides.right)?]])
+            let needs_order = !matches!(sides.op, Eq(_) | Ne(_));
+            Ok(vec![Comparison { sides: [term(&sides.left)?, term(&sides.right)?], needs_order }])
         }
         _ => Err(syn::Error::new_spanned(test, "a test may only compare")),
     }
@@ -200,7 +214,7 @@ fn term(written: &Expr) -> syn::Result<Term> {
         [sort, variant] => Ok(Term::Constant { sort: sort.clone(), variant: variant.clone() }),
         _ => Err(syn::Error::new_spanned(
             written,
-            "expected a variable, `_` or a constant of an enum; any other value must come from a base fact",
+            "expected a variable, `_` or a constant of an enum; an amount or the result of arithmetic must come from a base fact",
         )),
     }
 }

@@ -11,6 +11,9 @@ pub struct Ontology {
     pub relations: Vec<Relation>,
     pub rules: Vec<Rule>,
     pub programs: Vec<Program>,
+    pub invariants: Vec<Ident>,
+    /// The sorts that rules may compare with `<` and `>`.
+    pub ordered: Vec<Ident>,
 }
 
 pub struct Place {
@@ -63,6 +66,8 @@ pub struct Program {
     /// A query has no rules of its own. It runs only those that this relation depends on.
     pub query: Option<Ident>,
     pub inputs: Vec<Input>,
+    /// The tags that its caller reads, such as `reason`.
+    pub gives: Vec<Ident>,
     pub place: Place,
 }
 
@@ -86,8 +91,14 @@ pub struct Rule {
 pub enum Clause {
     Holds(Atom),
     Absent(Atom),
-    /// Comparisons joined by `&&` and `||`, with the two sides of each.
-    Test(Box<Expr>, Vec<[Term; 2]>),
+    /// Comparisons joined by `&&` and `||`.
+    Test(Box<Expr>, Vec<Comparison>),
+}
+
+pub struct Comparison {
+    pub sides: [Term; 2],
+    /// False for `==` and `!=`.
+    pub needs_order: bool,
 }
 
 pub struct Atom {
@@ -122,6 +133,20 @@ impl Place {
 impl Relation {
     pub fn is_input(&self) -> bool {
         matches!(self.purpose, Purpose::Input { .. })
+    }
+}
+
+impl Purpose {
+    /// The tag of a relation that a program's caller reads.
+    pub fn result_tag(&self) -> Option<&'static str> {
+        match self {
+            Self::Input { .. } | Self::Derived => None,
+            Self::Output => Some("output"),
+            Self::Reason { .. } => Some("reason"),
+            Self::Status(_) => Some("status"),
+            Self::Intent(_) => Some("intent"),
+            Self::Alert(_) => Some("alert"),
+        }
     }
 }
 

@@ -67,7 +67,7 @@ impl<'j> Judge<'j> {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
                 Records::from([Record::Decision(self.decision(id, admitted.at, *attempt, &rows))])
             }
-            (_, Some(ticket)) if self.objects(&rows) => self.violations(id, admitted, ticket, &rows),
+            (_, Some(ticket)) if self.has_objection(&rows) => self.violations(id, admitted, ticket, &rows),
             _ => Records::new(),
         }
     }
@@ -75,17 +75,17 @@ impl<'j> Judge<'j> {
     /// Whether no rule, built in or own, stands against a payout.
     pub(super) fn allows(&mut self, admitted: &Admitted) -> bool {
         let rows = self.objections(admitted);
-        !self.objects(&rows)
+        !self.has_objection(&rows)
     }
 
     /// Whether a request is allowed, and what all own rules make of it, `never` rules too.
-    pub(super) fn claims(mut self, admitted: &Admitted) -> (bool, Judgement) {
+    pub(super) fn judge_with_never_rules(mut self, admitted: &Admitted) -> (bool, Judgement) {
         self.request_scope = Scope::Claimed;
         (self.allows(admitted), self.own.map(|own| own.judgement).unwrap_or_default())
     }
 
     #[inline]
-    fn objects(&self, rows: &[Row]) -> bool {
+    fn has_objection(&self, rows: &[Row]) -> bool {
         !rows.is_empty() || !self.own_reasons().is_empty()
     }
 
@@ -242,7 +242,7 @@ impl<'j> Judge<'j> {
             observation: id.into(),
             ticket: view.ticket_id(ticket).into(),
             attempt: view.attempt_id(attempt).into(),
-            verdict: if self.objects(rows) { Verdict::Block } else { Verdict::Allow },
+            verdict: if self.has_objection(rows) { Verdict::Block } else { Verdict::Allow },
             reasons: self.reasons(rows),
             watched: self.own.as_ref().map(|own| own.watched.clone()).unwrap_or_default(),
             at,

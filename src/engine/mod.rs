@@ -187,7 +187,7 @@ impl Engine {
     /// As [`Engine::would_allow`], with what own rules make of the request, `never` rules too.
     pub(crate) fn would_allow_with_claims(&mut self, request: &Observation) -> Result<(bool, Judgement), Error> {
         let request = self.admit(request)?.filter(|admitted| matches!(admitted.effect, Effect::Payout { .. }));
-        Ok(request.map(|request| self.judge(Mode::Memoised).claims(&request)).unwrap_or_default())
+        Ok(request.map(|request| self.judge(Mode::Memoised).judge_with_never_rules(&request)).unwrap_or_default())
     }
 
     /// Applies an observation that was judged before, without judging it again.

@@ -46,7 +46,7 @@ type Results = HashMap<Box<[u64]>, Box<[Template]>>;
 
 thread_local! {
     static RESULTS: RefCell<Results> = RefCell::default();
-    /// The room that the last run used, for the next one.
+    /// Buffers that are reused between runs.
     static SPARE: Cell<Option<Box<Facts>>> = const { Cell::new(None) };
 }
 

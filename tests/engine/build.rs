@@ -19,7 +19,7 @@ enum State { Open = "open", Paid = "paid" }
 /** {attempt} */ @input struct Told(attempt: Attempt);
 /** {attempt} */ struct Open(attempt: Attempt);
 /** {attempt} */ @output struct Out(attempt: Attempt);
-inputs main { complete Asks; witness Try; }
+inputs main { complete Asks; witness Try; gives output, reason; } invariants i; ordered Money;
 program main;
 /** s */ open: Open(a) <- Try(a, State::Open);
 /** s */ out: Out(a) <- Open(a), Asks(_, _), !Try(_, State::Paid);
@@ -89,6 +89,12 @@ refusals! {
     an_input_listed_twice: "query q(Open) { witness Try; complete Try; }" => "listed twice";
     an_input_that_nothing_reads: "query q(Open) { witness Try, Told; }" => "no rule of q reads Told";
     a_program_declared_twice: "query q(Open) { witness Try; } query q(Open) { witness Try; }" => "declared twice";
+    an_order_on_a_sort_that_has_none: "/** s */ r: Out(a) <- Asks(a, _), Asks(b, _), (a < b);" => "has no order";
+    an_unlisted_invariant: "/** s */ @reason(j, x) struct X(a: Attempt); /** s */ r: X(a) <- Open(a);" => "j is not listed";
+    a_result_that_the_program_does_not_give:
+        "/** s */ @alert(x) struct X(a: Attempt); /** s */ r: X(a) <- Open(a);" => "main gives no @alert";
+    a_reason_for_each_witness:
+        "/** s */ @reason(i, x, each a) struct X(a: Attempt); /** s */ r: X(a) <- Open(a);" => "declare Try as complete";
     a_join_on_a_witness: "/** s */ r: Out(a) <- Try(a, _), Asks(a, _);" => "cannot join or compare";
     a_comparison_of_witnesses: "/** s */ r: Out(a) <- Try(a, _), Try(b, _), (a != b);" => "cannot join or compare";
     a_negation_of_a_witness: "/** s */ r: Out(a) <- Asks(a, _), !Try(a, _);" => "cannot negate";

@@ -15,7 +15,7 @@ impl Slicer<'_> {
     #[inline]
     pub(crate) fn unknown_on_order(&self, rows: &mut Rows<UnknownOnOrder>) {
         let Some((_, order)) = self.version else { return };
-        for attempt in order.unknown.on_other_tickets(self.ticket).take(rows.width()) {
+        for attempt in order.unknown.on_other_tickets(self.ticket).take(rows.max_rows()) {
             rows.add(UnknownOnOrder(attempt), Basis::Attempt(attempt));
         }
     }
@@ -169,7 +169,7 @@ fn compare<F: Fact>(named: &Named, requested: u32, rows: &mut Rows<F>, fact: imp
     if let Some(observation) = named.first_naming(requested) {
         rows.add(fact(requested, Match::Same), Basis::Observation(observation));
     }
-    for (other, observation) in named.iter().rev().filter(|(name, _)| *name != requested).take(rows.width()) {
+    for (other, observation) in named.iter().rev().filter(|(name, _)| *name != requested).take(rows.max_rows()) {
         rows.add(fact(other, Match::Other), Basis::Observation(observation));
     }
 }

@@ -107,9 +107,9 @@ impl<F: Fact> Rows<'_, F> {
 
     /// How many like rows to give. One witness settles the verdict, but a proof shows more.
     ///
-    /// A reason tells its greatest row, so give the greatest first. Then every width tells the same one.
+    /// A reason tells its greatest row, so give the greatest first. Then a proof and a plain run tell the same one.
     #[inline]
-    pub(super) fn width(&self) -> usize {
+    pub(super) fn max_rows(&self) -> usize {
         match (self.is_witness, self.slice.breadth) {
             (false, _) => usize::MAX,
             (true, None) => 1,

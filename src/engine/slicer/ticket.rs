@@ -130,7 +130,7 @@ impl Slicer<'_> {
         let replaced = self.view.versions(self.ticket).rev().skip(1);
         let versions = self.version.map(|(version, _)| version).into_iter().chain(replaced);
         self.view.subjects(self.ticket, versions).for_each(|subject| {
-            state.holds.each_on(subject, &state.orders, rows.width(), |hold| {
+            state.holds.each_on(subject, &state.orders, rows.max_rows(), |hold| {
                 let fact = Hold(hold.observation, hold.id.family, hold.id.subject, hold.id.name, hold.status);
                 rows.add(fact, Basis::Observation(hold.observation));
             });
@@ -149,7 +149,7 @@ impl Slicer<'_> {
             }
         }
         for subject in orders.into_iter().chain(ticket) {
-            state.holds.each_on(subject, &state.orders, rows.width(), |hold| {
+            state.holds.each_on(subject, &state.orders, rows.max_rows(), |hold| {
                 let fact = HoldOnPaid(hold.observation, hold.id.family, hold.id.subject, hold.status);
                 rows.add(fact, Basis::Observation(hold.observation));
             });

@@ -116,7 +116,7 @@ impl State {
         let (from, into) =
             if self.orders[one].bulk() < self.orders[other].bulk() { (one, other) } else { (other, one) };
         let details = self.orders[from].details.as_deref();
-        // Another running total corrects by other attempts, so it takes those of both orders to add it up.
+        // If the running total changes, its correction must be added up again from both orders' attempts.
         let has_total = details.is_some_and(|details| !details.running_totals.is_empty());
         if details.is_some() {
             self.open_details(into);
@@ -218,7 +218,7 @@ impl State {
     /// The one way in which an attempt changes.
     fn replace(&mut self, attempt: Attempt, mut after: AttemptFile) {
         if self.attempt(attempt).state == AttemptState::None && after.state != AttemptState::None {
-            after.left_none_at = self.last_at;
+            after.started_at = self.last_at;
         }
         let before = std::mem::replace(&mut self.attempts[attempt.0], after);
         let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];

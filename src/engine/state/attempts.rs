@@ -8,11 +8,11 @@ use crate::ontology::sorts::{AttemptState, NONE, Obs, Receipt, Report, Ticket};
 #[derive(Clone, Copy)]
 pub(crate) struct AttemptFile {
     pub(crate) ticket: Ticket,
-    /// Its index among the words.
+    /// Its id, by its index in `Names::words`.
     pub(crate) name: u32,
     pub(crate) state: AttemptState,
     /// The time of the observation that took it out of the state none.
-    pub(crate) left_none_at: Time,
+    pub(crate) started_at: Time,
     pub(crate) allowed: bool,
     pub(crate) dispatched: bool,
     /// Set when it leaves the state none, or when the ticket's first version comes after that.
@@ -38,7 +38,7 @@ impl AttemptFile {
             ticket,
             name,
             state: AttemptState::None,
-            left_none_at: Time::DAWN,
+            started_at: Time::DAWN,
             allowed: false,
             dispatched: false,
             version: None,

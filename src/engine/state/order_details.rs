@@ -44,7 +44,7 @@ impl RunningTotal {
         (self.at, self.money.amount, other.observation) > (other.at, other.money.amount, self.observation)
     }
 
-    /// The total lacks a refund that was allowed after it, and still holds one that the provider has failed since.
+    /// What an attempt adds to the provider's total: plus if it was allowed later, minus if the provider has failed it since.
     pub(crate) fn correction_for(&self, file: &AttemptFile, terms: &Terms) -> i128 {
         let money = file.money(terms);
         let Some(authorized) = file.authorized.filter(|_| money.currency == self.money.currency) else { return 0 };

@@ -209,7 +209,7 @@ impl State {
             money: file.money(terms),
             declared,
         };
-        tables.set_refund(attempt.0, file.left_none_at, &row);
+        tables.set_refund(attempt.0, file.started_at, &row);
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct Stated {
     pub(crate) method: Option<Method>,
 }
 
-/// HoldStatus of an attempt's outcome.
+/// A report of an attempt's outcome.
 pub(crate) struct Reported {
     pub(crate) attempt: Attempt,
     pub(crate) report: Report,
