@@ -5,10 +5,14 @@ mod serve;
 mod token;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::Exit;
+use crate::Policy;
 use crate::failure::Failure;
+use crate::gate::policy_in_force;
 use crate::gate::store::{Location, Missing};
+use crate::input::{POLICY_FILE, load_policy};
 use crate::render::terminal;
 
 #[derive(clap::Subcommand)]
@@ -43,4 +47,24 @@ impl StoreFlag {
     fn prepare(&self, missing: Missing) -> Result<Location, Failure> {
         Location::prepare(&self.store, missing, |warning| terminal::warn(warning))
     }
+
+    fn missing_file(&self) -> Option<&Path> {
+        Some(Path::new(&self.store)).filter(|path| !self.store.to_string_lossy().contains("://") && !path.exists())
+    }
+}
+
+/// The policy in force or, for a new store, the one beside it, which a gate would take.
+fn policy_of_store(location: &Location) -> Result<Option<Policy>, Failure> {
+    match policy_in_force(location).map_err(|cause| Failure::at(location, cause))? {
+        Some(policy) => Ok(Some(policy)),
+        None => policy_beside(location.file()),
+    }
+}
+
+fn policy_beside(store: Option<&Path>) -> Result<Option<Policy>, Failure> {
+    policy_file_beside(store).as_deref().map(load_policy).transpose()
+}
+
+fn policy_file_beside(store: Option<&Path>) -> Option<PathBuf> {
+    store.map(|file| file.with_file_name(POLICY_FILE)).filter(|path| path.symlink_metadata().is_ok())
 }

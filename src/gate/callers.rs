@@ -68,7 +68,7 @@ impl Callers {
                 return if has_same_values { Ok(Some(position)) } else { Err(Error::Conflict { id: id.clone() }) };
             }
             let may_be_a_retry = sender.is_empty() || token.is_some_and(|token| token.succeeds(sender));
-            if has_same_values && (may_be_a_retry || !RESTRICTIONS.contains(&submission.observation.kind())) {
+            if has_same_values && (may_be_a_retry || !is_restriction(engine, &submission.observation)) {
                 repeated = Some(position);
             }
         }
@@ -105,6 +105,16 @@ impl Callers {
             Err(Refusal::forbidden(format_args!("token {} has --own-tickets, so it {cause}", quoted(&token.name))))
         };
         let kind = observation.kind();
+        if kind == Kind::Declared {
+            let has_ticket = view.policy().vocabulary().declares(observation.kind_name(), Field::Ticket.name());
+            let name = observation.extra(Field::Ticket.name()).filter(|_| has_ticket);
+            if name.and_then(|name| view.ticket_named(&name.text)).is_some_and(|ticket| self.began(token, ticket)) {
+                return Ok(());
+            }
+            return refuse(
+                "may state a declared kind only if its declared field `ticket` names a ticket that it began",
+            );
+        }
         if kind == Kind::PayoutsFrozen {
             let is_own = observation.text(Field::Requester).is_some_and(|name| token.scope.asks_as() == Some(name));
             return if is_own { Ok(()) } else { refuse("may freeze only the payouts of its own `requester`") };
@@ -132,6 +142,14 @@ impl Callers {
         }
         Ok(())
     }
+}
+
+fn is_restriction(engine: &Engine, observation: &Observation) -> bool {
+    if observation.kind() != Kind::Declared {
+        return RESTRICTIONS.contains(&observation.kind());
+    }
+    let mut influences = engine.policy().rules.iter().flat_map(|rules| rules.influences());
+    influences.any(|influence| influence.kind == observation.kind_name() && influence.can_raise)
 }
 
 /// The id with the next position after it, which tells it from the others at a glance.

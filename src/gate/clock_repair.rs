@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::ledger::unreadable;
 use super::limits;
 use super::store::{Location, LogReader, StoreError, Tip};
-use crate::Observation;
+use super::submission;
 use crate::model::{Kind, Members, Time, Word, json};
 
 /// The observations whose times lie ahead. They are the last in the log, as `received_at` never runs backwards.
@@ -30,7 +30,7 @@ pub(crate) fn repair_clock(location: &Location, apply: bool) -> Result<Misdated,
         for row in page? {
             read = row.tip();
             // A time that cannot be read is beyond the last year that a log can hold.
-            let line = match super::submission::received_at(&row.line) {
+            let line = match submission::received_at(&row.line) {
                 Some(time) if time.since(now) <= limits::STORE_LEAD => {
                     last_sound = Some(time);
                     row.line
@@ -72,7 +72,7 @@ fn redated(line: &str, last_sound: Option<Time>, now: Time) -> Result<String, Bo
         }
         format!("{{{}}}", parts.join(","))
     };
-    let observation = Observation::from_json(&written(now))?;
+    let observation = submission::read(&written(now))?;
     Ok(written(match (observation.kind(), observation.word()) {
         (Kind::ApprovalGranted | Kind::ApprovalReduced, _) => last_sound.unwrap_or_default(),
         (Kind::OrderPaid | Kind::FraudCleared | Kind::PayoutFailed, _)

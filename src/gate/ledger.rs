@@ -1,5 +1,6 @@
 //! The engine, and how much of the log it has seen.
 
+use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
@@ -12,12 +13,13 @@ use super::clock::system_time;
 use super::limits;
 use super::providers::ProviderHistory;
 use super::refusal::Refusal;
-use super::store::{LogReader, LogRow, Store, StoreError, Tip};
+use super::store::{Location, LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::tokens::Token;
 use crate::model::text::quoted;
-use crate::model::{Field, Kind, Span, Speller, Time};
+use crate::model::{Clock, Field, Kind, Span, Speller, Time, Vocabulary};
 use crate::ontology::sorts::Attempt;
+use crate::own_rules::HeadKind;
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 /// The actor of `policy.changed`. No token's name has a colon.
@@ -32,6 +34,8 @@ pub(super) struct Ledger {
     pub(super) providers: ProviderHistory,
     /// Attempts that broke a rule without having been allowed, and that nobody has reconciled since.
     pub(super) disallowed: HashSet<Attempt>,
+    /// For each `watch` rule that a policy in the log has had, the payout requests on which it held.
+    pub(super) watched: BTreeMap<String, u64>,
     /// The last `received_at` in the log.
     clock: Time,
 }
@@ -54,6 +58,7 @@ impl Ledger {
             callers: Callers::default(),
             providers: ProviderHistory::default(),
             disallowed: HashSet::default(),
+            watched: BTreeMap::new(),
             tip: Tip::default(),
             created: Instant::now(),
             clock: Time::DAWN,
@@ -122,6 +127,11 @@ impl Ledger {
         Ok(())
     }
 
+    /// New rules read the history when they are first asked. This spares a payout request that wait.
+    pub(super) fn prepare_own_rules(&self) {
+        self.engine.view().own_tables();
+    }
+
     /// Files what the gate needs of a row, and the engine does not keep.
     fn note(&mut self, observation: &Observation, row: &LogRow) {
         let (view, actor) = (self.engine.view(), submission::actor(&row.line));
@@ -132,7 +142,15 @@ impl Ledger {
             view.attempt_named(ticket, observation.text(Field::Attempt)?).filter(|it| !view.attempt(*it).allowed)
         };
         match observation.kind() {
-            Kind::PayoutRequested => {}
+            Kind::PayoutRequested => {
+                watched(row).into_iter().for_each(|rule| *self.watched.entry(rule).or_default() += 1);
+            }
+            Kind::PolicyChanged => {
+                let heads = view.policy().rules.iter().flat_map(|rules| rules.heads());
+                for head in heads.filter(|head| head.kind == HeadKind::Watch) {
+                    self.watched.entry(head.name.to_owned()).or_default();
+                }
+            }
             Kind::PayoutReconciled => drop(attempt().map(|attempt| self.disallowed.remove(&attempt))),
             _ if row.records != "[]" => self.disallowed.extend(attempt()),
             _ => {}
@@ -146,6 +164,9 @@ impl Ledger {
         token: Option<&Token>,
         time: Time,
     ) -> Result<Judged, Refusal> {
+        if let Some(token) = token {
+            self.check_declared_kind(token, &submission.observation)?;
+        }
         if let Some(token) = token.filter(|token| token.scope.own_tickets) {
             self.callers.check_own(self.engine.view(), token, &submission.observation)?;
         }
@@ -160,6 +181,9 @@ impl Ledger {
         let line = submission.stamp(now);
         let outcome = self.engine.observe(&submission.observation)?;
         self.clock = now;
+        let (vocabulary, observation) = (self.engine.policy().vocabulary(), &submission.observation);
+        let misspelt = observation.extra_names().filter_map(|key| vocabulary.misspelling(observation, key));
+        submission.warnings.extend(misspelt.map(|misspelling| misspelling.to_string()));
         let answer = Answer::first(&outcome);
         let row = self.tip.extend(line, answer.records.clone());
         self.note(&submission.observation, &row);
@@ -168,18 +192,28 @@ impl Ledger {
 
     /// The row that puts this policy in force, unless it is in force.
     pub(super) fn change_policy(&mut self, policy: &Policy, time: Time) -> Result<Option<LogRow>, Refusal> {
-        if self.tip.length > 0 && is_same_policy(self.engine.policy(), policy) {
+        if self.tip.length > 0 && self.engine.policy().is_same_as(policy) {
             return Ok(None);
         }
         // A client may have taken any id.
         let mut ids = (self.tip.length + 1..).map(|number| format!("policy:{number}"));
         let id = ids.find(|id| self.engine.view().place_of(id).is_none());
         let change =
-            serde_json::json!({"id": id, "kind": Kind::PolicyChanged.name(), "payload": {"policy": policy.text}});
+            serde_json::json!({"id": id, "kind": Kind::PolicyChanged.name(), "payload": policy.change_payload()});
         Ok(match self.judge(&mut Submission::from_json(&change.to_string(), Some(POLICY_ACTOR))?, None, time)? {
             Judged::New(row, _) => Some(row),
             Judged::Repeat(_) => None,
         })
+    }
+
+    /// Only the policy in force can tell a kind that the token may not state from one that is misspelt.
+    fn check_declared_kind(&self, token: &Token, observation: &Observation) -> Result<(), Refusal> {
+        let kind = observation.kind_name();
+        if observation.kind() != Kind::Declared || token.scope.has_kind(kind) {
+            return Ok(());
+        }
+        self.engine.policy().vocabulary().kind(kind)?;
+        Err(Refusal::forbidden(format_args!("token {} may not state {kind}", quoted(&token.name))))
     }
 
     /// The rules would bind such an approval to the first version, which its reviewer is unlikely to mean.
@@ -202,9 +236,33 @@ impl Ledger {
     }
 }
 
-/// The log keeps a policy's text trimmed.
-pub(super) fn is_same_policy(one: &Policy, other: &Policy) -> bool {
-    one.text.trim() == other.text.trim()
+/// The policy in force, unless no gate has run on the store. It checks the whole log on the way.
+pub(crate) fn policy_in_force(location: &Location) -> Result<Option<Policy>, StoreError> {
+    let mut store = location.connect()?;
+    let (tip, mut last_change) = (store.head()?.tip, None);
+    for page in LogReader::new(&mut *store, Tip::default(), tip) {
+        last_change = page?.into_iter().rfind(|row| submission::actor(&row.line) == POLICY_ACTOR).or(last_change);
+    }
+    let Some(LogRow { position, line, .. }) = last_change else { return Ok(None) };
+    let policy = submission::read(&line).and_then(|change| Policy::from_change(&change));
+    policy.map(Some).map_err(|cause| unreadable(position, cause))
+}
+
+/// The names of the `watch` rules that held in a row's decision.
+fn watched(row: &LogRow) -> Vec<String> {
+    #[derive(serde::Deserialize)]
+    struct Decision {
+        watched: Vec<Watched>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Watched {
+        reason: String,
+    }
+    if !row.records.contains("\"watched\":") {
+        return Vec::new();
+    }
+    let decisions: Vec<Decision> = serde_json::from_str(&row.records).unwrap_or_default();
+    decisions.into_iter().flat_map(|decision| decision.watched).map(|watched| watched.reason).collect()
 }
 
 /// A row's observation, with the verdict that was served if it is a payout request.
@@ -213,9 +271,10 @@ fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Option<
     struct Decision {
         verdict: Verdict,
     }
-    let observation = match Observation::from_plain_line(&row.line, row.line.len(), speller, String::new) {
+    let (line, reading) = (&row.line, (Vocabulary::OPEN, Clock::default()));
+    let observation = match Observation::from_plain_line_under(line, line.len(), speller, reading, String::new) {
         Some((observation, _)) if !observation.id().is_empty() => observation,
-        _ => Observation::from_json(&row.line).map_err(|cause| unreadable(row.position, cause))?,
+        _ => submission::read(line).map_err(|cause| unreadable(row.position, cause))?,
     };
     if observation.kind() != Kind::PayoutRequested {
         return Ok((observation, None));

@@ -34,6 +34,8 @@ pub(super) struct Metrics {
     /// How many commits fell in each bucket, and beyond the last.
     commits: [AtomicU64; COMMIT_BUCKETS.len() + 1],
     commit_microseconds: AtomicU64,
+    /// By rule, over the whole log.
+    watched: Mutex<BTreeMap<String, u64>>,
     /// By status code.
     refusals: Mutex<BTreeMap<u16, u64>>,
 }
@@ -98,6 +100,10 @@ impl Metrics {
         !self.store_is_failing.load(Relaxed)
     }
 
+    pub(super) fn set_watched(&self, watched: &BTreeMap<String, u64>) {
+        self.watched.lock().unwrap_or_else(PoisonError::into_inner).clone_from(watched);
+    }
+
     pub(super) fn set_log_length(&self, length: u64) {
         self.log_length.store(length, Relaxed);
     }
@@ -140,6 +146,9 @@ impl fmt::Display for Metrics {
         let refusals = self.refusals.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let refusals = refusals.iter().map(|(status, count)| (format!("{{status=\"{status}\"}}"), count.to_string()));
         family("refusals_total", "counter", "Requests that were refused.", &refusals.collect::<Vec<_>>())?;
+        let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let watched = watched.iter().map(|(rule, count)| (format!("{{rule=\"{rule}\"}}"), count.to_string()));
+        family("watched", "gauge", "Payout requests in the log on which a watch rule held.", &Vec::from_iter(watched))?;
         let gauges = [
             ("log_length", "Observations in the log, from every gate.", &self.log_length),
             ("alerts", "Alerts on tickets, at the last count.", &self.alerts),

@@ -25,4 +25,5 @@ mod writer;
 
 pub(crate) use clock_repair::{Misdated, repair_clock};
 pub(crate) use http::{Access, Server};
+pub(crate) use ledger::policy_in_force;
 pub(crate) use writer::Writer;

@@ -2,7 +2,7 @@
 
 use super::limits;
 use crate::model::text::folded;
-use crate::model::{Draft, Kind, Members, Speller, Time, json};
+use crate::model::{Clock, Draft, Kind, Members, Scalar, Speller, Time, Vocabulary, json};
 use crate::{Error, Observation};
 
 /// The envelope's fields that only the gate writes.
@@ -26,8 +26,10 @@ pub(super) struct Submission {
 
 impl Submission {
     pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
-        let draft = Draft::from_json(text)?;
-        let observation = draft.finish(|| None)?;
+        let mut draft = Draft::from_json(text)?;
+        // Own rules can read the actor, so it is never the one that was sent.
+        draft.actor = actor.map_or(Scalar::Absent, Scalar::text);
+        let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
         let warnings = Speller::default().check(&draft).iter().map(ToString::to_string).collect();
         let Members(members) =
             serde_json::from_str(text).map_err(|cause| Error::Syntax { cause: cause.to_string() })?;
@@ -51,7 +53,7 @@ impl Submission {
     /// The same observation under another id.
     pub(super) fn with_id(&self, id: &str) -> Result<Observation, Error> {
         let at = self.at.as_deref().unwrap_or("null");
-        Observation::from_json(&format!("{{\"id\":{},\"at\":{at}{}}}", json::string(id), self.rest))
+        read(&format!("{{\"id\":{},\"at\":{at}{}}}", json::string(id), self.rest))
     }
 
     /// The log will keep it under this id, with the one that was sent as `stated_id`.
@@ -79,6 +81,12 @@ impl Submission {
         let (key, overruled) = overruled.map_or(("", ""), |sent| (",\"stated_at\":", sent));
         ["{\"id\":", &self.id, ",\"at\":", at, &self.rest, key, overruled, ",\"received_at\":", &received, "}"].concat()
     }
+}
+
+/// The observation on a line of the log, with every field that some policy might declare.
+/// The engine refuses what the policy in force does not allow.
+pub(super) fn read(line: &str) -> Result<Observation, Error> {
+    Observation::from_json_under(line, Vocabulary::OPEN)
 }
 
 /// When the gate received the observation on this line.
@@ -162,7 +170,7 @@ mod tests {
             let mut submission = Submission::from_json(&sent, Some("bot")).unwrap();
             let line = submission.stamp(now);
             assert!(!line.contains(['\r', '\n']), "{line}");
-            assert_eq!(Observation::from_json(&line), Ok(submission.observation), "{line}");
+            assert_eq!(read(&line), Ok(submission.observation), "{line}");
             assert_eq!(received_at(&line), Some(now));
             assert_eq!(actor(&line), "bot");
         }

@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::answer::Answer;
 use super::batch::Batch;
 use super::clock::Clock;
-use super::ledger::{Ledger, is_same_policy};
+use super::ledger::Ledger;
 use super::metrics::Metrics;
 use super::queue::{Job, Queue, Reply, Write};
 use super::refusal::Refusal;
@@ -85,7 +85,7 @@ impl Writer {
     }
 
     pub(crate) fn enforces(&self, policy: &Policy) -> bool {
-        self.policy().is_some_and(|in_force| is_same_policy(in_force, policy))
+        self.policy().is_some_and(|in_force| in_force.is_same_as(policy))
     }
 
     pub(crate) fn observations(&self) -> u64 {
@@ -136,6 +136,7 @@ impl Writer {
 
     /// The thread ends when every copy of the queue is gone, and then says so on the receiver.
     pub(super) fn start(self) -> std::io::Result<(Queue, Receiver<()>)> {
+        self.ledger.prepare_own_rules();
         let (jobs, queued) = mpsc::sync_channel(limits::QUEUE);
         let queue = Queue { jobs, keyring: Arc::clone(&self.keyring), metrics: Arc::clone(&self.metrics) };
         let (say_ended, ended) = mpsc::channel();
@@ -275,6 +276,7 @@ impl Writer {
 
     fn refresh(&mut self) -> Result<(), StoreError> {
         self.store = Some(self.synchronize(|store| store.head())?);
+        self.ledger.prepare_own_rules();
         Ok(())
     }
 
@@ -345,6 +347,7 @@ impl Writer {
     fn note_durable(&mut self) {
         self.durable = self.ledger.tip;
         self.metrics.set_log_length(self.durable.length);
+        self.metrics.set_watched(&self.ledger.watched);
     }
 
     /// The engine cannot undo, so one that is ahead of the store is dropped, to be read again from the log.

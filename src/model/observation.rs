@@ -76,6 +76,12 @@ impl Observation {
         fields.get(fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()?)
     }
 
+    /// The name of each such key.
+    #[cfg(feature = "gate")]
+    pub(crate) fn extra_names(&self) -> impl Iterator<Item = &str> {
+        self.extras.iter().flat_map(|extras| &extras.fields).map(|field| field.name.as_str())
+    }
+
     /// Those that own rules read, by name.
     pub(crate) fn shown_extras(&self) -> impl Iterator<Item = &ExtraField> {
         self.extras.iter().flat_map(|extras| &extras.fields).filter(|field| field.is_shown && field.is_usable())

@@ -29,6 +29,7 @@ mod crashes;
 mod faults;
 mod histories;
 mod observations;
+mod own_rules;
 mod policies;
 mod races;
 mod stalls;

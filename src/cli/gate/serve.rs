@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use super::StoreFlag;
+use super::{StoreFlag, policy_file_beside};
 use crate::Policy;
 use crate::cli::Exit;
 use crate::failure::Failure;
 use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
 use crate::gate::{Access, Server, Writer};
-use crate::input::{POLICY_FILE, load_policy};
+use crate::input::load_policy;
 use crate::mapping::ProviderMode;
 use crate::model::text::counted;
 use crate::render::terminal::{notice, warn};
@@ -69,8 +69,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 }
 
 fn settle_policy(writer: &mut Writer, location: &Location, chosen: Option<&Policy>) -> Result<(), Failure> {
-    let beside = location.file().map(|file| file.with_file_name(POLICY_FILE));
-    let beside = beside.filter(|path| chosen.is_none() && path.symlink_metadata().is_ok());
+    let beside = policy_file_beside(location.file()).filter(|_| chosen.is_none());
     let mut first = Policy::default();
     match (beside, writer.policy(), chosen) {
         (Some(path), None, _) => first = load_policy(&path)?,

@@ -1,12 +1,16 @@
 //! `countersign token`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use super::StoreFlag;
+use super::{StoreFlag, policy_beside, policy_of_store};
+use crate::Policy;
 use crate::cli::{Exit, Format};
 use crate::failure::Failure;
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
+use crate::input::load_policy;
+use crate::model::{Field, Kind};
 use crate::render::json_lines;
 use crate::render::terminal::{self, FAINT, HEADING, Safe};
 
@@ -42,6 +46,12 @@ struct Grant {
     /// The kinds of observation that it may state
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     kinds: Vec<String>,
+    /// The only fields that it may state beside the built-in ones; --fields '' allows none [default: any]
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',')]
+    fields: Option<Vec<String>>,
+    /// The policy to check the token against [default: the store's; for a new store, policy.ron beside it]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// The only requester that it may state, for refund.requested
     #[arg(long, value_name = "NAME")]
     requester: Option<String>,
@@ -88,16 +98,56 @@ pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
 }
 
 fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
-    let Grant { name, kinds, requester, agent, reviewer, role, read, own_tickets } = grant;
+    let Grant { name, kinds, fields, policy, requester, agent, reviewer, role, read, own_tickets } = grant;
     tokens::check_name(&name).map_err(Failure::new)?;
-    let scope = Scope { kinds, requester, agent, reviewer, role, read, own_tickets }.checked().map_err(Failure::new)?;
-    let location = store.prepare(Missing::Create)?;
+    let scope = Scope { kinds, requester, agent, reviewer, role, read, own_tickets, fields };
+    let scope = scope.checked().map_err(Failure::new)?;
+    // A token that is refused leaves no new store behind.
+    let existing = store.missing_file().is_none().then(|| store.prepare(Missing::Create)).transpose()?;
+    let policy = match policy {
+        Some(file) => Some(load_policy(&file)?),
+        None => match existing.as_ref().map_or_else(|| policy_beside(store.missing_file()), policy_of_store) {
+            // A faulty policy beside the store does not stand in the way of a token with built-in kinds.
+            Err(_) if scope.declared_kinds().next().is_none() => None,
+            policy => policy?,
+        },
+    };
+    let mut warnings = check_declared_kinds(&scope, policy.as_ref()).map_err(Failure::new)?;
+    warnings.extend(unconfined(&scope).map(str::to_owned));
+    let location = existing.map_or_else(|| store.prepare(Missing::Create), Ok)?;
     let secret = tokens::add(&location, &name, &scope).map_err(|cause| Failure::at(&location, cause))?;
     let lost = |cause| Failure::at(format_args!("token {name} was added but cannot be printed, so revoke it"), cause);
     writeln!(io::stdout(), "{secret}").map_err(lost)?;
     terminal::notice(format_args!("Added {name} to {location}. The token cannot be shown again."));
-    unconfined(&scope).into_iter().for_each(|warning| terminal::warn(format_args!("{name} {warning}")));
+    warnings.into_iter().for_each(|warning| terminal::warn(format_args!("{name} {warning}")));
     Ok(Exit::Fine)
+}
+
+/// Gives warnings. While no policy is known, a kind is refused only if it looks like a misspelt built-in one.
+fn check_declared_kinds(scope: &Scope, policy: Option<&Policy>) -> Result<Vec<String>, String> {
+    const SLIPS: usize = 3;
+    let built_in = || Kind::ALL.iter().map(|kind| -> &str { kind.name() });
+    let mut warnings = Vec::new();
+    for kind in scope.declared_kinds() {
+        let is_unknown = match policy {
+            Some(policy) => policy.vocabulary().kind(kind).is_err(),
+            None => built_in().any(|known| strsim::osa_distance(known, kind) <= SLIPS),
+        };
+        if is_unknown {
+            let rules = policy.and_then(|policy| policy.rules.as_ref());
+            let declared = rules.iter().flat_map(|rules| rules.declarations()).map(|(_, kind)| kind.name.as_str());
+            let cause = tokens::unknown_kind(kind, built_in().chain(declared));
+            return Err(format!("{cause}; if a policy that is not yet in force declares it, give that with --policy"));
+        }
+        match policy {
+            None => warnings.push(format!("can state {kind} only once the gate's policy declares it")),
+            Some(policy) if scope.own_tickets && !policy.vocabulary().declares(kind, Field::Ticket.name()) => {
+                warnings.push(format!("has --own-tickets, so it cannot state {kind} until that has a field `ticket`"));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(warnings)
 }
 
 /// The warning for an agent's token that can act on other requesters' tickets.
@@ -125,6 +175,11 @@ fn list_text(tokens: &[Token]) -> io::Result<()> {
         writeln!(out, "{HEADING}{}{HEADING:#}  {FAINT}{event} {}{FAINT:#}", Safe(name), Safe(at))?;
         if !scope.kinds.is_empty() {
             writeln!(out, "  states {}", Safe(scope.kinds.join(", ")))?;
+        }
+        match scope.fields.as_deref() {
+            Some([]) => writeln!(out, "  with built-in fields only")?,
+            Some(fields) => writeln!(out, "  with built-in fields and {}", Safe(fields.join(", ")))?,
+            None => {}
         }
         scope.identity().try_for_each(|(field, value)| writeln!(out, "  as {field} {}", Safe(value)))?;
         if scope.read {

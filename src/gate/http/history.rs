@@ -12,14 +12,15 @@ use tokio::sync::oneshot;
 
 use super::access::Reader;
 use super::{Gate, Id, Shared};
+use crate::Error;
 use crate::gate::ledger::{empty_engine, unreadable};
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Location, LogReader, LogRow, StoreError, Tip};
+use crate::gate::submission;
 use crate::model::text::quoted;
 use crate::provenance::payout_page::Report;
 use crate::provenance::{Explainer, Explanation, SourcedObservation, Topic};
 use crate::render::terminal::warn;
-use crate::{Error, Observation};
 
 /// How proofs name the log. A line of it is a line of `GET /v1/observations`.
 const LOG_NAME: &str = "log";
@@ -102,7 +103,7 @@ impl History<'_> {
             }
             for row in page? {
                 let (line, record) = (row.position, row.line.as_str());
-                Observation::from_json(record)
+                submission::read(record)
                     .and_then(|observation| {
                         each(&SourcedObservation {
                             observation: &observation,

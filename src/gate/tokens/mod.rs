@@ -4,7 +4,7 @@ mod keyring;
 mod scope;
 
 pub(super) use keyring::Keyring;
-pub(crate) use scope::Scope;
+pub(crate) use scope::{Scope, unknown_kind};
 use sha2::{Digest, Sha256};
 
 use super::clock::system_time;

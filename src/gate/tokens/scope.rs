@@ -1,9 +1,11 @@
 //! What a token may state and read.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::text::{folded, nearest, quoted};
-use crate::model::{Field, Kind};
+use crate::model::{Field, Kind, Vocabulary};
 use crate::{Observation, limits};
 
 /// The fields that say who is acting.
@@ -34,22 +36,30 @@ pub(crate) struct Scope {
     /// Whether it acts only on tickets that it began, and reports only on attempts that were allowed.
     #[serde(default)]
     pub(crate) own_tickets: bool,
+    /// If there is a list, the only keys that its payloads may have beside the built-in fields.
+    /// It covers undeclared keys too, because a later policy could declare them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fields: Option<Vec<String>>,
 }
 
 impl Scope {
     /// The scope with its names as the rules compare them, if it is a safe one to grant.
     pub(crate) fn checked(self) -> Result<Self, String> {
-        let mut kinds = self.kinds.iter().map(|name| grantable(name)).collect::<Result<Vec<_>, _>>()?;
-        kinds.sort();
-        kinds.dedup();
+        let mut granted = self.kinds.iter().map(|name| grantable(name)).collect::<Result<Vec<_>, _>>()?;
+        granted.sort();
+        granted.dedup();
+        let (kinds, names): (Vec<_>, Vec<_>) = granted.into_iter().unzip();
         if kinds.is_empty() && !self.read {
             return Err("a token needs --kinds, --read or both".to_owned());
         }
+        if kinds.is_empty() && self.fields.is_some() {
+            return Err("--fields has no effect without --kinds".to_owned());
+        }
+        let fields = self.fields.as_deref().map(field_names).transpose()?;
         let agent = self.agent.or(self.requester.clone().filter(|_| kinds.contains(&Kind::RefundProposed)));
         let [requester, agent, reviewer, role] =
             [self.requester, agent, self.reviewer, self.role].map(|name| name.as_deref().map(folded));
-        let names = kinds.iter().map(|kind| kind.name().to_owned()).collect();
-        let scope = Self { kinds: names, requester, agent, reviewer, role, ..self };
+        let scope = Self { kinds: names, requester, agent, reviewer, role, fields, ..self };
         let needs = |field| kinds.iter().find(|kind| names_the_caller(**kind, field));
         if needs(Field::Reviewer).is_some() && needs(Field::Requester).or(needs(Field::Agent)).is_some() {
             return Err("one token cannot both ask for refunds and review them; make two".to_owned());
@@ -73,7 +83,7 @@ impl Scope {
         if self.own_tickets && kinds.is_empty() {
             return Err("--own-tickets has no effect without --kinds".to_owned());
         }
-        for kind in kinds {
+        for kind in kinds.iter().filter(|kind| **kind != Kind::Declared) {
             let name = kind.name();
             if (self.own_tickets || self.asks_as().is_some()) && NOT_FOR_AGENTS.contains(kind) {
                 return Err(format!(
@@ -92,11 +102,28 @@ impl Scope {
         self.requester.as_deref().or(self.agent.as_deref())
     }
 
+    pub(crate) fn has_kind(&self, kind: &str) -> bool {
+        self.kinds.iter().any(|granted| granted == kind)
+    }
+
+    /// Those of its kinds that are not built in.
+    pub(crate) fn declared_kinds(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().map(String::as_str).filter(|name| Kind::from_name(name).is_none())
+    }
+
     /// Looks at the observation as the rules will, so no spelling of a key or a name gets past.
+    /// The ledger checks a kind that is not built in, as that takes the policy in force.
     pub(in crate::gate) fn permits(&self, observation: &Observation) -> Result<(), String> {
-        let kind = observation.kind().name();
-        if !self.kinds.iter().any(|granted| granted == kind) {
-            return Err(format!("may not state {kind}"));
+        let kind = observation.kind();
+        if !self.has_kind(observation.kind_name()) {
+            return if kind == Kind::Declared { Ok(()) } else { Err(format!("may not state {}", kind.name())) };
+        }
+        let is_built_in = |key: &str| kind.fields().iter().any(|field| field.name() == key);
+        if let Some(fields) = &self.fields
+            && let Some(key) =
+                observation.extra_names().find(|key| !is_built_in(key) && !fields.iter().any(|it| it == key))
+        {
+            return Err(format!("may not state the field {}, which is not among its --fields", quoted(key)));
         }
         let mut identity = IDENTITY.into_iter().filter(|field| names_the_caller(observation.kind(), *field));
         identity.try_for_each(|field| match (observation.text(field), self.fixed(field)) {
@@ -129,13 +156,33 @@ fn names_the_caller(kind: Kind, field: Field) -> bool {
     kind.slot(field).is_some() && !matches!(kind, Kind::PayoutsFrozen | Kind::PayoutsResumed)
 }
 
-fn grantable(name: &str) -> Result<Kind, String> {
-    match Kind::from_name(name) {
-        Some(Kind::PolicyChanged) => Err("only the gate writes policy.changed".to_owned()),
-        Some(kind) => Ok(kind),
-        None => {
-            let nearest = nearest(name, Kind::ALL.iter().map(|kind| kind.name())).unwrap_or_default();
-            Err(format!("the kind {} is unknown; the nearest known kind is {nearest:?}", quoted(name)))
-        }
+/// Whether a policy declares a kind that is not built in is for the caller to check.
+fn grantable(name: &str) -> Result<(Kind, String), String> {
+    let written = name.trim().to_ascii_lowercase();
+    match Vocabulary::BUILT_IN.kind(name) {
+        Ok(Kind::PolicyChanged) => Err("only the gate writes policy.changed".to_owned()),
+        Ok(kind) => Ok((kind, written)),
+        Err(_) if written.contains('.') && written.split('.').all(is_name) => Ok((Kind::Declared, written)),
+        Err(_) => Err(unknown_kind(name, Kind::ALL.iter().map(|kind| kind.name()))),
     }
+}
+
+pub(crate) fn unknown_kind<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> String {
+    let nearest = nearest(name, known).unwrap_or_default();
+    format!("the kind {} is unknown; the nearest known kind is {nearest:?}", quoted(name))
+}
+
+/// An empty name stands for none.
+fn field_names(written: &[String]) -> Result<Vec<String>, String> {
+    let names = written.iter().map(|name| name.trim().to_ascii_lowercase()).filter(|name| !name.is_empty());
+    let names: BTreeSet<_> = names.collect();
+    match names.iter().find(|name| !is_name(name)) {
+        Some(name) => Err(format!("--fields: {} is not a field's name, such as `category`", quoted(name))),
+        None => Ok(names.into_iter().collect()),
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_plain && (1..=limits::RULE_NAME_BYTES).contains(&text.len())
 }
