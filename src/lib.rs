@@ -34,6 +34,8 @@ mod gate;
 mod input;
 mod limits;
 mod mapping;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod ontology;
 #[allow(dead_code, unused_imports, reason = "the search, proofs and bundles do not call all of it yet")]
@@ -44,6 +46,7 @@ mod render;
 mod replay;
 mod runs;
 mod search;
+mod tools;
 mod verify;
 
 pub use engine::{Alert, Decision, Engine, Outcome, Reason, Record, Summary, TicketReport, Verdict, Violation};

@@ -7,6 +7,9 @@ mod token;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "mcp")]
+pub(super) use serve::settle_policy;
+
 use super::Exit;
 use crate::Policy;
 use crate::failure::Failure;

@@ -10,6 +10,8 @@ mod gate;
 mod init;
 mod logs;
 mod map;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod proofs;
 mod replay;
 mod rules;
@@ -62,6 +64,9 @@ enum Command {
     #[cfg(feature = "gate")]
     #[command(flatten)]
     Gate(gate::Command),
+    /// Guard an MCP server: ask the gate before each tool call that pays
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Args),
     /// Print the JSON Schema of observations, output records or contracts
     Schema(schema::Args),
     /// Print a script that completes commands and flags in your shell
@@ -122,6 +127,8 @@ pub fn main() -> ExitCode {
         Command::Audit(command) => command.run(),
         #[cfg(feature = "gate")]
         Command::Gate(command) => command.run(),
+        #[cfg(feature = "mcp")]
+        Command::Mcp(args) => mcp::run(args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
     };

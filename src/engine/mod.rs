@@ -5,6 +5,7 @@
 //! and the slicer gathers one judgement's base facts from a view.
 
 mod judge;
+mod order_standing;
 mod record;
 mod rulebook;
 mod slicer;
@@ -18,18 +19,19 @@ mod warnings;
 use std::sync::Arc;
 
 use judge::{Judge, Mode};
+pub(crate) use order_standing::OrderStanding;
 pub(crate) use record::Origin;
 pub use record::{Alert, Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
 use state::{Admitted, Effect, State};
-pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, SubjectRoot, Terms, Version, VersionId};
+pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, ShadowTotals, SubjectRoot, Terms, Version, VersionId};
 pub use summary::Summary;
 pub(crate) use view::View;
 
 use crate::model::Time;
 use crate::ontology::Switches;
-use crate::ontology::sorts::Ticket;
+use crate::ontology::sorts::{Step, Ticket};
 use crate::own_rules::Judgement;
 use crate::{Error, Observation, Policy};
 
@@ -190,10 +192,14 @@ impl Engine {
         Ok(request.map(|request| self.judge(Mode::Memoised).judge_with_never_rules(&request)).unwrap_or_default())
     }
 
-    /// Applies an observation that was judged before, without judging it again.
+    /// Applies an observation that was judged before, and keeps its verdict.
     /// `verdict` is the one recorded for a payout request. The summary counts no violation for it.
     pub(crate) fn restore(&mut self, observation: &Observation, verdict: Option<Verdict>) -> Result<(), Error> {
         if let Some(admitted) = self.admit(observation)? {
+            // Shadow mode totals the reasons of blocks, so those are worked out again.
+            let is_block = verdict == Some(Verdict::Block);
+            let records = is_block.then(|| self.judge(Mode::Memoised).records(observation.id(), &admitted));
+            self.note_verdict(&admitted, records.as_deref().unwrap_or_default());
             self.apply(observation, admitted, verdict == Some(Verdict::Allow), 0);
         }
         Ok(())
@@ -209,6 +215,13 @@ impl Engine {
         Judge::new(self.view(), mode)
     }
 
+    #[inline]
+    fn note_verdict(&mut self, admitted: &Admitted, records: &[Record]) {
+        if let Effect::Payout { step: Step::Request, attempt, .. } = admitted.effect {
+            self.state.shadow.note_verdict(attempt, records.iter().flat_map(Record::reasons).map(Reason::name));
+        }
+    }
+
     fn redelivery(&mut self) -> Outcome {
         self.state.apply_redelivery();
         Outcome::default()
@@ -221,6 +234,7 @@ impl Engine {
         for watched in outcome.decision().map_or(&[][..], Decision::watched) {
             *self.state.tally.watched.entry(watched.name()).or_default() += 1;
         }
+        self.note_verdict(&admitted, outcome.records());
         self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
         outcome
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::state::ShadowTotals;
 use super::view::View;
 use crate::model::text::counted;
 use crate::ontology::sorts::{Family, Subject};
@@ -41,6 +42,8 @@ pub struct Summary {
     /// For each `watch` rule, the payout requests on which it held.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub watched: BTreeMap<&'static str, u64>,
+    #[serde(skip_serializing_if = "ShadowTotals::is_empty")]
+    pub(crate) shadowed: ShadowTotals,
     /// The name of the policy in force.
     pub policy: String,
     /// Sentences on what may be wrong with the log.
@@ -91,6 +94,7 @@ impl Summary {
             refunds_without_payment: unpaid as u64,
             unmatched_holds: unmatched.len() as u64,
             watched: watches.map(|head| (head.name, 0)).chain(state.tally.watched.clone()).collect(),
+            shadowed: state.shadow.totals.clone(),
             policy: view.policy().name.clone(),
             warnings,
         }

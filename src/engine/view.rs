@@ -4,7 +4,8 @@ use foldhash::HashSet;
 
 use super::rulebook::Rulebook;
 use super::state::{
-    AttemptFile, Hold, LedgerKey, OrderRoot, Rejection, State, SubjectRoot, Terms, TicketFile, Version, VersionId,
+    AttemptFile, Hold, LedgerKey, OrderRoot, Rejection, ShadowTotals, State, SubjectRoot, Terms, TicketFile, Version,
+    VersionId,
 };
 use crate::model::{Amount, Currency, Field, Time};
 use crate::ontology::sorts::{
@@ -64,6 +65,10 @@ impl<'e> View<'e> {
     /// The place in the log of the observation with this id.
     pub(crate) fn place_of(self, id: &str) -> Option<Obs> {
         self.state.names.observations.find(id).map(Obs)
+    }
+
+    pub(crate) fn shadow_totals(self) -> &'e ShadowTotals {
+        &self.state.shadow.totals
     }
 
     /// A hash of all that can affect a later verdict.

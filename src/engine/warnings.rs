@@ -31,6 +31,10 @@ pub(super) fn about(view: View, admitted: &Admitted) -> Option<Warning> {
             "ticket {} is neither resolved nor rejected, so reopening it has no effect; check the ticket's id",
             view.name(*ticket)
         )),
+        Effect::Shadowed(attempt) if !view.state.shadow.is_blocked(*attempt) => Some(format!(
+            "{} has no block to overrule, so this has no effect; state it once, after a blocked payout.requested",
+            view.name(*attempt)
+        )),
         Effect::Reported(reported) => unknown_attempt(view, reported),
         Effect::Hold(id, status) => match view.state.holds.get(id) {
             Some(known) => overruled(view, known, *status, admitted.at),

@@ -128,11 +128,11 @@ impl Callers {
         if !ticket.map_or(!kind.is_hold(), |ticket| self.began(token, ticket)) {
             return refuse(&format!("may act only on tickets that it began, and {} is not one", quoted(name)));
         }
-        if kind == Kind::PayoutRequested || kind.slot(Field::Attempt).is_none() {
+        if matches!(kind, Kind::PayoutRequested | Kind::PayoutShadowed) || kind.slot(Field::Attempt).is_none() {
             return Ok(());
         }
         let attempt = ticket.zip(observation.text(Field::Attempt)).and_then(|(it, name)| view.attempt_named(it, name));
-        let Some(attempt) = attempt.map(|attempt| view.attempt(attempt)).filter(|attempt| attempt.allowed) else {
+        let Some(attempt) = attempt.map(|attempt| view.attempt(attempt)).filter(|it| it.went_through_the_gate()) else {
             return refuse("may report only on an attempt that was allowed");
         };
         // The amount of a reconciliation is what budgets count.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::answer::Answer;
 use crate::Verdict;
+use crate::engine::ShadowTotals;
 use crate::model::Span;
 
 /// In seconds.
@@ -36,6 +37,7 @@ pub(super) struct Metrics {
     commit_microseconds: AtomicU64,
     /// By rule, over the whole log.
     watched: Mutex<BTreeMap<String, u64>>,
+    shadowed: Mutex<ShadowTotals>,
     /// By status code.
     refusals: Mutex<BTreeMap<u16, u64>>,
 }
@@ -108,6 +110,13 @@ impl Metrics {
         self.log_length.store(length, Relaxed);
     }
 
+    pub(super) fn set_shadowed(&self, totals: &ShadowTotals) {
+        let mut known = self.shadowed.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.count != totals.count {
+            known.clone_from(totals);
+        }
+    }
+
     fn commit_samples(&self) -> Vec<(String, String)> {
         let bounds = COMMIT_BUCKETS.iter().map(f64::to_string).chain(["+Inf".to_owned()]);
         let (mut samples, mut total) = (Vec::new(), 0);
@@ -160,6 +169,14 @@ impl fmt::Display for Metrics {
             ("store_ahead_seconds", "How far the log's last time is ahead of the clock.", &self.store_lead_seconds),
         ];
         gauges.iter().try_for_each(|(name, help, count)| family(name, "gauge", help, &[sample("", count)]))?;
+        let shadowed = self.shadowed.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let help = "Blocked payouts that went ahead in shadow mode, in the whole log.";
+        family("shadowed", "gauge", help, &[(String::new(), shadowed.count.to_string())])?;
+        let sums = shadowed.money().into_iter().map(|(code, sum)| (format!("{{currency=\"{code}\"}}"), sum));
+        family("shadowed_amount", "gauge", "What they add up to.", &sums.collect::<Vec<_>>())?;
+        let reasons =
+            shadowed.reasons.iter().map(|(name, count)| (format!("{{reason=\"{name}\"}}"), count.to_string()));
+        family("shadowed_reasons", "gauge", "How many of them had each reason.", &reasons.collect::<Vec<_>>())?;
         let is_sound = (String::new(), u8::from(self.clock_fault().is_none()).to_string());
         family("clock_ok", "gauge", "0 while no payout is allowed because the time cannot be trusted.", &[is_sound])?;
         let up = (String::new(), u8::from(self.store_is_working()).to_string());

@@ -24,6 +24,8 @@ mod webhook;
 mod writer;
 
 pub(crate) use clock_repair::{Misdated, repair_clock};
+#[cfg(feature = "mcp")]
+pub(crate) use http::Embedded;
 pub(crate) use http::{Access, Server};
 pub(crate) use ledger::policy_in_force;
 pub(crate) use writer::Writer;

@@ -348,6 +348,7 @@ impl Writer {
         self.durable = self.ledger.tip;
         self.metrics.set_log_length(self.durable.length);
         self.metrics.set_watched(&self.ledger.watched);
+        self.metrics.set_shadowed(self.ledger.engine.view().shadow_totals());
     }
 
     /// The engine cannot undo, so one that is ahead of the store is dropped, to be read again from the log.

@@ -4,7 +4,7 @@ use crate::model::Currency;
 use crate::model::text::quoted;
 
 /// A count of minor units with its decimal point put in.
-pub(super) fn from_minor(count: &str, decimals: u32) -> Result<String, String> {
+pub(crate) fn from_minor(count: &str, decimals: u32) -> Result<String, String> {
     // A data frame writes 1500 as 1500.0. In 1500.00 the amount is probably not in minor units.
     let digits = count.strip_suffix(".0").unwrap_or(count);
     if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::tz::TimeZone;
 
 use super::paths::{Found, Node, Values};
-use super::{Action, Each, Emit, Filter, Mapping, ProviderMode, amount, spreadsheet};
+use super::{Action, Each, Emit, Mapping, ProviderMode, amount, spreadsheet};
 use crate::model::text::quoted;
 use crate::model::{Clock, Currency, Draft, Field, Misspelling, Scalar, Text, Time, json};
 use crate::{Error, Observation, limits};
@@ -79,6 +79,18 @@ impl Mapping {
         output: &mut RecordOutput,
     ) -> Result<(), Error> {
         Application::to_json(self, record, setting, output)?.each_item(Application::item)
+    }
+
+    /// Only the observations. One with no id of its own gets `id`.
+    pub(crate) fn observations_of(&self, record: &str, id: &str) -> Result<Vec<Observation>, Error> {
+        let mut output = RecordOutput::default();
+        let setting = RecordContext { zone: None, place: &|| Some(id.to_owned()), needs_order: false };
+        self.map_json(record, setting, &mut output)?;
+        let observation = |product| match product {
+            MappingOutput::MappedObservation(made) => Some(made.observation),
+            MappingOutput::Remark(_) => None,
+        };
+        Ok(output.products.into_iter().filter_map(observation).collect())
     }
 
     pub(crate) fn map_row(
@@ -160,7 +172,7 @@ impl<'a> Application<'a> {
         let kind = kind.read(&mapping.kind.name)?.unwrap_or_default();
         self.made_before_item = self.made;
         for (index, entry) in mapping.entries.iter().enumerate() {
-            if !entry.kinds.as_ref().is_none_or(|kinds| kinds.matches(kind)) || !self.passes(&entry.filter)? {
+            if !entry.kinds.as_ref().is_none_or(|kinds| kinds.matches(kind)) || !entry.filter.passes(&self.values)? {
                 continue;
             }
             self.made_before_entry = self.made;
@@ -190,17 +202,6 @@ impl<'a> Application<'a> {
         self.output.products.push(MappingOutput::Remark(remark));
     }
 
-    pub(super) fn passes(&self, filter: &'a Filter) -> Result<bool, Error> {
-        for (tests, wanted) in [(&filter.when, true), (&filter.unless, false)] {
-            for (value, patterns) in tests {
-                if patterns.matches(value.fill(&self.values).read(&value.name)?.unwrap_or_default()) != wanted {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
-    }
-
     fn emit_all(&mut self, emit: &'a Emit, entry: usize) -> Result<(), Error> {
         let Some(each) = &emit.each else { return self.emit(emit, entry) };
         let elements = self.elements(each)?.unwrap_or_default();
@@ -208,7 +209,7 @@ impl<'a> Application<'a> {
     }
 
     fn emit(&mut self, emit: &'a Emit, entry: usize) -> Result<(), Error> {
-        if !self.passes(&emit.filter)? {
+        if !emit.filter.passes(&self.values)? {
             return Ok(());
         }
         for comparison in &emit.comparisons {

@@ -1,7 +1,7 @@
 //! Checks a mapping, and gathers its paths into one tree.
 
 use super::comparison::Comparison;
-use super::file::{Choices, EmitFile, EntryFile, MappingFile, Pairs};
+use super::file::{EmitFile, EntryFile, MappingFile, Pairs};
 use super::paths::{Paths, Scope};
 use super::pattern::Patterns;
 use super::template::Template;
@@ -34,6 +34,19 @@ pub(super) fn compile(mut file: MappingFile, text: &str, vocabulary: &Vocabulary
         mapping.entries.push(compiled.map_err(|cause| Invalid { line, cause: format!("entry {name}: {cause}") })?);
     }
     Ok(Mapping { paths: compiler.paths, ..mapping })
+}
+
+pub(super) fn of_emits(
+    name: &str,
+    entry: &str,
+    emits: Vec<EmitFile>,
+    vocabulary: &Vocabulary,
+) -> Result<Mapping, String> {
+    let file = MappingFile { name: name.to_owned(), kind: "{'any'}".to_owned(), ..MappingFile::default() };
+    let (mapping, mut compiler, scope) = heading(file, "", vocabulary)?;
+    let entry =
+        compiler.entry(EntryFile { name: entry.to_owned(), emit: Some(emits), ..EntryFile::default() }, scope)?;
+    Ok(Mapping { paths: compiler.paths, entries: vec![entry], ..mapping })
 }
 
 /// All but the entries.
@@ -74,7 +87,7 @@ fn heading<'v>(
     Ok((mapping, compiler, scope))
 }
 
-fn decimals((code, count): (String, u32)) -> Result<(Currency, u32), String> {
+pub(crate) fn decimals((code, count): (String, u32)) -> Result<(Currency, u32), String> {
     let currency = Currency::parse(&code).map_err(|cause| format!("`decimals`: {cause}"))?;
     let too_many = || format!("`decimals`: {currency} cannot have more than {MOST_DECIMALS}");
     (count <= MOST_DECIMALS).then_some((currency, count)).ok_or_else(too_many)
@@ -100,8 +113,10 @@ impl Compiler<'_> {
         if (file.and_continue || file.recurs) && !matches!(action, Action::Emit(_)) {
             return Err("`and_continue` and `recurs` need `emit`".to_owned());
         }
-        let (kinds, filter) =
-            (file.kinds.map(|kinds| Patterns::new(kinds.0)), self.filter(file.when, file.unless, scope)?);
+        let (kinds, filter) = (
+            file.kinds.map(|kinds| Patterns::new(kinds.0)),
+            Filter::parse(file.when, file.unless, scope, &mut self.paths)?,
+        );
         Ok(MappingEntry {
             name: file.name,
             kinds,
@@ -119,7 +134,7 @@ impl Compiler<'_> {
         let mut emit = Emit {
             comparisons: comparisons.collect::<Result<_, _>>().map_err(|cause| format!("`compare`: {cause}"))?,
             each,
-            filter: self.filter(file.when, file.unless, scope)?,
+            filter: Filter::parse(file.when, file.unless, scope, &mut self.paths)?,
             kind: Template::parse(&file.kind, scope, &mut self.paths).map_err(|cause| format!("`kind`: {cause}"))?,
             id: self.optional("id", file.id, scope)?,
             at: self.optional("at", file.at, scope)?,
@@ -171,17 +186,6 @@ impl Compiler<'_> {
     fn optional(&mut self, name: &str, text: Option<String>, scope: Scope) -> Result<Option<Template>, String> {
         let template = text.map(|text| Template::parse_braced(&text, scope, &mut self.paths));
         template.transpose().map_err(|cause| format!("`{name}`: {cause}"))
-    }
-
-    fn filter(&mut self, when: Pairs<Choices>, unless: Pairs<Choices>, scope: Scope) -> Result<Filter, String> {
-        let mut tests = |pairs: Pairs<Choices>| {
-            let test = |(path, choices): (String, Choices)| {
-                let braced = if path.contains('{') { path } else { format!("{{{path}}}") };
-                Ok((Template::parse(&braced, scope, &mut self.paths)?, Patterns::new(choices.0)))
-            };
-            pairs.0.into_iter().map(test).collect::<Result<_, String>>()
-        };
-        Ok(Filter { when: tests(when)?, unless: tests(unless)? })
     }
 
     /// The array to walk, if any, and the scope of the paths under it.

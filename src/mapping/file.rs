@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 
 use ron::extensions::Extensions;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::Invalid;
 use crate::model::TimeUnit;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename = "Mapping", deny_unknown_fields)]
 pub(super) struct MappingFile {
     pub(super) name: String,
@@ -30,7 +30,7 @@ pub(super) struct MappingFile {
     pub(super) entries: Vec<EntryFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename = "Entry", deny_unknown_fields)]
 pub(super) struct EntryFile {
     pub(super) name: String,
@@ -50,7 +50,7 @@ pub(super) struct EntryFile {
 
 #[derive(Deserialize)]
 #[serde(rename = "Emit", deny_unknown_fields)]
-pub(super) struct EmitFile {
+pub(crate) struct EmitFile {
     pub(super) each: Option<String>,
     #[serde(default)]
     pub(super) when: Pairs<Choices>,
@@ -67,12 +67,12 @@ pub(super) struct EmitFile {
 }
 
 /// A map that keeps its order and refuses a key that is given twice.
-pub(super) struct Pairs<V>(pub(super) Vec<(String, V)>);
+pub(crate) struct Pairs<V>(pub(crate) Vec<(String, V)>);
 
 /// One text, or a list of them.
-pub(super) struct Choices(pub(super) Vec<String>);
+pub(crate) struct Choices(pub(crate) Vec<String>);
 
-pub(super) fn read(text: &str) -> Result<MappingFile, Invalid> {
+pub(crate) fn read_ron<T: DeserializeOwned>(text: &str) -> Result<T, Invalid> {
     let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
     options.from_str(text).map_err(|error| Invalid { line: Some(error.span.end.line), cause: error.code.to_string() })
 }

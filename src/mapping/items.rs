@@ -99,7 +99,7 @@ impl<'a> Application<'a> {
     fn suspect(&self, kind: Option<&str>) -> Option<Suspect> {
         for entry in &self.mapping.entries {
             let is_its_kind = entry.kinds.as_ref().map_or(Some(true), |kinds| kind.map(|kind| kinds.matches(kind)));
-            let tests = [is_its_kind, self.passes(&entry.filter).ok()];
+            let tests = [is_its_kind, entry.filter.passes(&self.values).ok()];
             if tests.contains(&Some(false)) {
                 continue;
             }

@@ -1,34 +1,42 @@
 //! Mappings: RON files that turn the records of any log into observations.
 
+mod aggregate;
 mod amount;
 mod apply;
 mod comparison;
 mod compile;
 mod disputes;
 mod file;
+mod filter;
 mod items;
 mod mode;
 mod paths;
 mod pattern;
+mod reader;
 mod recurrence;
 mod spreadsheet;
 mod template;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use amount::from_minor;
 pub(crate) use apply::{MappedObservation, MappingOutput, RecordContext, RecordOutput, Remark, TableRow};
+pub(crate) use compile::decimals;
 pub(crate) use disputes::DisputeOrders;
+pub(crate) use file::{Choices, EmitFile, Pairs, read_ron};
+pub(crate) use filter::Filter;
 #[allow(unused_imports, reason = "only the gate maps single records")]
 pub(crate) use items::{Item, Mapped, Suspect};
 pub(crate) use mode::{Modes, ProviderMode};
 pub(crate) use paths::Node;
+pub(crate) use pattern::Patterns;
+pub(crate) use reader::{Reader, Reading};
 #[allow(unused_imports, reason = "only the gate and the checker of bundles look at single records")]
 pub(crate) use recurrence::{Recurrences, at_its_own_time, recurrence};
+pub(crate) use template::Template;
 
 use self::comparison::Comparison;
 use self::paths::Paths;
-use self::pattern::Patterns;
-use self::template::Template;
 use crate::model::{Currency, Field, TimeUnit, Vocabulary};
 
 /// The mapping that changes nothing. Only CSV goes through it, since native JSON is read directly.
@@ -90,11 +98,6 @@ struct MappingEntry {
     recurs: bool,
 }
 
-struct Filter {
-    when: Vec<(Template, Patterns)>,
-    unless: Vec<(Template, Patterns)>,
-}
-
 enum Action {
     Emit(Vec<Emit>),
     Ignore(String),
@@ -144,7 +147,23 @@ impl Mapping {
 
     /// A mapping that may give the kinds and fields that own rules declare.
     pub(crate) fn from_ron_under(text: &str, vocabulary: &Vocabulary) -> Result<Self, Invalid> {
-        compile::compile(file::read(text)?, text, vocabulary)
+        compile::compile(read_ron(text)?, text, vocabulary)
+    }
+
+    /// A mapping that gives every record to these emits.
+    pub(crate) fn of_emits(
+        (name, entry): (&str, &str),
+        emits: Vec<EmitFile>,
+        decimals: &[(Currency, u32)],
+        vocabulary: &Vocabulary,
+    ) -> Result<Self, String> {
+        let mapping = compile::of_emits(name, entry, emits, vocabulary)?;
+        Ok(Self { decimals: decimals.to_vec(), ..mapping })
+    }
+
+    /// For records that can have only these keys.
+    pub(crate) fn check_paths_start_with(&self, keys: &[&str]) -> Result<(), String> {
+        self.paths.check_keys(self.record, keys)
     }
 
     pub(crate) fn recurs(&self, entry: usize) -> bool {

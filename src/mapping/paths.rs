@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::limits;
 use crate::model::json::Cursor;
 use crate::model::text::{quoted, trimmed};
-use crate::model::{Misspelling, Scalar};
+use crate::model::{Members, Misspelling, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Node(usize);
@@ -112,6 +112,31 @@ impl Paths {
     pub(super) fn column(&self, start: Node, heading: &str) -> Option<Node> {
         let heading = heading.trim().replace('[', ".").replace(']', "");
         self.child(start, &heading).or_else(|| self.child(start, &heading.replace([' ', '-'], "_")))
+    }
+
+    /// Refuses a path from `start` that begins with none of these keys.
+    pub(super) fn check_keys(&self, start: Node, keys: &[&str]) -> Result<(), String> {
+        match self.branches[start.0].children.iter().find(|(name, _)| !keys.contains(&&**name)) {
+            Some((name, _)) => {
+                Err(format!("a path here cannot start with {}, only with {}", quoted(name), keys.join(", ")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A key in this JSON that is found at a path below `node`, but is not spelt exactly as that path's step.
+    pub(super) fn loosely_spelt_key(&self, node: Node, json: &str) -> Option<String> {
+        let members = match Found::Json(json).elements() {
+            Ok(Some(elements)) => {
+                (0..).map(|index: usize| Cow::from(index.to_string())).zip(elements).collect::<Vec<_>>()
+            }
+            _ => serde_json::from_str::<Members>(json).ok()?.0.into_iter().map(|(key, it)| (key, it.get())).collect(),
+        };
+        members.into_iter().find_map(|(key, value)| {
+            let child = self.child(node, &key)?;
+            let is_exact = self.branches[node.0].children.iter().any(|(name, _)| **name == *key);
+            if is_exact { self.loosely_spelt_key(child, value) } else { Some(key.into_owned()) }
+        })
     }
 
     pub(super) fn is_within(&self, node: Node, ancestor: Node) -> bool {

@@ -2,15 +2,15 @@
 
 /// Any of several patterns. An absent value is the empty text, which only the empty pattern matches.
 #[derive(Clone)]
-pub(super) struct Patterns(Vec<Vec<String>>);
+pub(crate) struct Patterns(Vec<Vec<String>>);
 
 impl Patterns {
-    pub(super) fn new(patterns: Vec<String>) -> Self {
+    pub(crate) fn new(patterns: Vec<String>) -> Self {
         Self(patterns.iter().map(|pattern| pattern.trim().split('*').map(str::to_owned).collect()).collect())
     }
 
     #[inline]
-    pub(super) fn matches(&self, value: &str) -> bool {
+    pub(crate) fn matches(&self, value: &str) -> bool {
         for pieces in &self.0 {
             let is_match = match &pieces[..] {
                 [whole] => is_same(whole, value.as_bytes()),

@@ -3,16 +3,17 @@
 
 use regex_lite::Regex;
 
+use super::aggregate::Aggregate;
 use super::paths::{Node, Paths, Scope, Values};
 use crate::model::Scalar;
 use crate::model::text::quoted;
 
 /// The default template is always absent.
 #[derive(Default)]
-pub(super) struct Template {
+pub(crate) struct Template {
     pub(super) written: String,
     /// What errors call it: as written, with no braces around it.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// Each part is the first of its choices that is present.
     parts: Vec<Vec<Choice>>,
 }
@@ -21,6 +22,7 @@ enum Choice {
     Path(Node),
     Constant(String),
     Cut(Node, Regex),
+    Aggregate(Aggregate),
 }
 
 impl Choice {
@@ -29,6 +31,9 @@ impl Choice {
         let Some((written, rest)) = text.find(['|', '}']).map(|end| text.split_at(end)) else { return Ok(None) };
         if let Some(constant) = written.trim().strip_prefix('\'').and_then(|text| text.strip_suffix('\'')) {
             return Ok(Some((Self::Constant(constant.to_owned()), rest)));
+        }
+        if let Some(aggregate) = Aggregate::parse(written, scope, paths)? {
+            return Ok(Some((Self::Aggregate(aggregate), rest)));
         }
         let cut = written.split_once('\'').and_then(|(head, _)| Some((head.trim_end().strip_suffix('~')?, head.len())));
         let Some((path, quote)) = cut else { return Ok(Some((Self::Path(paths.add(scope, written)?), rest))) };
@@ -85,15 +90,17 @@ impl Template {
         match &self.parts[..] {
             [part] => match part.first()? {
                 Choice::Constant(text) => Some(text),
-                Choice::Path(_) | Choice::Cut(..) => None,
+                Choice::Path(_) | Choice::Cut(..) | Choice::Aggregate(_) => None,
             },
             _ => None,
         }
     }
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = Node> {
-        self.parts.iter().flatten().filter_map(|choice| {
-            if let Choice::Path(node) | Choice::Cut(node, _) = choice { Some(*node) } else { None }
+        self.parts.iter().flatten().filter_map(|choice| match choice {
+            Choice::Path(node) | Choice::Cut(node, _) => Some(*node),
+            Choice::Aggregate(aggregate) => Some(aggregate.array),
+            Choice::Constant(_) => None,
         })
     }
 
@@ -123,6 +130,10 @@ fn first_present<'t>(choices: &'t [Choice], values: &Values<'t>) -> Scalar<'t> {
         match choice {
             Choice::Constant(text) => return Scalar::text(text.as_str()),
             Choice::Path(node) => match values.get(*node).scalar() {
+                Scalar::Absent => {}
+                present => return present,
+            },
+            Choice::Aggregate(aggregate) => match aggregate.of(values.get(aggregate.array)) {
                 Scalar::Absent => {}
                 present => return present,
             },

@@ -63,6 +63,7 @@ named! {
         ApprovalReduced = "approval.reduced",
         PayoutsFrozen = "payouts.frozen",
         PayoutsResumed = "payouts.resumed",
+        PayoutShadowed = "payout.shadowed",
     } or Declared = "declared"
 }
 
@@ -137,7 +138,7 @@ impl Kind {
             }
             Self::PayoutSucceeded => (&[Ticket, Attempt, Amount, Currency, Receipt], 3),
             Self::PayoutFailed => (&[Ticket, Attempt, Receipt], 2),
-            Self::PayoutTimedOut => (&[Ticket, Attempt], 2),
+            Self::PayoutTimedOut | Self::PayoutShadowed => (&[Ticket, Attempt], 2),
             Self::PayoutReconciled => (&[Ticket, Attempt, Outcome, Amount], 3),
             Self::RefundObserved => (&[Receipt, Order, Amount, Currency, Status, Ticket, Attempt], 5),
             Self::PolicyChanged => (&[Policy], 1),

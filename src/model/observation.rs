@@ -87,6 +87,11 @@ impl Observation {
         self.extras.iter().flat_map(|extras| &extras.fields).filter(|field| field.is_shown && field.is_usable())
     }
 
+    /// Makes it print every field that it was given, for a reader whose policy is not known here.
+    pub(crate) fn show_every_extra(&mut self) {
+        self.extras.iter_mut().flat_map(|extras| &mut extras.fields).for_each(|field| field.is_shown = true);
+    }
+
     /// The JSON of a `policy.changed`'s `rules`.
     pub(crate) fn rule_files(&self) -> Option<&str> {
         self.extras.as_ref()?.rule_files.as_deref()

@@ -74,6 +74,7 @@ fn narrate_built_in(observation: &Observation, record: &str) -> String {
         Kind::PayoutDispatched => format!("{} was sent to the provider", attempt()),
         Kind::PayoutSucceeded => format!("{} paid{}{}", attempt(), any_money(" "), receipt()),
         Kind::PayoutFailed => format!("{} failed{}", attempt(), receipt()),
+        Kind::PayoutShadowed => format!("{} went ahead in shadow mode", attempt()),
         Kind::PayoutTimedOut => format!("{} timed out", attempt()),
         Kind::PayoutReconciled => {
             format!("{} was reconciled as {}{}", attempt(), the(Field::Outcome).replace('_', " "), any_money(", "))

@@ -116,6 +116,10 @@ pub(crate) fn record() -> Value {
                     "violations": count, "redelivered": count, "placed_by_guess": count, "set_aside": count,
                     "outside_refunds": count, "refunds_without_payment": count, "unmatched_holds": count,
                     "policy": text, "policy_source": text, "incomplete": {"type": "boolean"}, "bad_records": count,
+                    "shadowed": {"type": "object", "required": ["count", "money", "reasons"], "properties": {
+                        "count": count, "money": {"type": "object", "additionalProperties": text},
+                        "reasons": {"type": "object", "additionalProperties": count},
+                    }},
                     "unmatched": {"type": "object", "additionalProperties": count},
                     "watched": {"type": "object", "additionalProperties": count},
                     "ignored": {"type": "object", "additionalProperties": count},

@@ -132,6 +132,15 @@ impl TextReport {
         for (rule, count) in &summary.watched {
             writeln!(out, "  watched: {rule} held on {}", counted(*count, "request"))?;
         }
+        if !summary.shadowed.is_empty() {
+            let money: String = summary.shadowed.money().iter().map(|(code, sum)| format!(", {sum} {code}")).collect();
+            writeln!(out, "  shadow mode let through {}{money}", counted(summary.shadowed.count, "blocked payout"))?;
+            summary
+                .shadowed
+                .reasons
+                .iter()
+                .try_for_each(|(reason, count)| writeln!(out, "    {count} with {reason}"))?;
+        }
         let notes = [
             (summary.redelivered, "observation", "delivered again, with no effect"),
             (summary.outside_refunds, "refund", "made outside, with no attempt here"),

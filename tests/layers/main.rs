@@ -32,11 +32,11 @@ const LAYERS: &[Layer] = &[
     // The core.
     Layer::Ordered(&["ontology", "own_rules", "policy", "engine"]),
     // Shared by jobs.
-    Layer::Ordered(&["render", "mapping", "input", "provenance", "runs"]),
+    Layer::Ordered(&["render", "mapping", "input", "tools", "provenance", "runs"]),
     // Jobs.
     Layer::Independent(&["replay", "verify", "search", "bundle", "audit"]),
     // Services.
-    Layer::Independent(&["gate"]),
+    Layer::Independent(&["gate", "mcp"]),
     // Commands.
     Layer::Independent(&["cli"]),
 ];

@@ -68,7 +68,11 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     Ok(Exit::Fine)
 }
 
-fn settle_policy(writer: &mut Writer, location: &Location, chosen: Option<&Policy>) -> Result<(), Failure> {
+pub(in crate::cli) fn settle_policy(
+    writer: &mut Writer,
+    location: &Location,
+    chosen: Option<&Policy>,
+) -> Result<(), Failure> {
     let beside = policy_file_beside(location.file()).filter(|_| chosen.is_none());
     let mut first = Policy::default();
     match (beside, writer.policy(), chosen) {

@@ -164,6 +164,7 @@ impl State {
         let report = match (observation.kind(), observation.word()) {
             (Kind::PayoutRequested, _) => return Ok(Effect::Payout { step: Step::Request, attempt, stated }),
             (Kind::PayoutDispatched, _) => return Ok(Effect::Payout { step: Step::Dispatch, attempt, stated }),
+            (Kind::PayoutShadowed, _) => return Ok(Effect::Shadowed(attempt)),
             (Kind::PayoutSucceeded, _) => Report::Succeeded,
             (Kind::PayoutFailed, _) => Report::Failed,
             (Kind::PayoutTimedOut, _) => Report::TimedOut,

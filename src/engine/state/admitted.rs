@@ -73,6 +73,7 @@ pub(crate) enum Effect {
         attempt: Attempt,
         stated: Stated,
     },
+    Shadowed(Attempt),
     Reported(Reported),
     /// A `refund.observed` that matches no attempt, and so starts a ticket of its own.
     Outside(Terms, Reported),
@@ -102,7 +103,7 @@ impl Admitted {
     #[inline]
     pub(crate) fn attempt(&self) -> Option<Attempt> {
         match &self.effect {
-            Effect::Payout { attempt, .. } => Some(*attempt),
+            Effect::Payout { attempt, .. } | Effect::Shadowed(attempt) => Some(*attempt),
             Effect::Reported(reported) | Effect::Outside(_, reported) => Some(reported.attempt),
             _ => None,
         }

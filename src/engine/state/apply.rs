@@ -61,6 +61,7 @@ impl State {
             Effect::Revoked { ticket, reviewer } => self.tickets[ticket].revoke(reviewer, this),
             Effect::Hold(id, status) => self.holds.note(id, status, at, this, &self.orders),
             Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, this, at, allowed),
+            Effect::Shadowed(attempt) => self.overrule_block(attempt, this, at),
             Effect::Reported(reported) => self.report(&reported, at),
             Effect::Outside(terms, reported) => {
                 let ticket = self.attempt(reported.attempt).ticket;
@@ -207,6 +208,16 @@ impl State {
         self.replace(attempt, file);
     }
 
+    fn overrule_block(&mut self, attempt: Attempt, observation: Obs, at: Time) {
+        let mut file = *self.attempt(attempt);
+        let current = self.tickets[file.ticket].current();
+        if self.shadow.overrule(attempt, current.map(|version| self.tickets[version].terms.money)) {
+            file.authorize(observation, at, current);
+            file.shadowed = true;
+            self.replace(attempt, file);
+        }
+    }
+
     fn report(&mut self, reported: &Reported, at: Time) {
         self.tally.guessed += u64::from(reported.guessed);
         self.replace(reported.attempt, self.after(reported, at));
@@ -239,7 +250,7 @@ impl State {
                 file.version,
                 file.reconciled,
                 file.authorized,
-                file.allowed,
+                file.went_through_the_gate(),
                 file.last_failure,
                 awaits_receipt(file),
             )

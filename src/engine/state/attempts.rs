@@ -14,6 +14,8 @@ pub(crate) struct AttemptFile {
     /// The time of the observation that took it out of the state none.
     pub(crate) started_at: Time,
     pub(crate) allowed: bool,
+    /// Whether it was blocked, and then went ahead in shadow mode.
+    pub(crate) shadowed: bool,
     pub(crate) dispatched: bool,
     /// Set when it leaves the state none, or when the ticket's first version comes after that.
     pub(crate) version: Option<VersionId>,
@@ -40,6 +42,7 @@ impl AttemptFile {
             state: AttemptState::None,
             started_at: Time::DAWN,
             allowed: false,
+            shadowed: false,
             dispatched: false,
             version: None,
             authorized: None,
@@ -52,6 +55,10 @@ impl AttemptFile {
             last_success: Time::DAWN,
             last_failure: Time::DAWN,
         }
+    }
+
+    pub(crate) fn went_through_the_gate(&self) -> bool {
+        self.allowed || self.shadowed
     }
 
     /// Whether its money has left or may leave.

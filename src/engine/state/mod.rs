@@ -21,6 +21,7 @@ mod orders;
 mod own;
 mod paged_vec;
 mod receipts;
+mod shadow;
 mod stated;
 mod tickets;
 mod window;
@@ -48,6 +49,8 @@ use own::Own;
 pub(super) use own::{DeclaredTerms, TermsRow};
 use paged_vec::PagedVec;
 use receipts::Receipts;
+use shadow::Shadow;
+pub(crate) use shadow::ShadowTotals;
 pub(super) use stated::{Reported, Stated};
 pub(super) use tickets::Review;
 use tickets::Tickets;
@@ -75,6 +78,7 @@ pub(super) struct State {
     pub(super) receipts: Receipts,
     pub(super) budgets: Budgets,
     pub(super) own: Own,
+    pub(super) shadow: Shadow,
     pub(super) tally: Tally,
 }
 
@@ -104,6 +108,7 @@ impl State {
             holds: Holds::default(),
             freezes: HashMap::default(),
             receipts: Receipts::default(),
+            shadow: Shadow::default(),
             own: Own::new(policy.rules.clone()),
             budgets: Budgets::new(policy),
             tally: Tally::default(),

@@ -49,7 +49,7 @@ impl RunningTotal {
         let money = file.money(terms);
         let Some(authorized) = file.authorized.filter(|_| money.currency == self.money.currency) else { return 0 };
         let came_after = file.authorized_in > self.observation;
-        if came_after && file.allowed && file.is_committed() {
+        if came_after && file.went_through_the_gate() && file.is_committed() {
             money.amount.0.into()
         } else if !came_after
             && file.state == AttemptState::Failed

@@ -73,7 +73,7 @@ impl Named {
     }
 
     /// The one that was named first.
-    pub(super) fn first(&self) -> Option<u32> {
+    pub(crate) fn first(&self) -> Option<u32> {
         self.iter().min_by_key(|(_, observation)| *observation).map(|(name, _)| name)
     }
 
@@ -132,7 +132,7 @@ impl OrderFile {
     }
 
     /// What was paid, in each currency.
-    pub(super) fn totals(&self) -> impl Iterator<Item = Money> {
+    pub(crate) fn totals(&self) -> impl Iterator<Item = Money> {
         self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
     }
 
@@ -177,7 +177,7 @@ impl Orders {
         }
     }
 
-    pub(super) fn has_file(&self, order: Order) -> bool {
+    pub(crate) fn has_file(&self, order: Order) -> bool {
         self.file_of.get(order.0 as usize).is_some_and(|file| *file != NONE)
     }
 

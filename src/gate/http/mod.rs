@@ -2,26 +2,33 @@
 
 mod access;
 mod body;
+#[cfg(feature = "mcp")]
+mod embedded;
 mod export;
 mod history;
 mod lobby;
 mod observations;
+mod orders;
 mod parameters;
 mod server;
 mod tickets;
 mod webhooks;
 
+use std::io;
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 pub(crate) use access::Access;
-use access::Caller;
-use axum::Router;
+use access::{Caller, Reader};
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Json, Router};
+#[cfg(feature = "mcp")]
+pub(crate) use embedded::Embedded;
 pub(crate) use server::Server;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
@@ -30,6 +37,8 @@ use super::providers::Secrets;
 use super::queue::Queue;
 use super::refusal::Refusal;
 use super::store::Location;
+use super::writer::Writer;
+use crate::engine::ShadowTotals;
 
 const JSON: &str = "application/json";
 
@@ -59,6 +68,9 @@ fn routes(shared: Arc<Shared>) -> Router {
         .route("/v1/webhooks/unprocessed", get(webhooks::unprocessed))
         .route("/v1/alerts", get(tickets::alerted))
         .route("/v1/tickets/{id}", get(tickets::one))
+        .route("/v1/orders/{id}", get(orders::one))
+        .route("/v1/caller", get(orders::caller))
+        .route("/v1/shadowed", get(shadowed))
         .route("/v1/intents", get(tickets::due))
         .route("/v1/attempts", get(tickets::unsettled))
         .route("/report", get(history::report))
@@ -93,7 +105,19 @@ async fn metrics(State(gate): Gate, _: Caller) -> Response {
     typed("text/plain; version=0.0.4; charset=utf-8", gate.queue.metrics.to_string())
 }
 
+async fn shadowed(State(gate): Gate, _: Reader) -> Result<Json<ShadowTotals>, Refusal> {
+    gate.queue.look(|ledger| Json(ledger.engine.view().shadow_totals().clone())).await
+}
+
 impl Shared {
+    /// Starts the writer. The receiver hears when that has ended.
+    fn start(writer: Writer, access: Access, secrets: Secrets) -> io::Result<(Self, Receiver<()>)> {
+        let location = writer.location.clone();
+        let (queue, writer_ended) = writer.start()?;
+        let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
+        Ok((Self { queue, access, secrets, location, long_reads, next_alert_count: Arc::default() }, writer_ended))
+    }
+
     async fn turn_at_a_long_read(&self) -> Result<OwnedSemaphorePermit, Refusal> {
         let turn = tokio::time::timeout(limits::ANSWER_WAIT, Arc::clone(&self.long_reads).acquire_owned()).await;
         turn.ok().and_then(Result::ok).ok_or_else(|| Refusal::unavailable("other long reads are under way"))

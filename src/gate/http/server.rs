@@ -51,11 +51,8 @@ impl Server {
     /// Serves until SIGINT or SIGTERM. `ready` gets the address once requests are answered.
     pub(crate) fn run(self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
         let Self { listener, access, runtime } = self;
-        let location = writer.location.clone();
-        let (queue, writer_ended) = writer.start()?;
-        let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
-        let shared =
-            Arc::new(Shared { queue, access, secrets, location, long_reads, next_alert_count: Arc::default() });
+        let (shared, writer_ended) = Shared::start(writer, access, secrets)?;
+        let shared = Arc::new(shared);
         let served = runtime.block_on(async {
             let stop = stop_signal()?;
             ready(listener.local_addr()?);

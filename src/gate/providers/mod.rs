@@ -37,6 +37,13 @@ impl Secrets {
         })
     }
 
+    /// For a gate that takes no webhooks.
+    #[cfg(feature = "mcp")]
+    pub(super) fn none() -> Self {
+        let none = |variable| Keys { variable, keys: Vec::new() };
+        Self { stripe: none(STRIPE_VARIABLE), adyen: none(ADYEN_VARIABLE) }
+    }
+
     /// The JSON to map and to keep as evidence, if Stripe signed it.
     pub(super) fn stripe_events(&self, header: Option<&str>, body: String) -> Result<Vec<String>, Refusal> {
         stripe::verify(self.stripe.configured()?, header, &body, system_time()).map(|()| vec![body])

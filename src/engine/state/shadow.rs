@@ -1,0 +1,79 @@
+//! Payouts that were blocked, and made all the same.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use smallvec::SmallVec;
+
+use crate::model::{Currency, Money};
+use crate::ontology::sorts::Attempt;
+
+#[derive(Clone, Default)]
+pub(crate) struct Shadow {
+    /// The reasons against each attempt whose last request was blocked, until it is shadowed.
+    blocks: HashMap<Attempt, SmallVec<[&'static str; 1]>>,
+    pub(crate) totals: ShadowTotals,
+}
+
+/// What the policy would have stopped, of the payouts that were made in shadow mode.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ShadowTotals {
+    pub(crate) count: u64,
+    money: BTreeMap<Currency, i128>,
+    /// How many of the payouts had each reason.
+    pub(crate) reasons: BTreeMap<&'static str, u64>,
+}
+
+impl Shadow {
+    /// An allow has no reasons.
+    #[inline]
+    pub(crate) fn note_verdict(&mut self, attempt: Attempt, reasons: impl Iterator<Item = &'static str>) {
+        let mut reasons: SmallVec<_> = reasons.collect();
+        if reasons.is_empty() {
+            self.blocks.remove(&attempt);
+            return;
+        }
+        reasons.sort_unstable();
+        reasons.dedup();
+        self.blocks.insert(attempt, reasons);
+    }
+
+    pub(crate) fn is_blocked(&self, attempt: Attempt) -> bool {
+        self.blocks.contains_key(&attempt)
+    }
+
+    /// Counts the attempt's block, and says whether it had one.
+    pub(super) fn overrule(&mut self, attempt: Attempt, money: Option<Money>) -> bool {
+        let Some(reasons) = self.blocks.remove(&attempt) else { return false };
+        self.totals.count += 1;
+        if let Some(Money { amount, currency }) = money {
+            *self.totals.money.entry(currency).or_default() += i128::from(amount.0);
+        }
+        for reason in reasons {
+            *self.totals.reasons.entry(reason).or_default() += 1;
+        }
+        true
+    }
+}
+
+impl ShadowTotals {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Each currency's code, with its sum.
+    pub(crate) fn money(&self) -> BTreeMap<String, String> {
+        self.money.iter().map(|(currency, sum)| (currency.to_string(), currency.figure(*sum).to_string())).collect()
+    }
+}
+
+impl Serialize for ShadowTotals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("count", &self.count)?;
+        map.serialize_entry("money", &self.money())?;
+        map.serialize_entry("reasons", &self.reasons)?;
+        map.end()
+    }
+}
