@@ -46,6 +46,7 @@ mod render;
 mod replay;
 mod runs;
 mod search;
+#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "the proxy is its only user"))]
 mod tools;
 mod verify;
 

@@ -3,6 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ArgGroup;
@@ -70,9 +71,13 @@ fn duration(text: &str) -> Result<Duration, String> {
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     // The gate's policy can change, so it is the gate that refuses what is not declared.
     let map = ToolMap::load(&args.tools, Vocabulary::OPEN)?;
-    let gate = match &args.gate {
-        Some(url) => Gate::remote(url, secret(TOKEN_VARIABLE)),
-        None => embedded_gate(&args)?,
+    let (gate, embedded) = match &args.gate {
+        Some(url) => (Gate::remote(url, secret(TOKEN_VARIABLE)), None),
+        None => {
+            let embedded = Arc::new(start_gate(&args)?);
+            let routes = Arc::clone(&embedded);
+            (Gate::new(move |path, body| routes.send(path, body)), Some(embedded))
+        }
     };
     let upstream = match args.upstream {
         Some(url) => {
@@ -81,20 +86,20 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         }
         None => Upstream::Command(args.command),
     };
-    mcp::serve(Guard::new(map, gate, args.requester, args.shadow), upstream, args.timeout)?;
-    Ok(Exit::Fine)
+    let served = mcp::serve(Guard::new(map, gate, args.requester, args.shadow), upstream, args.timeout);
+    embedded.iter().for_each(|gate| gate.stop());
+    served.map(|()| Exit::Fine)
 }
 
 fn secret(variable: &str) -> Option<String> {
     env::var(variable).ok().filter(|secret| !secret.trim().is_empty())
 }
 
-fn embedded_gate(args: &Args) -> Result<Gate, Failure> {
+fn start_gate(args: &Args) -> Result<Embedded, Failure> {
     let chosen = args.policy.as_deref().map(load_policy).transpose()?;
     let store = args.store.as_deref().unwrap_or_default();
     let location = Location::prepare(store, Missing::Create, |warning| warn(warning))?;
     let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
     settle_policy(&mut writer, &location, chosen.as_ref())?;
-    let gate = Embedded::start(writer).map_err(|cause| Failure::at("the gate failed", cause))?;
-    Ok(Gate::new(move |path, body| gate.send(path, body)))
+    Embedded::start(writer).map_err(|cause| Failure::at("the gate failed", cause))
 }

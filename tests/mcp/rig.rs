@@ -44,7 +44,7 @@ impl Site {
     }
 
     pub fn serving(folder: Scratch, words: &str) -> Self {
-        let mut gate = countersign(&folder, words).spawn().unwrap();
+        let mut gate = spawn(&mut countersign(&folder, words));
         let mut line = String::new();
         BufReader::new(gate.stdout.take().unwrap()).read_line(&mut line).unwrap();
         Self { url: line.trim().rsplit(' ').next().unwrap().to_owned(), folder, gate }
@@ -57,7 +57,7 @@ impl Site {
     pub fn restart_gate(&mut self) {
         self.stop_gate();
         let words = format!("serve --no-auth --listen {}", self.url.trim_start_matches("http://"));
-        self.gate = countersign(&self.folder, &words).spawn().unwrap();
+        self.gate = spawn(&mut countersign(&self.folder, &words));
         BufReader::new(self.gate.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     }
 
@@ -112,6 +112,14 @@ fn countersign(folder: &Scratch, words: &str) -> Command {
     command
 }
 
+/// What it says on standard error is shown only if the test fails.
+fn spawn(command: &mut Command) -> Child {
+    let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
+    let notices = BufReader::new(process.stderr.take().unwrap());
+    std::thread::spawn(move || notices.lines().map_while(Result::ok).for_each(|line| eprintln!("{line}")));
+    process
+}
+
 impl Peer {
     fn new(ear: impl Read + Send + 'static, mouth: impl Write + 'static) -> Self {
         let (hear, heard) = mpsc::channel();
@@ -145,7 +153,7 @@ impl Peer {
 
 impl Proxy {
     fn start(command: &mut Command) -> Self {
-        let mut process = command.stdin(Stdio::piped()).spawn().unwrap();
+        let mut process = spawn(command.stdin(Stdio::piped()));
         Self { client: Peer::new(process.stdout.take().unwrap(), process.stdin.take().unwrap()), process }
     }
 

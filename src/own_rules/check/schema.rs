@@ -11,7 +11,7 @@ use crate::own_rules::{Column, Origin, Relation, Slot, Type};
 ///
 /// Never add to this list. To declare any other kind makes a new one, also once a release has built that kind in,
 /// so that a policy keeps its meaning.
-pub(super) const FIRST_KINDS: [&str; 30] = [
+pub(super) const FIRST_KINDS: [&str; 29] = [
     "order.paid",
     "order.linked",
     "order.reassigned",
@@ -36,7 +36,6 @@ pub(super) const FIRST_KINDS: [&str; 30] = [
     "payouts.frozen",
     "payouts.resumed",
     "payout.requested",
-    "payout.shadowed",
     "payout.dispatched",
     "payout.succeeded",
     "payout.failed",
