@@ -26,6 +26,8 @@ mod audit;
 mod bundle;
 #[doc(hidden)]
 pub mod cli;
+#[cfg_attr(not(feature = "gate"), allow(dead_code, unused_imports, reason = "only the gate has tokens"))]
+mod composition;
 mod engine;
 mod error;
 mod failure;

@@ -4,7 +4,7 @@ mod repair_clock;
 mod serve;
 mod token;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "mcp")]
@@ -12,9 +12,10 @@ pub(super) use serve::settle_policy;
 
 use super::Exit;
 use crate::Policy;
+use crate::composition::{Composition, Powers};
 use crate::failure::Failure;
-use crate::gate::policy_in_force;
 use crate::gate::store::{Location, Missing};
+use crate::gate::{policy_in_force, tokens};
 use crate::input::{POLICY_FILE, load_policy};
 use crate::render::terminal;
 
@@ -54,6 +55,23 @@ impl StoreFlag {
     fn missing_file(&self) -> Option<&Path> {
         Some(Path::new(&self.store)).filter(|path| !self.store.to_string_lossy().contains("://") && !path.exists())
     }
+}
+
+/// With the powers of each token that is not revoked.
+pub(super) fn composition_of_store(
+    store: &OsStr,
+    policy: Option<&Path>,
+) -> Result<(Composition, Vec<Powers>), Failure> {
+    let location = StoreFlag { store: store.to_owned() }.prepare(Missing::Refuse)?;
+    let policy = match policy {
+        Some(file) => load_policy(file)?,
+        None => policy_of_store(&location)?.unwrap_or_default(),
+    };
+    let composition = Composition::of(&policy);
+    let tokens = tokens::list(&location).map_err(|cause| Failure::at(&location, cause))?;
+    let live = tokens.iter().filter(|token| token.revoked_at.is_none());
+    let powers = live.map(|token| composition.powers_of(&token.scope.caller(&token.name))).collect();
+    Ok((composition, powers))
 }
 
 /// The policy in force or, for a new store, the one beside it, which a gate would take.

@@ -1,9 +1,12 @@
 //! `countersign rules`.
 
+#[cfg(feature = "gate")]
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::{Exit, Format};
+use crate::composition::{self, Composition, Powers};
 use crate::failure::Failure;
 use crate::input::{POLICY_FILE, choose_policy};
 use crate::ontology::{Purpose, Rule, RuleId};
@@ -19,13 +22,28 @@ pub(super) struct Args {
     /// The policy whose own rules to show too [default: policy.ron, if it is here]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// text is for people; json is one line a rule
+    /// Show which reasons each kind of observation can raise, and which it can lift
+    #[arg(long, conflicts_with = "names")]
+    composition: bool,
+    /// With --composition, do so for each token of this store too, by its policy unless --policy is given
+    #[cfg(feature = "gate")]
+    #[arg(long, value_name = "FILE|URL", requires = "composition")]
+    store: Option<OsString>,
+    /// text is for people; json is one line for each rule, kind or token
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
+    #[cfg(feature = "gate")]
+    if let Some(store) = &args.store {
+        let (composition, tokens) = super::gate::composition_of_store(store, args.policy.as_deref())?;
+        return Exit::Fine.after(write_composition(&composition, Some(&tokens), args.format));
+    }
     let (policy, _) = choose_policy(args.policy.as_deref(), [POLICY_FILE.into()])?;
+    if args.composition {
+        return Exit::Fine.after(write_composition(&Composition::of(&policy), None, args.format));
+    }
     let (named, _) = policy.rules_named(&args.names).map_err(Failure::new)?;
     let chosen = RuleId::all().filter(|rule| args.names.is_empty() || named.is_off(*rule));
     let mut rules: Vec<_> = chosen.map(RuleId::get).collect();
@@ -36,6 +54,16 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         Format::Json => json(out, &rules),
     };
     Exit::Fine.after(printed.and_then(|()| policy.rules.iter().try_for_each(|own| own_rules(out, own, args))))
+}
+
+fn write_composition(composition: &Composition, tokens: Option<&[Powers]>, format: Format) -> io::Result<()> {
+    let out = &mut terminal::output(format == Format::Text);
+    if format == Format::Text {
+        return composition::write_text(out, composition, tokens);
+    }
+    composition.kinds().try_for_each(|kind| json_lines::write_line(out, &kind))?;
+    tokens.unwrap_or_default().iter().try_for_each(|token| json_lines::write_line(out, token))?;
+    out.flush()
 }
 
 fn own_rules(out: &mut impl Write, rules: &OwnRules, args: &Args) -> io::Result<()> {

@@ -30,7 +30,7 @@ pub(crate) use head_kind::HeadKind;
 pub(crate) use number::Number;
 pub(crate) use program::{Column, Head, Origin, Relation, Slot};
 pub(crate) use proof::{Derivation, Detail, HeadProof, MatchedRow, Pattern, ProofStep};
-pub(crate) use review::{Constants, FieldUse, Influence};
+pub(crate) use review::{Constants, FieldUse, influence};
 pub(crate) use run::{Approval, Failure, Finding, Judgement, Payout, Row, RowSource, Scope, Tables};
 pub(crate) use source::{Location, RuleFile};
 pub(crate) use value::{Input, Type, Value};

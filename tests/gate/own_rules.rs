@@ -9,6 +9,8 @@ on_both_stores!(
     declared_kinds_are_taken_and_others_refused,
     new_rules_see_the_history_and_every_reader_agrees,
     tokens_are_limited_to_kinds_and_fields,
+    a_token_that_asks_and_frees_is_flagged,
+    a_store_with_own_rules_opens,
 );
 
 const RETURNS: &str = r#"
@@ -121,6 +123,41 @@ fn tokens_are_limited_to_kinds_and_fields(site: &Site) {
     assert_eq!(reasons(&trusted.record(payout("B", "a1"))), ["return_first"]);
     warehouse.record(returned("B"));
     assert_eq!(trusted.record(payout("B", "a2"))["proceed"], true);
+}
+
+fn a_token_that_asks_and_frees_is_flagged(site: &Site) {
+    drop(site.open_gate(&["--policy", &policy(site, RETURNS)]));
+    let agent = "--requester bot --kinds refund.requested,payout.requested,payout.succeeded";
+    for words in [&format!("agent --own-tickets {agent},payout.failed"), "warehouse --kinds return.received"] {
+        assert!(!site.token(&format!("add {words}")).exits(0).stderr.contains("warning"), "{words}");
+    }
+    for name in ["both", "gone"] {
+        let added = site.token(&format!("add {name} {agent},return.received"));
+        added.exits(0).complains("return.received, which can lift return_first");
+    }
+    site.token("revoke gone").exits(0);
+
+    let store = site.store();
+    let words = ["rules", "--composition", "--store", &store, "--format", "json"];
+    site.scratch.run(&words[..4]).exits(0).says("warning: both can both ask").says("refund.requested(category)");
+    let lines = site.scratch.run(&words).exits(0).json_lines();
+    assert!(
+        lines.contains(&json!({"type": "kind", "kind": "return.received", "raises": [], "lifts": ["return_first"]}))
+    );
+    let tokens = lines.iter().filter(|line| line["type"] == "token");
+    let tokens: Value = tokens.map(|line| json!([line["token"], line["flagged"], line["frees"]])).collect();
+    let frees = json!({"return.received": ["return_first"]});
+    assert_eq!(tokens, json!([["agent", false, {}], ["both", true, frees], ["warehouse", false, {}]]));
+}
+
+fn a_store_with_own_rules_opens(site: &Site) {
+    site.load_frozen("format-2-own-rules");
+    site.token("list").exits(0).says("return.received").says("built-in fields and order");
+    let gate = site.open_gate(&[]);
+    assert_eq!(gate.metric(r#"watched{rule="large"}"#), 1);
+    for (ticket, expected) in [("gift", vec!["gift_card"]), ("kept", vec!["return_first"]), ("returned", vec![])] {
+        assert_eq!(reasons(&gate.record(payout(ticket, "later"))), expected, "{ticket}");
+    }
 }
 
 #[test]

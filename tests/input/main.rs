@@ -9,6 +9,7 @@ mod mappings;
 mod modes;
 mod order;
 mod own_rules;
+mod own_rules_guide;
 mod providers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -34,7 +34,7 @@ const LAYERS: &[Layer] = &[
     // Shared by jobs.
     Layer::Ordered(&["render", "mapping", "input", "tools", "provenance", "runs"]),
     // Jobs.
-    Layer::Independent(&["replay", "verify", "search", "bundle", "audit"]),
+    Layer::Independent(&["replay", "verify", "search", "bundle", "audit", "composition"]),
     // Services.
     Layer::Independent(&["gate", "mcp"]),
     // Commands.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::{StoreFlag, policy_beside, policy_of_store};
 use crate::Policy;
 use crate::cli::{Exit, Format};
+use crate::composition::Composition;
 use crate::failure::Failure;
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
@@ -114,6 +115,7 @@ fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
     };
     let mut warnings = check_declared_kinds(&scope, policy.as_ref()).map_err(Failure::new)?;
     warnings.extend(unconfined(&scope).map(str::to_owned));
+    warnings.extend(Composition::of(&policy.unwrap_or_default()).powers_of(&scope.caller(&name)).warning());
     let location = existing.map_or_else(|| store.prepare(Missing::Create), Ok)?;
     let secret = tokens::add(&location, &name, &scope).map_err(|cause| Failure::at(&location, cause))?;
     let lost = |cause| Failure::at(format_args!("token {name} was added but cannot be printed, so revoke it"), cause);
@@ -140,7 +142,9 @@ fn check_declared_kinds(scope: &Scope, policy: Option<&Policy>) -> Result<Vec<St
             return Err(format!("{cause}; if a policy that is not yet in force declares it, give that with --policy"));
         }
         match policy {
-            None => warnings.push(format!("can state {kind} only once the gate's policy declares it")),
+            None => warnings.push(format!(
+                "can state {kind} only once the gate's policy declares it; then run `rules --composition --store`"
+            )),
             Some(policy) if scope.own_tickets && !policy.vocabulary().declares(kind, Field::Ticket.name()) => {
                 warnings.push(format!("has --own-tickets, so it cannot state {kind} until that has a field `ticket`"));
             }

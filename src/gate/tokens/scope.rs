@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::composition::Caller;
 use crate::model::text::{folded, nearest, quoted};
 use crate::model::{Field, Kind, Vocabulary};
 use crate::{Observation, limits};
@@ -100,6 +101,10 @@ impl Scope {
     /// The name under which it asks for refunds or proposes them. A token that has one is an agent's.
     pub(crate) fn asks_as(&self) -> Option<&str> {
         self.requester.as_deref().or(self.agent.as_deref())
+    }
+
+    pub(crate) fn caller<'s>(&'s self, name: &'s str) -> Caller<'s> {
+        Caller { name, kinds: &self.kinds, fields: self.fields.as_deref(), own_tickets: self.own_tickets }
     }
 
     pub(crate) fn has_kind(&self, kind: &str) -> bool {

@@ -8,15 +8,15 @@ use crate::own_rules::syntax::{Atom, Clause, Comparison, Condition, Expr, Form, 
 use crate::own_rules::{HeadKind, Number, Origin, OwnRules, Slot, Type, Value};
 
 /// The kinds that bring an attempt into `refund`, and those that also move it on.
-const AUTHORIZING: [&str; 2] = ["payout.requested", "payout.dispatched"];
-const OUTCOMES: [&str; 5] =
+pub(crate) const AUTHORIZING: [&str; 2] = ["payout.requested", "payout.dispatched"];
+pub(crate) const OUTCOMES: [&str; 5] =
     ["payout.succeeded", "payout.failed", "payout.timed_out", "payout.reconciled", "refund.observed"];
-/// The kinds that make an approval count, and those that can stop it counting.
-const APPROVING: [&str; 2] = ["approval.granted", "approval.reduced"];
-const UNBINDING: [&str; 4] = ["approval.revoked", "ticket.reopened", "refund.requested", "refund.proposed"];
-const STATING_TERMS: [&str; 2] = ["refund.requested", "approval.reduced"];
-const STATING_TOTAL: [&str; 2] = ["order.paid", "capture.observed"];
-const JOINING_ORDERS: [&str; 2] = ["order.paid", "order.linked"];
+/// The kinds that make an approval count, and those that can stop it counting, within one version.
+const APPROVING: [&str; 1] = ["approval.granted"];
+const UNBINDING: [&str; 3] = ["approval.revoked", "ticket.reopened", "refund.proposed"];
+pub(crate) const STATING_TERMS: [&str; 2] = ["refund.requested", "approval.reduced"];
+pub(crate) const STATING_TOTAL: [&str; 2] = ["order.paid", "capture.observed"];
+pub(crate) const JOINING_ORDERS: [&str; 2] = ["order.paid", "order.linked"];
 
 /// What one more observation of a kind can do to a head. Where the rules leave it open, it can do both.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,25 +25,27 @@ pub(crate) struct Influence {
     pub(crate) head: &'static str,
     pub(crate) can_raise: bool,
     pub(crate) can_lift: bool,
+    /// Whether it lifts the head through a condition that names the kind.
+    pub(crate) lifts_by_name: bool,
 }
 
 /// Whether more of something can make a body hold, and whether it can make it fail.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Sign {
-    pub(super) raises: bool,
-    pub(super) lifts: bool,
+pub(crate) struct Sign {
+    pub(crate) raises: bool,
+    pub(crate) lifts: bool,
 }
 
 impl Sign {
-    const UP: Self = Self { raises: true, lifts: false };
-    const DOWN: Self = Self { raises: false, lifts: true };
-    const BOTH: Self = Self { raises: true, lifts: true };
+    pub(crate) const UP: Self = Self { raises: true, lifts: false };
+    pub(crate) const DOWN: Self = Self { raises: false, lifts: true };
+    pub(crate) const BOTH: Self = Self { raises: true, lifts: true };
 
-    fn or(self, other: Self) -> Self {
+    pub(crate) fn or(self, other: Self) -> Self {
         Self { raises: self.raises || other.raises, lifts: self.lifts || other.lifts }
     }
 
-    fn times(self, other: Self) -> Self {
+    pub(crate) fn times(self, other: Self) -> Self {
         let raises = (self.raises && other.raises) || (self.lifts && other.lifts);
         Self { raises, lifts: (self.raises && other.lifts) || (self.lifts && other.raises) }
     }
@@ -53,6 +55,7 @@ impl OwnRules {
     /// Sorted by kind, then head. What rules read of `payout`, `refund` and `approval` goes to the kinds behind those.
     pub(crate) fn influences(&self) -> Vec<Influence> {
         let (program, mut signs) = (&self.program, BTreeMap::<(&str, &'static str), Sign>::new());
+        let mut lifted_by_name = BTreeSet::new();
         for head in self.heads() {
             let mut add = |kinds: &[&'static str], sign: Sign| {
                 for kind in kinds {
@@ -60,6 +63,8 @@ impl OwnRules {
                     *known = known.or(sign);
                 }
             };
+            // Rules run only on a version, and another one has other terms and other approvals.
+            add(&STATING_TERMS, Sign::BOTH);
             if matches!(head.kind, HeadKind::Require { .. }) {
                 add(&APPROVING, Sign::DOWN);
                 add(&UNBINDING, Sign::UP);
@@ -73,7 +78,9 @@ impl OwnRules {
                 let relation = program.relation(atom);
                 if matches!(relation.origin, Origin::BuiltIn(_) | Origin::Declared) {
                     let known = signs.entry((&relation.name, head.name)).or_default();
-                    *known = known.or(if relation.latest_by.is_some() { Sign::BOTH } else { sign });
+                    let sign = if relation.latest_by.is_some() { Sign::BOTH } else { sign };
+                    *known = known.or(sign);
+                    lifted_by_name.extend(sign.lifts.then_some((&*relation.name, head.name)));
                 }
             }
         }
@@ -82,6 +89,7 @@ impl OwnRules {
             head,
             can_raise: sign.raises,
             can_lift: sign.lifts,
+            lifts_by_name: lifted_by_name.contains(&(kind, head)),
         };
         signs.into_iter().filter(|(_, sign)| *sign != Sign::default()).map(influence).collect()
     }
@@ -106,8 +114,7 @@ fn add_indirect(program: &Program, condition: &Condition, sign: Sign, add: &mut 
         add(&JOINING_ORDERS, sign);
     }
     match relation.origin {
-        Origin::Payout if names(&[Slot::Total]) => add(&[STATING_TERMS, STATING_TOTAL].concat(), Sign::BOTH),
-        Origin::Payout if !atom.fields.is_empty() => add(&STATING_TERMS, Sign::BOTH),
+        Origin::Payout if names(&[Slot::Total]) => add(&[STATING_TOTAL, JOINING_ORDERS].concat(), Sign::BOTH),
         Origin::Refund => {
             add(&AUTHORIZING, sign);
             add(

@@ -4,10 +4,9 @@ mod contradictions;
 mod cost;
 mod currencies;
 mod fields;
-mod influence;
+pub(crate) mod influence;
 mod warnings;
 mod wording;
 
 pub(crate) use fields::{Constants, FieldUse};
-pub(crate) use influence::Influence;
 pub(super) use wording::condition_in_words;
