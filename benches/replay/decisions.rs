@@ -22,8 +22,7 @@ struct Timing {
 }
 
 pub fn measure(shop: &Workload, runs: u32, report: &mut Report) -> Result<()> {
-    let (log, policy) = (fs::read_to_string(&shop.log)?, fs::read_to_string(&shop.policy)?);
-    let runs = (0..runs).map(|_| time_each(&log, &policy)).collect::<Result<Vec<_>>>()?;
+    let runs = (0..runs).map(|_| time_each(shop)).collect::<Result<Vec<_>>>()?;
     let method = format!(
         "`Engine::observe` of a `payout.requested` in the shop log, on the system's allocator, with the reading of \
          the clock included. A row for a history has the next {SAMPLE} decisions of each run."
@@ -40,8 +39,15 @@ pub fn measure(shop: &Workload, runs: u32, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn time_each(log: &str, policy: &str) -> Result<Vec<Timing>> {
-    let (mut engine, mut timings) = (Engine::new(Policy::from_ron(policy)?), Vec::new());
+/// In microseconds, over the whole log.
+pub fn median(workload: &Workload) -> Result<f64> {
+    Ok(quantile(time_each(workload)?.iter().map(|timing| timing.observe).collect(), 0.5))
+}
+
+fn time_each(workload: &Workload) -> Result<Vec<Timing>> {
+    let (log, ron) = (fs::read_to_string(&workload.log)?, fs::read_to_string(&workload.policy)?);
+    let policy = Policy::from_ron_with_rules(&ron, |name| fs::read_to_string(workload.policy.with_file_name(name)))?;
+    let (mut engine, mut timings) = (Engine::new(policy), Vec::new());
     for (history, line) in log.lines().enumerate() {
         let start = Instant::now();
         let observation = Observation::from_json(line)?;

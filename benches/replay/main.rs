@@ -6,6 +6,7 @@ mod decisions;
 mod floor;
 mod logs;
 mod meter;
+mod own_rules;
 mod report;
 mod scaling;
 mod stripe;
@@ -62,6 +63,8 @@ enum Part {
     Decision,
     /// Each shape of log at two sizes
     Scaling,
+    /// The shop log under a policy with own rules, against the same without them
+    OwnRules,
 }
 
 impl Args {
@@ -85,6 +88,9 @@ fn measure(args: &Args) -> Result<()> {
     }
     if args.wants(Part::Scaling) {
         scaling::measure(args, &meter, &shop, &mut report)?;
+    }
+    if args.wants(Part::OwnRules) {
+        own_rules::measure(args, &meter, &shop, &mut report)?;
     }
     report.print_targets(args.percent);
     Ok(())

@@ -167,25 +167,34 @@ impl<'e> View<'e> {
         SubjectRoot::of(subject, &self.state.orders)
     }
 
-    /// What a hold can be on, to apply to a ticket with these versions. A subject may come more than once.
+    /// Shows what a hold can be on, to apply to a ticket with these versions. A subject may come more than once.
     #[inline]
-    pub(super) fn subjects(
+    pub(super) fn each_subject(
         self,
         ticket: Ticket,
         versions: impl Iterator<Item = &'e Version>,
-    ) -> impl Iterator<Item = Subject> {
-        let named = versions.flat_map(move |Version { terms, .. }| {
-            let order = Some(&self.state.orders[terms.order]).filter(|order| order.was_reassigned());
-            let customers = Some(terms.customer).into_iter().chain(order.into_iter().flat_map(|it| it.customers()));
-            [Subject::Order(terms.order)].into_iter().chain(customers.filter(|it| it.0 != NONE).map(Subject::Customer))
-        });
-        named.chain([Subject::Ticket(ticket)])
+        mut show: impl FnMut(Subject),
+    ) {
+        for Version { terms, .. } in versions {
+            show(Subject::Order(terms.order));
+            if terms.customer.0 != NONE {
+                show(Subject::Customer(terms.customer));
+            }
+            let order = &self.state.orders[terms.order];
+            if order.was_reassigned() {
+                order.customers().map(Subject::Customer).for_each(&mut show);
+            }
+        }
+        show(Subject::Ticket(ticket));
     }
 
     /// What a hold can be on, to apply to the ticket.
     pub(crate) fn subjects_of(self, ticket: Ticket) -> Vec<Subject> {
-        let mut seen = HashSet::default();
-        self.subjects(ticket, self.versions(ticket)).filter(|subject| seen.insert(*subject)).collect()
+        let (mut subjects, mut seen) = (Vec::new(), HashSet::default());
+        self.each_subject(ticket, self.versions(ticket), |subject| {
+            subjects.extend(seen.insert(subject).then_some(subject))
+        });
+        subjects
     }
 
     pub(crate) fn subject_roots_of(self, ticket: Ticket) -> impl Iterator<Item = SubjectRoot> {

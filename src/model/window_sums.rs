@@ -85,6 +85,12 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
         self.sum_below(self.root(ledger), Some(start).filter(|start| *start > Time::DAWN), left_out)
     }
 
+    /// Each ledger that is not empty, with its whole sum.
+    #[cfg(debug_assertions)]
+    pub(crate) fn totals(&self) -> impl Iterator<Item = (usize, Sum)> {
+        self.roots.iter().enumerate().filter_map(|(ledger, root)| Some((ledger, self.sums.get(*root as usize)?.1)))
+    }
+
     pub(crate) fn entries_since(&self, ledger: usize, start: Time) -> Entries<'_> {
         Entries { links: &self.links, start, at: self.root(ledger), above: SmallVec::new() }
     }

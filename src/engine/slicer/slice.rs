@@ -84,6 +84,11 @@ impl Slice {
         Self { facts: Facts::new(), bases: Vec::new(), breadth }
     }
 
+    #[cold]
+    fn cite(&mut self, basis: Basis) {
+        self.bases.push(basis);
+    }
+
     #[inline]
     pub(crate) fn rows<F>(&mut self, is_witness: bool) -> Rows<'_, F> {
         Rows { slice: self, is_witness, relation: PhantomData }
@@ -101,7 +106,7 @@ impl<F: Fact> Rows<'_, F> {
     pub(super) fn add_with(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
         self.slice.facts.push(fact);
         if let Some(breadth) = self.slice.breadth {
-            self.slice.bases.push(basis(breadth));
+            self.slice.cite(basis(breadth));
         }
     }
 

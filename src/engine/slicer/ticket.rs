@@ -129,7 +129,7 @@ impl Slicer<'_> {
         let state = self.view.state;
         let replaced = self.view.versions(self.ticket).rev().skip(1);
         let versions = self.version.map(|(version, _)| version).into_iter().chain(replaced);
-        self.view.subjects(self.ticket, versions).for_each(|subject| {
+        self.view.each_subject(self.ticket, versions, |subject| {
             state.holds.each_on(subject, &state.orders, rows.max_rows(), |hold| {
                 let fact = Hold(hold.observation, hold.id.family, hold.id.subject, hold.id.name, hold.status);
                 rows.add(fact, Basis::Observation(hold.observation));

@@ -26,18 +26,17 @@ impl AttemptSet {
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        matches!(self, Self::Empty)
+    pub(crate) fn newest_first(&self) -> impl Iterator<Item = Attempt> {
+        std::iter::successors(self.newest_before(u32::MAX), |attempt| self.newest_before(attempt.0))
     }
 
     #[inline]
-    pub(crate) fn newest_first(&self) -> impl Iterator<Item = Attempt> {
-        let (one, many) = match self {
-            Self::Empty => (None, None),
-            Self::One(only) => (Some(*only), None),
-            Self::Many(members) => (None, Some(members.iter().rev().copied().map(Attempt))),
-        };
-        one.into_iter().chain(many.into_iter().flatten())
+    fn newest_before(&self, limit: u32) -> Option<Attempt> {
+        match self {
+            Self::Empty => None,
+            Self::One(only) => Some(*only).filter(|only| only.0 < limit),
+            Self::Many(members) => members.range(..limit).next_back().copied().map(Attempt),
+        }
     }
 }
 

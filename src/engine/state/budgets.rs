@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::attempts::AttemptFile;
 use super::orders::Orders;
 use super::tickets::{Terms, Tickets};
-use super::window::Windows;
 use crate::Policy;
-use crate::model::Time;
+use crate::model::{Time, WindowSums};
 use crate::ontology::sorts::{Attempt, AttemptState};
 use crate::policy::{Budget, Counts, Per};
 
@@ -15,7 +14,7 @@ use crate::policy::{Budget, Counts, Per};
 #[derive(Clone)]
 pub(crate) struct Budgets {
     policy: Arc<Policy>,
-    windows: Vec<Windows>,
+    windows: Vec<WindowSums<i64, i128>>,
 }
 
 /// Which of a budget's ledgers a refund goes into: that of its customer, requester or order, or the only one.
@@ -70,7 +69,7 @@ impl Charge {
 
 impl Budgets {
     pub(super) fn new(policy: Arc<Policy>) -> Self {
-        Self { windows: vec![Windows::default(); policy.budgets.len()], policy }
+        Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy }
     }
 
     /// Moves an attempt's line in each budget from what it was to what it is.
@@ -87,10 +86,10 @@ impl Budgets {
                 continue;
             }
             if let Some(Charge { ledger, date, .. }) = before {
-                windows.remove(ledger.0, date, attempt);
+                windows.remove(ledger.0, (date, attempt.0));
             }
             if let Some(Charge { ledger, date, weight }) = after {
-                windows.insert(ledger.0, date, attempt, weight);
+                windows.insert(ledger.0, (date, attempt.0), weight);
             }
         }
     }
@@ -99,22 +98,21 @@ impl Budgets {
         let (budget, start) = self.window_of(usage);
         let own = usage.left_out.and_then(|(_, file)| Charge::of(budget, file, tickets, orders));
         let own = own.filter(|own| own.ledger == usage.ledger && own.date >= start).map_or(0, |own| own.weight);
-        self.windows[usage.budget].sum_since(usage.ledger.0, start) - i128::from(own)
+        self.windows[usage.budget].sum_since(usage.ledger.0, start, None) - i128::from(own)
     }
 
     /// The latest `most` of the attempts behind [`Budgets::used`].
     pub(crate) fn users(&self, usage: &Usage, most: usize) -> Vec<Attempt> {
         let (_, start) = self.window_of(usage);
-        let mut attempts = self.windows[usage.budget].attempts_since(usage.ledger.0, start, most.saturating_add(1));
-        attempts.retain(|attempt| usage.left_out.is_none_or(|(own, _)| own != *attempt));
-        attempts.truncate(most);
-        attempts
+        let attempts = self.windows[usage.budget].entries_since(usage.ledger.0, start).map(Attempt);
+        attempts.filter(|attempt| usage.left_out.is_none_or(|(own, _)| own != *attempt)).take(most).collect()
     }
 
     /// Each budget, with what each of its ledgers that is not empty adds up to.
     #[cfg(debug_assertions)]
     pub(super) fn totals(&self) -> impl Iterator<Item = (&Budget, foldhash::HashMap<LedgerKey, i128>)> {
-        let totals = |windows: &Windows| windows.totals().map(|(ledger, sum)| (LedgerKey(ledger), sum)).collect();
+        let totals =
+            |windows: &WindowSums<_, _>| windows.totals().map(|(ledger, sum)| (LedgerKey(ledger), sum)).collect();
         self.policy.budgets.iter().zip(self.windows.iter().map(totals))
     }
 

@@ -12,6 +12,9 @@ use crate::ontology::sorts::{Customer, Family, HoldName, HoldStatus, Obs, Subjec
 pub(crate) struct Holds {
     latest: HashMap<HoldId, Hold>,
     by_subject: HashMap<SubjectRoot, ByStatus>,
+    /// Most logs have holds on orders alone, which spares a look-up for every ticket and customer.
+    any_on_tickets: bool,
+    any_on_customers: bool,
 }
 
 /// The holds on one subject, by their status and then by their latest observation.
@@ -62,6 +65,8 @@ impl Hold {
 
 impl Holds {
     pub(super) fn note(&mut self, id: HoldId, status: HoldStatus, at: Time, observation: Obs, orders: &Orders) {
+        self.any_on_tickets |= matches!(id.subject, Subject::Ticket(_));
+        self.any_on_customers |= matches!(id.subject, Subject::Customer(_));
         let on_subject = self.by_subject.entry(SubjectRoot::of(id.subject, orders)).or_default();
         let mut hold = Hold { id, at, observation, status, first: observation };
         if let Some(known) = self.latest.get(&id) {
@@ -78,10 +83,20 @@ impl Holds {
     /// Shows the newest `most` holds on a subject in each status. A status belongs to one family.
     #[inline]
     pub(crate) fn each_on(&self, subject: Subject, orders: &Orders, most: usize, mut show: impl FnMut(&Hold)) {
-        let Some(on_subject) = self.by_subject.get(&SubjectRoot::of(subject, orders)) else { return };
+        let may_have_holds = match subject {
+            Subject::Order(_) => true,
+            Subject::Ticket(_) => self.any_on_tickets,
+            Subject::Customer(_) => self.any_on_customers,
+        };
+        if may_have_holds && let Some(on_subject) = self.by_subject.get(&SubjectRoot::of(subject, orders)) {
+            self.show_newest(on_subject, most, &mut show);
+        }
+    }
+
+    fn show_newest(&self, on_subject: &ByStatus, most: usize, show: &mut dyn FnMut(&Hold)) {
         for status in HoldStatus::ALL.iter().map(|status| *status as u8) {
             let newest = on_subject.range((status, Obs(0))..=(status, Obs(u32::MAX))).rev().take(most);
-            newest.filter_map(|(_, id)| self.latest.get(id)).for_each(&mut show);
+            newest.filter_map(|(_, id)| self.latest.get(id)).for_each(&mut *show);
         }
     }
 

@@ -24,7 +24,6 @@ mod receipts;
 mod shadow;
 mod stated;
 mod tickets;
-mod window;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
