@@ -71,9 +71,15 @@ impl Engine {
     /// what own rules declare, or it would pass a limit.
     /// It then changes nothing, and must not be dropped: mend it and give it again.
     pub fn observe(&mut self, observation: &Observation) -> Result<Outcome, Error> {
-        let Some(admitted) = self.admit(observation)? else { return Ok(self.redelivery()) };
-        let records = self.judge(Mode::Memoised).records(observation.id(), &admitted);
-        Ok(self.conclude(observation, admitted, records))
+        let mut admitted = self.admit(observation);
+        let admitted = match &mut admitted {
+            Ok(Some(admitted)) => admitted,
+            Ok(None) => return Ok(self.redelivery()),
+            Err(error) => return Err(error.clone()),
+        };
+        let mut outcome = Outcome::of(self.judge(Mode::Memoised).records(observation.id(), admitted));
+        self.conclude(observation, admitted, &mut outcome);
+        Ok(outcome)
     }
 
     /// The policy in force.
@@ -153,12 +159,14 @@ impl Engine {
         breadth: usize,
         inspect: impl FnOnce(Trace) -> T,
     ) -> Result<(Outcome, Option<T>), Error> {
-        let Some(admitted) = self.admit(observation)? else { return Ok((self.redelivery(), None)) };
+        let Some(mut admitted) = self.admit(observation)? else { return Ok((self.redelivery(), None)) };
         let mut judge = self.judge(Mode::Traced { breadth });
         let records = judge.records(observation.id(), &admitted);
         let runs = judge.into_derivations();
         let seen = inspect(Trace { view: self.view(), ticket: admitted.ticket, records: &records, runs });
-        Ok((self.conclude(observation, admitted, records), Some(seen)))
+        let mut outcome = Outcome::of(records);
+        self.conclude(observation, &mut admitted, &mut outcome);
+        Ok((outcome, Some(seen)))
     }
 
     /// The ticket that an observation would be filed under. It takes no effect.
@@ -195,12 +203,12 @@ impl Engine {
     /// Applies an observation that was judged before, and keeps its verdict.
     /// `verdict` is the one recorded for a payout request. The summary counts no violation for it.
     pub(crate) fn restore(&mut self, observation: &Observation, verdict: Option<Verdict>) -> Result<(), Error> {
-        if let Some(admitted) = self.admit(observation)? {
+        if let Some(mut admitted) = self.admit(observation)? {
             // Shadow mode totals the reasons of blocks, so those are worked out again.
             let is_block = verdict == Some(Verdict::Block);
             let records = is_block.then(|| self.judge(Mode::Memoised).records(observation.id(), &admitted));
             self.note_verdict(&admitted, records.as_deref().unwrap_or_default());
-            self.apply(observation, admitted, verdict == Some(Verdict::Allow), 0);
+            self.apply(observation, &mut admitted, verdict == Some(Verdict::Allow), 0);
         }
         Ok(())
     }
@@ -228,19 +236,18 @@ impl Engine {
     }
 
     #[inline]
-    fn conclude(&mut self, observation: &Observation, admitted: Admitted, records: record::Records) -> Outcome {
-        let filing = Some(admitted.filing(self.view().next_observation()));
-        let outcome = Outcome { records, filing, warning: warnings::about(self.view(), &admitted).map(Box::new) };
+    fn conclude(&mut self, observation: &Observation, admitted: &mut Admitted, outcome: &mut Outcome) {
+        outcome.filing = Some(admitted.filing(self.view().next_observation()));
+        outcome.warning = warnings::about(self.view(), admitted).map(Box::new);
         for watched in outcome.decision().map_or(&[][..], Decision::watched) {
             *self.state.tally.watched.entry(watched.name()).or_default() += 1;
         }
-        self.note_verdict(&admitted, outcome.records());
+        self.note_verdict(admitted, outcome.records());
         self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
-        outcome
     }
 
     #[inline]
-    fn apply(&mut self, observation: &Observation, admitted: Admitted, allowed: bool, violations: usize) {
+    fn apply(&mut self, observation: &Observation, admitted: &mut Admitted, allowed: bool, violations: usize) {
         if let Effect::PolicyChanged(policy) = &admitted.effect {
             self.rulebook = Arc::new(self.rulebook.under(Arc::clone(policy), |role| self.state.admit_role(role)));
         }

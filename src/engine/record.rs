@@ -131,6 +131,11 @@ impl Alert {
 }
 
 impl Outcome {
+    #[inline]
+    pub(super) fn of(records: Records) -> Self {
+        Self { records, filing: None, warning: None }
+    }
+
     /// True only for the first delivery of a payout request that is allowed. Pay on nothing else.
     pub fn proceed(&self) -> bool {
         self.decision().is_some_and(|decision| decision.verdict == Verdict::Allow)

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::{Engine, Mode};
+use super::{Engine, Mode, Outcome};
 use crate::ontology::{RuleId, Switches};
 use crate::{Observation, Policy};
 
@@ -18,14 +18,14 @@ fn judge_alike(policy: &Policy, off: Switches, log: &[Observation], story: &str)
     let (mut engine, mut runs) = (Engine::new(policy.clone()).with_switches(off), Vec::new());
     let off = off.names_off();
     for observation in log {
-        let Some(admitted) = engine.admit(observation).unwrap() else { continue };
+        let Some(mut admitted) = engine.admit(observation).unwrap() else { continue };
         let (id, mut plain) = (observation.id(), engine.judge(Mode::Memoised));
         let records = plain.records(id, &admitted);
         for mut judge in OTHER_MODES.map(|mode| engine.judge(mode)) {
             assert_eq!(judge.records(id, &admitted), records, "at {id} without {off:?} in\n{story}");
             runs.extend(judge.into_derivations());
         }
-        let _ = engine.conclude(observation, admitted, records);
+        engine.conclude(observation, &mut admitted, &mut Outcome::of(records));
     }
     for (ticket, now) in engine.view().tickets().map(|ticket| (ticket, engine.view().now())) {
         for mut judge in OTHER_MODES.map(|mode| engine.judge(mode)) {

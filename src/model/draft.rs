@@ -79,6 +79,7 @@ impl<'t> Draft<'t> {
             }
             observation.ends[slot + 1] = observation.texts.len() as u32;
         }
+        observation.seal();
         if kind.is_hold() && !has_subject {
             return Err(Error::field(
                 "order",

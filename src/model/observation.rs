@@ -24,6 +24,8 @@ pub struct Observation {
     /// Where the id and each field end in `texts`. An empty text is an absent field.
     pub(super) ends: [u32; Kind::MOST_FIELDS + 1],
     pub(super) extras: Option<Box<Extras>>,
+    /// Of the fields above but `at` and `extras`. The reader's threads work it out, to spare the one that judges.
+    digest: u64,
 }
 
 impl Observation {
@@ -32,7 +34,7 @@ impl Observation {
         &self.texts[..self.ends[0] as usize]
     }
 
-    /// With no field yet. The caller sets each one's end.
+    /// With no field yet. The caller sets each one's end, and then calls [`Observation::seal`].
     #[inline]
     pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str) -> Self {
         // These kinds name too much to fit inline, and would otherwise grow twice.
@@ -40,7 +42,7 @@ impl Observation {
             Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
         texts.push_str(id);
         let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
-        Self { kind, at, amount: None, currency: None, word: None, texts, ends, extras: None }
+        Self { kind, at, amount: None, currency: None, word: None, texts, ends, extras: None, digest: 0 }
     }
 
     #[inline]
@@ -104,6 +106,7 @@ impl Observation {
         copy.ends[..=self.kind.fields().len()].iter_mut().for_each(|end| *end += suffix.len() as u32);
         let id_end = copy.ends[0];
         copy.ends[self.kind.fields().len() + 1..].fill(id_end);
+        copy.seal();
         (copy.id().len() <= crate::limits::ID_BYTES).then_some(copy)
     }
 
@@ -167,13 +170,27 @@ impl Observation {
     }
 
     /// A digest of all but the time and the declared fields, which tells a redelivery from a clash of ids.
+    #[inline]
     pub(crate) fn fingerprint(&self) -> u64 {
+        debug_assert_eq!(self.digest, self.digest_of_fields(), "an observation was changed and not sealed again");
+        let Some(extras) = self.extras.as_ref().filter(|it| !it.kind.is_empty() || it.rule_files.is_some()) else {
+            return self.digest;
+        };
+        let mut hasher = Self::keyed_hasher();
+        (self.digest, &extras.kind, &extras.rule_files).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    #[inline]
+    pub(super) fn seal(&mut self) {
+        self.digest = self.digest_of_fields();
+    }
+
+    #[inline]
+    fn digest_of_fields(&self) -> u64 {
         let mut hasher = Self::keyed_hasher();
         (self.kind, self.amount, self.currency, self.word, self.ends).hash(&mut hasher);
         hasher.write(self.texts.as_bytes());
-        if let Some(extras) = self.extras.as_ref().filter(|it| !it.kind.is_empty() || it.rule_files.is_some()) {
-            (&extras.kind, &extras.rule_files).hash(&mut hasher);
-        }
         hasher.finish()
     }
 }

@@ -68,6 +68,7 @@ impl Observation {
             }
             observation.ends[slot + 1] = observation.texts.len() as u32;
         }
+        observation.seal();
         if !rest.0.is_empty() {
             let mut extras = Extras { kind: rest.text()?.into(), actor: rest.text()?.into(), ..Extras::default() };
             while let Some(form) = rest.byte() {

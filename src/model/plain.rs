@@ -160,6 +160,7 @@ impl<'t, const WHOLE: bool> Line<'t, WHOLE> {
             }
             observation.ends[slot + 1] = observation.texts.len() as u32;
         }
+        observation.seal();
         observation.money().map_or(Ok(()), |money| Money::new(money.amount, money.currency).map(drop)).ok()?;
         Some(observation)
     }

@@ -20,7 +20,13 @@ impl State {
     }
 
     /// `allowed` is the verdict on a payout request.
-    pub(crate) fn apply(&mut self, observation: &Observation, admitted: Admitted, allowed: bool, violations: usize) {
+    pub(crate) fn apply(
+        &mut self,
+        observation: &Observation,
+        admitted: &mut Admitted,
+        allowed: bool,
+        violations: usize,
+    ) {
         let (this, at) = (Obs(self.fingerprints.len() as u32), admitted.at);
         self.tally.violations += violations as u64;
         self.names.observations.add(observation.id());
@@ -32,7 +38,7 @@ impl State {
             self.tickets[ticket].exists = true;
         }
         match admitted.effect {
-            Effect::OrderPaid(payment) => self.pay(&payment, at, this),
+            Effect::OrderPaid(ref payment) => self.pay(payment, at, this),
             Effect::Linked { order, payment } => self.link(self.orders.root(order), payment),
             Effect::Reassigned { order, customer } => {
                 let root = self.orders.root(order);
@@ -52,7 +58,9 @@ impl State {
             Effect::Opened(ticket) => drop(self.tickets[ticket].opened.get_or_insert(this)),
             Effect::Notified(ticket) => drop(self.tickets[ticket].notified.get_or_insert(this)),
             Effect::Ended(ticket, end) => self.tickets[ticket].end(end, this),
-            Effect::Requested { ticket, terms, label } => self.request(ticket, terms, label, admitted.declared, this),
+            Effect::Requested { ticket, terms, label } => {
+                self.request(ticket, terms, label, std::mem::take(&mut admitted.declared), this)
+            }
             Effect::Proposed { ticket, agent, money } => {
                 self.tickets[ticket].propose(Proposal { agent, money, observation: this });
             }
@@ -62,22 +70,22 @@ impl State {
             Effect::Hold(id, status) => self.holds.note(id, status, at, this, &self.orders),
             Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, this, at, allowed),
             Effect::Shadowed(attempt) => self.overrule_block(attempt, this, at),
-            Effect::Reported(reported) => self.report(&reported, at),
-            Effect::Outside(terms, reported) => {
+            Effect::Reported(ref reported) => self.report(reported, at),
+            Effect::Outside(terms, ref reported) => {
                 let ticket = self.attempt(reported.attempt).ticket;
                 self.tickets[ticket].outside = true;
                 self.open_details(self.orders.root(terms.order));
                 self.request(ticket, terms, None, Vec::new(), this);
                 self.pay_out(Step::Outside, reported.attempt, this, at, false);
-                self.report(&reported, at);
+                self.report(reported, at);
             }
             Effect::SetAside { order, money, receipt } => {
                 self.tally.set_aside += 1;
                 self.receipts.set_aside(order, money, receipt, &self.orders);
             }
-            Effect::PolicyChanged(policy) => {
+            Effect::PolicyChanged(ref policy) => {
                 self.change_own_rules(policy.rules.clone());
-                self.rebuild_budgets(Budgets::new(policy));
+                self.rebuild_budgets(Budgets::new(policy.clone()));
             }
             Effect::Declared => {}
         }

@@ -142,10 +142,11 @@ impl TicketFile {
         set.unwrap_or(&AttemptSet::Empty).newest_first()
     }
 
-    /// As [`TicketFile::in_state`], for each state.
+    /// As [`TicketFile::in_state`], for each state that an attempt is or was in.
     #[inline]
     pub(crate) fn by_state(&self) -> impl Iterator<Item = (AttemptState, impl Iterator<Item = Attempt>)> {
-        let sets = AttemptState::ALL[1..].iter().zip(&self.by_state);
+        let sets =
+            AttemptState::ALL[1..].iter().zip(&self.by_state).filter(|(_, set)| !matches!(set, AttemptSet::Empty));
         sets.map(|(state, set)| (*state, set.newest_first()))
     }
 
