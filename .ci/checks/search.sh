@@ -15,10 +15,15 @@ falls() {
 }
 
 holds examples/policies/thorough.ron
+holds examples/policies/starter/policy.ron
 for policy in fixtures/policy.ron fixtures/*/policy.ron; do holds "$policy"; done
 if [ -d ../shared/claims ]; then
     falls ../shared/claims/race.ron 6
     falls ../shared/claims/split.ron 9
     holds ../shared/claims/race-fixed.ron
+fi
+if [ -d ../shared/own-rules/cases ]; then
+    holds ../shared/own-rules/cases/split-refund/policy.ron
+    falls ../shared/own-rules/cases/share-of-the-order/policy.ron 3
 fi
 echo "The sound policies hold, and the flawed ones fall."

@@ -9,21 +9,24 @@ use crate::failure::Failure;
 use crate::render::terminal::{self, Safe};
 
 macro_rules! starter {
-    ($($name:literal),* $(,)?) => {
-        [$(($name, include_str!(concat!("../../fixtures/", $name)))),*]
+    ($($folder:literal $name:literal),* $(,)?) => {
+        [$(($name, include_str!(concat!("../../", $folder, $name)))),*]
     };
 }
 
-const STARTER: [(&str, &str); 9] = starter![
-    "policy.ron",
-    "happy-path.jsonl",
-    "happy-path.expected.json",
-    "escalation-path.jsonl",
-    "escalation-path.expected.json",
-    "contradiction-path.jsonl",
-    "contradiction-path.expected.json",
-    "coverage-path.jsonl",
-    "coverage-path.expected.json",
+const STARTER: [(&str, &str); 12] = starter![
+    "examples/policies/starter/" "policy.ron",
+    "fixtures/" "happy-path.jsonl",
+    "fixtures/" "happy-path.expected.json",
+    "fixtures/" "escalation-path.jsonl",
+    "fixtures/" "escalation-path.expected.json",
+    "fixtures/" "contradiction-path.jsonl",
+    "fixtures/" "contradiction-path.expected.json",
+    "fixtures/" "coverage-path.jsonl",
+    "fixtures/" "coverage-path.expected.json",
+    "examples/policies/starter/" "shop.dl",
+    "examples/policies/starter/" "split-refund.jsonl",
+    "examples/policies/starter/" "split-refund.expected.json",
 ];
 
 #[derive(clap::Args)]
@@ -47,9 +50,10 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         Safe(shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into))
     };
     let mut out = terminal::styled_output();
-    writeln!(out, "Wrote a policy and four fixtures to {}. Next:", Safe(args.dir.display()))?;
+    writeln!(out, "Wrote a policy, a rule file and five fixtures to {}. Next:", Safe(args.dir.display()))?;
     writeln!(out, "  countersign check {}", for_shell(&files[0].0))?;
     writeln!(out, "  countersign replay {}", for_shell(&files[1].0))?;
     writeln!(out, "  countersign verify {}", for_shell(&args.dir))?;
+    writeln!(out, "  countersign dev {}", for_shell(&args.dir))?;
     Exit::Fine.after(out.flush())
 }

@@ -126,8 +126,4 @@ impl WithoutFlag {
     pub(super) fn split(&self, policy: &Policy) -> Result<(Switches, Vec<String>), Failure> {
         policy.rules_named(&self.without).map_err(|cause| Failure::at("--without", cause))
     }
-
-    pub(super) fn switches(&self) -> Result<Switches, Failure> {
-        Switches::without(&self.without).map_err(|cause| Failure::at("--without", cause))
-    }
 }

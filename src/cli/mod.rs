@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod completions;
 mod counterexample;
+mod dev;
 mod diff;
 #[cfg(feature = "gate")]
 mod gate;
@@ -51,6 +52,8 @@ enum Command {
     Counterexample(counterexample::Args),
     /// Show which verdicts differ between two policies
     Diff(diff::Args),
+    /// Watch a policy, its rules and its fixtures, and check them on each save
+    Dev(dev::Args),
     /// List the rules and their strata
     Rules(rules::Args),
     /// Write a policy and fixtures to start from
@@ -120,6 +123,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Counterexample(args) => counterexample::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Dev(args) => dev::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Proofs(command) => command.run(),

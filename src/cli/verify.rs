@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use super::logs::ReadFlags;
 use super::{Exit, TestFormat};
 use crate::failure::Failure;
-use crate::ontology::Switches;
 use crate::render::terminal;
-use crate::search::{self, Bounds, Search};
+use crate::search::{self, Bounds, Finding, Setup};
 use crate::verify::{Plan, QuickSearch, Verification};
 use crate::{Error, Policy, bundle};
 
@@ -66,15 +65,11 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 }
 
 fn quick_search(policy: &Policy) -> Result<QuickSearch, Error> {
-    let Search { finding, covered } = search::counterexample(policy, Switches::default(), Bounds::QUICK)?;
-    let counterexample = finding.as_ref().map(|finding| {
-        let opening = format!("a counterexample to {}: {}", finding.property(), finding.breach.harm);
-        [opening].into_iter().chain(finding.story()).collect()
-    });
+    let search = search::counterexample(policy, &Setup::default(), Bounds::QUICK)?;
     Ok(QuickSearch {
-        counterexample,
-        extent: format!("{} states and {} walks", covered.states, covered.walks),
-        finding: finding.map(|finding| finding.to_json()),
-        covered: serde_json::json!(covered),
+        counterexample: search.failure_in_words(),
+        extent: search.extent(),
+        finding: search.findings.first().map(Finding::to_json),
+        covered: serde_json::json!(search.covered),
     })
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use crate::input::{PolicyOrigin, ReadReport, Replay};
 use crate::model::text::counted;
 use crate::model::{Currency, Money, Time};
-use crate::ontology::{Purpose, RELATIONS, Switches};
+use crate::ontology::{Purpose, RELATIONS};
 use crate::render::terminal::{BAD, CAUTION, FAINT, GOOD, HEADING, Safe};
 use crate::{Decision, Engine, Policy, Reason, Record, Summary, TicketReport, Verdict};
 
@@ -176,10 +176,6 @@ pub(crate) fn name_policy(out: &mut impl Write, policy: &Policy, origin: &Policy
         PolicyOrigin::BuiltIn => writeln!(out, "Policy built-in (no policy.ron was found; --policy names another)"),
         origin => writeln!(out, "Policy {} ({})", Safe(policy.name()), Safe(origin)),
     }
-}
-
-pub(crate) fn warn_of_switches(out: &mut impl Write, off: &Switches) -> io::Result<()> {
-    warn_of_rules_off(out, &off.names_off())
 }
 
 pub(crate) fn warn_of_rules_off(out: &mut impl Write, names: &[&str]) -> io::Result<()> {

@@ -2,13 +2,15 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::menu::Menu;
 use super::monitor::{Breach, Monitor};
-use super::moves::{Move, TicketAction};
-use super::script;
+use super::moves::{Move, Statement, TicketAction};
+use super::sightings::Sightings;
 use super::world::World;
-use crate::ontology::Switches;
+use super::{Setup, script};
+use crate::own_rules::{self, HeadKind, Judgement, OwnRules};
 use crate::policy::Counts;
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
@@ -26,6 +28,10 @@ pub(super) struct Game {
     pub(super) menu: Arc<Menu>,
     pub(super) engines: Vec<Engine>,
     pub(super) world: World,
+    /// What earlier passes of the search found. This one looks for something else.
+    pub(super) known: Arc<[Breach]>,
+    pub(super) sightings: Arc<Sightings>,
+    interrupt: Arc<AtomicBool>,
     observations: usize,
 }
 
@@ -39,12 +45,37 @@ pub(super) enum Played {
 }
 
 impl Game {
-    pub(super) fn new(goal: Goal, policies: &[&Policy], off: Switches) -> Self {
-        let engines = policies
-            .iter()
-            .map(|policy| Engine::new((*policy).clone()).with_switches(off).taking_unfit_observations())
-            .collect();
-        Self { goal, menu: Arc::new(Menu::new(policies)), engines, world: World::default(), observations: 0 }
+    pub(super) fn new(goal: Goal, policies: &[&Policy], setup: &Setup) -> Self {
+        let engine = |policy: &&Policy| {
+            let engine = Engine::new((*policy).clone()).with_switches(setup.off).without_own_rules(&setup.own_off);
+            // Of two policies, one may declare what the other does not.
+            if goal == Goal::Disagreement { engine.taking_unfit_observations() } else { engine }
+        };
+        let menu = Arc::new(Menu::new(policies));
+        Self {
+            goal,
+            engines: policies.iter().map(engine).collect(),
+            world: World::starting_at(menu.own.start()),
+            menu,
+            known: Arc::new([]),
+            sightings: Arc::new(Sightings::new(policies[0])),
+            interrupt: setup.interrupt.clone(),
+            observations: 0,
+        }
+    }
+
+    /// What a policy's own rules hold against a fresh attempt on the ticket.
+    pub(super) fn own_reasons(&mut self, policy: usize, ticket: usize) -> Result<Vec<own_rules::Finding>, Error> {
+        let attempt = self.world.history(ticket).asks.len();
+        let Some(request) = self.observation(&Move::On(ticket, TicketAction::Payout { attempt, states: None }))? else {
+            return Ok(Vec::new());
+        };
+        Ok(self.engines[policy].would_allow_with_claims(&request)?.1.reasons)
+    }
+
+    /// How many of those reasons are not lifted by approvals.
+    pub(super) fn own_blocks(&mut self, policy: usize, ticket: usize) -> Result<usize, Error> {
+        Ok(self.own_reasons(policy, ticket)?.iter().filter(|reason| reason.needed == 0).count())
     }
 
     pub(super) fn monitor(&self, policy: usize, ticket: usize, attempt: usize) -> Monitor<'_> {
@@ -53,7 +84,8 @@ impl Game {
 
     /// Whether a blocked request can change a later verdict.
     pub(super) fn blocks_count(&self) -> bool {
-        self.engines.iter().flat_map(|engine| &engine.policy().budgets).any(|budget| budget.counts == Counts::Requested)
+        let mut budgets = self.engines.iter().flat_map(|engine| &engine.policy().budgets);
+        self.menu.own.reads_payout_requests || budgets.any(|budget| budget.counts == Counts::Requested)
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
@@ -79,11 +111,12 @@ impl Game {
 
     fn judge(&mut self, step: &Move, request: &Observation) -> Result<Played, Error> {
         let Move::On(ticket, TicketAction::Payout { attempt, states }) = *step else { return Ok(Played::Done) };
-        let allowed = self.engines[0].would_allow(request)?;
+        let (allowed, judgement) = self.engines[0].would_allow_with_claims(request)?;
+        self.sightings.note(allowed, &judgement);
         Ok(match self.goal {
-            Goal::Harm if allowed => {
-                self.monitor(0, ticket, attempt).breach(states).map_or(Played::Done, Played::Found)
-            }
+            Goal::Harm if allowed => self
+                .new_breach(&self.monitor(0, ticket, attempt), states, &judgement)
+                .map_or(Played::Done, Played::Found),
             Goal::Harm => Played::Blocked,
             Goal::Disagreement => match (allowed, self.engines[1].would_allow(request)?) {
                 (true, true) => Played::Done,
@@ -92,6 +125,23 @@ impl Game {
                 (true, false) => Played::Found(self.disagreement(request)?),
             },
         })
+    }
+
+    /// One broken invariant is enough, since what follows from it says little more. Each claim is its own question.
+    fn new_breach(&self, monitor: &Monitor, states: Option<Statement>, judgement: &Judgement) -> Option<Breach> {
+        let is_open = |claim: &str| !self.known.iter().any(|known| known.is_claim && known.property == claim);
+        let false_never = || {
+            let broken = judgement.broken_claims.iter().map(|claim| (claim.name, claim.sentence.as_str()));
+            let unchecked = judgement.unenforced_failures.iter().map(|(name, _)| *name);
+            let unchecked = unchecked.filter(|name| monitor.policy.rules.iter().any(|rules| is_never(rules, name)));
+            let unchecked =
+                unchecked.map(|name| (name, "the rule overflows or passes the limit on work, so it may be false"));
+            let (name, harm) = broken.chain(unchecked).find(|(name, _)| is_open(name))?;
+            Some(Breach { is_claim: true, ..Breach::of(name, harm) })
+        };
+        let invariants_hold = self.known.iter().all(|known| known.is_claim);
+        let invariant = invariants_hold.then(|| monitor.broken_invariant(states)).flatten();
+        invariant.or_else(|| monitor.false_claim(is_open)).or_else(false_never)
     }
 
     fn disagreement(&self, request: &Observation) -> Result<Breach, Error> {
@@ -103,6 +153,9 @@ impl Game {
     }
 
     pub(super) fn play(&mut self, step: &Move) -> Result<Played, Error> {
+        if self.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::field("search", "was interrupted"));
+        }
         if !self.world.permits(step) {
             return Ok(Played::Refused);
         }
@@ -129,7 +182,14 @@ impl Game {
         };
         self.engines.iter_mut().try_for_each(|engine| engine.restore(observation, verdict))?;
         self.world.record(step, sent);
+        if self.menu.own.reads_time() && self.world.moments.last() != Some(&self.world.now) {
+            self.world.moments.push(self.world.now);
+        }
         self.observations += 1;
         Ok(())
     }
+}
+
+fn is_never(rules: &OwnRules, name: &str) -> bool {
+    rules.heads().iter().any(|head| head.name == name && head.kind == HeadKind::Never)
 }

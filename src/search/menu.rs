@@ -2,12 +2,13 @@
 //! times at and around each edge, and the same and different people, orders and customers.
 
 use super::moves::{
-    Capture, HoldChange, Method, Move, OrderEvent, Person, ProviderReport, Review, Sale, Statement, Target, Terms,
-    TicketAction,
+    Capture, HoldChange, Method, Move, OrderEvent, Person, Picks, ProviderReport, Review, Sale, Statement, Target,
+    Terms, TicketAction, Topic,
 };
+use super::own_menu::{OwnMenu, rounded_down};
 use super::world::{PayoutState, World};
 use crate::model::{Amount, Currency, Money, Span, Time};
-use crate::policy::{Cap, Limit};
+use crate::policy::{Cap, Limit, Per};
 use crate::{Policy, limits};
 
 /// Ten whole units, for a currency in which the policy names no amount.
@@ -21,6 +22,9 @@ pub(super) struct Menu {
     pub(super) roles: Vec<String>,
     /// Every budget and claim.
     pub(super) caps: Vec<Cap>,
+    /// The limits that own rules may set, guessed from their constants. Walks press on them too.
+    pub(super) guessed_caps: Vec<Cap>,
+    pub(super) own: OwnMenu,
     ttls: Vec<Span>,
     refund_windows: Vec<Span>,
     methods_matter: bool,
@@ -37,6 +41,11 @@ impl Menu {
             caps.iter().filter_map(|cap| if let Limit::Amount(limit) = cap.limit { Some(limit) } else { None });
         let mut edges: Vec<Money> = tiers().map(|tier| tier.over.of(tier.currency)).chain(limits).collect();
         let listed = distinct(all().flat_map(|policy| policy.currencies.iter().copied()));
+        let own = OwnMenu::new(policies);
+        let thresholds = own.thresholds.iter().filter(|threshold| threshold.0 <= LARGEST_AMOUNT);
+        let thresholds: Vec<_> =
+            thresholds.flat_map(|threshold| listed.iter().map(|it| rounded_down(*threshold, *it))).collect();
+        edges.extend(&thresholds);
         for currency in &listed {
             if !edges.iter().any(|edge| edge.currency == *currency && edge.amount > Amount::ZERO) {
                 edges.push(PLAIN_AMOUNT.of(*currency));
@@ -49,15 +58,22 @@ impl Menu {
         let strangers = ["EUR", "USD", "XTS", "XXX"].into_iter().filter_map(|code| Currency::parse(code).ok());
         let stranger = strangers.filter(|currency| !listed.contains(currency)).take(1).map(|it| PLAIN_AMOUNT.of(it));
         let amounts = nudged(0).chain(nudged(1)).chain(nudged(-1)).chain(least).chain(stranger);
-        let roles = distinct(tiers().flat_map(|tier| tier.roles.iter().cloned()));
-        Self {
+        let own_roles = all().flat_map(|policy| &policy.rules).flat_map(|rules| rules.roles());
+        let own_roles = own_roles.filter(|role| !role.trim().is_empty() && role.len() <= limits::ID_BYTES);
+        let roles = distinct(tiers().flat_map(|tier| tier.roles.iter().cloned()).chain(own_roles));
+        let mut menu = Self {
             amounts: distinct(amounts.filter(|money| (1..=LARGEST_AMOUNT).contains(&money.amount.0))),
             roles: if roles.is_empty() { vec!["manager".to_owned()] } else { roles },
             caps,
             ttls: distinct(all().filter_map(|policy| policy.approval_ttl)),
             refund_windows: distinct(all().filter_map(|policy| policy.refund_window)),
-            methods_matter: all().any(|policy| policy.require_original_method),
-        }
+            methods_matter: own.reads_method || all().any(|policy| policy.require_original_method),
+            guessed_caps: if own.reads_history { guessed_caps(&thresholds, &own.counts) } else { Vec::new() },
+            own,
+        };
+        let first = menu.topic(&World::starting_at(menu.own.start()), None);
+        menu.own.add_declarations(policies, &menu.amounts, &menu.roles, &first);
+        menu
     }
 
     pub(super) fn role(&self, name: &str) -> Option<usize> {
@@ -67,7 +83,8 @@ impl Menu {
     /// The terms of a request that has nothing before it to follow.
     pub(super) fn first_terms(&self) -> Terms {
         let money = self.amounts.first().copied().unwrap_or(PLAIN_AMOUNT.of(Currency::USD));
-        Terms { order: 0, money, customer: Some(0), method: self.methods_matter.then_some(Method::Card), requester: 0 }
+        let method = self.methods_matter.then_some(Method::Card);
+        Terms { order: 0, money, customer: Some(0), method, requester: 0, fields: Picks::default() }
     }
 
     /// A sale so large that its total stops no refund.
@@ -99,17 +116,39 @@ impl Menu {
     /// One move on or around a ticket. Each kind of move is as likely as any other.
     pub(super) fn any(&self, world: &World, ticket: usize, random: &mut fastrand::Rng) -> Option<Move> {
         let mut moves = Vec::new();
-        match random.usize(..KINDS.len() + 4) {
+        let has_own_moves = !self.own.events.is_empty() || !self.own.settings.is_empty();
+        match random.usize(..KINDS.len() + if has_own_moves { 6 } else { 4 }) {
             0 => self.waits(world, &mut moves),
             1 => self.sales(world, &mut moves),
             2 => self.holds(world, Some(ticket), &mut moves),
             3 => self.order_events(world, Some(ticket), &mut moves),
+            kind if kind >= KINDS.len() + 4 => self.own.moves(world, self.topic(world, Some(ticket)), &mut moves),
             kind => KINDS[kind - 4](self, world, ticket, &mut moves),
         }
         random.choice(moves)
     }
 
+    /// One move of a kind that may lift the block of an own rule.
+    pub(super) fn any_way_out(&self, world: &World, ticket: usize, random: &mut fastrand::Rng) -> Option<Move> {
+        let mut moves = Vec::new();
+        match random.usize(..5 + 4 * self.own.events.len()) {
+            0 => self.waits(world, &mut moves),
+            1 => self.sales(world, &mut moves),
+            2 => self.requests(world, ticket, &mut moves),
+            3 => self.approvals(world, ticket, &mut moves),
+            4 => self.proposals(world, ticket, &mut moves),
+            event => moves.push(self.own.any_event((event - 5) / 4, self.topic(world, Some(ticket)), random)),
+        }
+        random.choice(moves)
+    }
+
+    pub(super) fn topic(&self, world: &World, ticket: Option<usize>) -> Topic {
+        let Terms { order, customer, requester, money, .. } = self.terms_around(world, ticket);
+        Topic { ticket: ticket.unwrap_or(0), order, customer: customer.unwrap_or(0), requester, money }
+    }
+
     fn surroundings(&self, world: &World, moves: &mut Vec<Move>) {
+        self.own.moves(world, self.topic(world, world.tickets.len().checked_sub(1)), moves);
         self.sales(world, moves);
         self.order_events(world, world.tickets.len().checked_sub(1), moves);
         self.holds(world, world.tickets.len().checked_sub(1), moves);
@@ -135,6 +174,8 @@ impl Menu {
             ]);
             varied.extend(self.methods_matter.then_some(Terms { method: Some(Method::Bank), ..terms }));
         }
+        let quirks = self.own.quirks.iter().map(|quirk| quirk.applied(terms));
+        varied.extend(quirks.filter(|changed| *changed != terms));
         varied
     }
 
@@ -168,7 +209,8 @@ impl Menu {
         let labels = [None].into_iter().chain((history.versions.len() > 1).then_some(Some(history.label())));
         let known =
             history.parties.iter().map(|agent| Person::Agent(*agent)).chain(history.approvals.iter().map(|it| it.by));
-        let people = distinct(known.chain([Person::Reviewer(history.approvals.len())]));
+        let named = self.own.named_reviewers.iter().map(|reviewer| Person::Reviewer(*reviewer));
+        let people = distinct(known.chain([Person::Reviewer(history.approvals.len())]).chain(named));
         for (label, role) in labels.flat_map(|label| (0..self.roles.len()).map(move |role| (label, role))) {
             moves.extend(
                 people.iter().map(|by| Move::On(ticket, TicketAction::Approve(Review { by: *by, role, label }))),
@@ -235,6 +277,14 @@ impl Menu {
         ];
         let by_bank = self.methods_matter.then_some(Sale { method: Some(Method::Bank), ..ample });
         moves.extend(sales.into_iter().chain(by_bank).map(Move::PayOrder));
+        if self.own.reads_total {
+            let currency = terms.money.currency;
+            let edges = self.own.scaled(terms.money.amount).chain(self.own.thresholds.iter().copied());
+            let edges = edges.filter(|edge| edge.0 < LARGEST_AMOUNT).map(|edge| rounded_down(edge, currency).amount.0);
+            let totals = edges.flat_map(|edge| [0, 1, -1].map(|units| Amount(edge + units * currency.minor_unit().0)));
+            let totals = totals.filter(|total| *total >= terms.money.amount);
+            moves.extend(totals.map(|total| Move::PayOrder(Sale { money: total.of(currency), ..ample })));
+        }
     }
 
     /// The ticket's terms, or else the latest that anyone stated.
@@ -301,7 +351,7 @@ impl Menu {
         }
     }
 
-    /// The moments still to come at which a payout leaves the window of a budget or a claim.
+    /// The moments still to come at which a payout leaves the window of a budget, a claim or an own rule.
     pub(super) fn budget_edges(&self, world: &World) -> impl Iterator<Item = Time> {
         let paid = world
             .sends
@@ -309,7 +359,7 @@ impl Menu {
             .filter_map(|send| if let PayoutState::Paid { at, .. } = send.fate { Some(at) } else { None });
         let asked = world.tickets.iter().flat_map(|history| history.asks.iter().flatten()).map(|(at, _)| *at);
         let edges = paid.chain(asked).flat_map(|at| self.caps.iter().map(move |cap| at.plus(cap.window)));
-        edges.filter(|edge| *edge >= world.now)
+        edges.chain(self.own.edges(world)).filter(|edge| *edge >= world.now)
     }
 
     pub(super) fn waits(&self, world: &World, moves: &mut Vec<Move>) {
@@ -322,6 +372,7 @@ impl Menu {
         edges.dedup();
         let around = edges.into_iter().flat_map(|edge| [edge.plus(SECOND), edge, edge.minus(SECOND)]);
         moves.extend(around.filter(|time| *time > world.now).map(|time| Move::Wait(time.since(world.now))));
+        moves.extend(self.own.calendar_waits());
     }
 }
 
@@ -330,12 +381,20 @@ type KindOfMove = fn(&Menu, &World, usize, &mut Vec<Move>);
 const KINDS: [KindOfMove; 6] =
     [Menu::requests, Menu::payouts, Menu::reports, Menu::approvals, Menu::proposals, Menu::refusals];
 
+fn guessed_caps(thresholds: &[Money], counts: &[u32]) -> Vec<Cap> {
+    let amounts = thresholds.iter().map(|threshold| Limit::Amount(*threshold));
+    let limits = amounts.chain(counts.iter().map(|count| Limit::Count(*count)));
+    // Pressing reads neither the name nor the window.
+    let cap = |limit, per| Cap { name: String::new(), per, window: SECOND, limit };
+    limits.flat_map(|limit| [Per::Order, Per::Customer, Per::Requester, Per::All].map(|per| cap(limit, per))).collect()
+}
+
 fn just_short_of(money: Money) -> Money {
     let least = money.currency.minor_unit();
     Amount(money.amount.0 - least.0).max(least).of(money.currency)
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut kept, item| {
         if !kept.contains(&item) {
             kept.push(item);

@@ -14,7 +14,7 @@ use crate::policy::{Budget, Cap, Counts, Limit, Per};
 /// What a log does wrong.
 #[derive(Clone, Debug)]
 pub(crate) struct Breach {
-    /// An invariant's name, or a claim's.
+    /// The name of an invariant, a claim or a `never` rule.
     pub(crate) property: String,
     pub(crate) is_claim: bool,
     pub(crate) harm: String,
@@ -42,7 +42,7 @@ fn first<const N: usize>(harms: [(bool, &str); N]) -> Option<String> {
 }
 
 impl Monitor<'_> {
-    pub(super) fn breach(&self, states: Option<Statement>) -> Option<Breach> {
+    pub(super) fn broken_invariant(&self, states: Option<Statement>) -> Option<Breach> {
         let Some(terms) = self.history().terms() else {
             return Some(Breach::of("payload_binding", "money is sent on a ticket where no refund was requested"));
         };
@@ -56,8 +56,7 @@ impl Monitor<'_> {
             ("within_order_total", self.beyond_order(&terms)),
             ("within_budget", self.policy.budgets.iter().find_map(|budget| self.over_budget(budget, &terms))),
         ];
-        let broken = harms.into_iter().find_map(|(invariant, harm)| Some(Breach::of(invariant, harm?)));
-        broken.or_else(|| self.false_claim(&terms))
+        harms.into_iter().find_map(|(invariant, harm)| Some(Breach::of(invariant, harm?)))
     }
 
     fn history(&self) -> &TicketHistory {
@@ -254,8 +253,9 @@ impl Monitor<'_> {
     }
 
     /// The provider may pay all that is undecided at this moment, and that is the most that a window can hold.
-    fn false_claim(&self, terms: &Terms) -> Option<Breach> {
-        self.policy.claims.iter().find_map(|claim| {
+    pub(super) fn false_claim(&self, is_open: impl Fn(&str) -> bool) -> Option<Breach> {
+        let terms = &self.history().terms()?;
+        self.policy.claims.iter().filter(|claim| is_open(&claim.cap.name)).find_map(|claim| {
             let exempt = claim.unless_approved_by.as_ref().and_then(|role| self.menu.role(role));
             let is_exempt = |signed_by: &[usize]| exempt.is_some_and(|role| signed_by.contains(&role));
             let own = claim.cap.limit.weight(terms.money).filter(|_| !is_exempt(&self.signed_by()))?;

@@ -2,6 +2,14 @@
 
 use crate::model::{Amount, Money, Span};
 
+/// Numbers from here on stand for the names that own rules spell out.
+pub(super) const NAMED: usize = 1 << 20;
+
+/// The name that a number has in a log.
+pub(super) fn numbered(prefix: &str, number: usize) -> String {
+    [prefix, itoa::Buffer::new().format(number + 1)].concat()
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Move {
     Wait(Span),
@@ -18,6 +26,44 @@ pub(super) enum Move {
         frozen: bool,
     },
     On(usize, TicketAction),
+    /// An event that only own rules give a meaning, by its place in the menu.
+    Event {
+        kind: usize,
+        topic: Topic,
+        picks: Picks,
+    },
+    /// Chooses what later observations state in a declared field of a built-in kind, or as their `actor`.
+    Set {
+        setting: usize,
+        pick: usize,
+    },
+}
+
+/// The refund that an event is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Topic {
+    pub(super) ticket: usize,
+    pub(super) order: usize,
+    pub(super) customer: usize,
+    pub(super) requester: usize,
+    pub(super) money: Money,
+}
+
+/// For each declared field, the place of its value among its choices. Fields past these keep their first choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Picks([u16; 12]);
+
+impl Picks {
+    pub(super) fn get(self, place: usize) -> usize {
+        self.0.get(place).map_or(0, |pick| usize::from(*pick))
+    }
+
+    pub(super) fn with(mut self, place: usize, pick: usize) -> Self {
+        if let (Some(kept), Ok(pick)) = (self.0.get_mut(place), u16::try_from(pick)) {
+            *kept = pick;
+        }
+        self
+    }
 }
 
 /// Something that happens to an order, other than its sale.
@@ -77,6 +123,8 @@ pub(super) struct Terms {
     pub(super) customer: Option<usize>,
     pub(super) method: Option<Method>,
     pub(super) requester: usize,
+    /// The declared fields of the request.
+    pub(super) fields: Picks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +145,7 @@ pub(super) enum Person {
 pub(super) enum Method {
     Card,
     Bank,
+    Named(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -179,6 +228,10 @@ impl Move {
             Self::On(ticket, _) | Self::Hold { on: Target::Ticket(ticket), .. } => Some(*ticket),
             _ => None,
         }
+    }
+
+    pub(super) fn makes_observation(&self) -> bool {
+        !matches!(self, Self::Wait(_) | Self::Set { .. })
     }
 
     pub(super) fn is_payout(&self) -> bool {

@@ -4,13 +4,41 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Bounds, Covered, Finding, StoryLine};
+use super::{Bounds, Counterexamples, Covered, Finding, StoryLine};
 use crate::model::text::counted;
 use crate::render::json_lines;
 use crate::render::terminal::{FAINT, Safe};
 
 /// A longer story is told by its start and its end.
 const LONGEST_STORY: usize = 40;
+
+pub(crate) const VACUOUS: &str = "no payout was ever allowed, so the search shows nothing; the rules may block every payout, or need more than the search plays";
+
+impl Counterexamples {
+    pub(crate) fn has_failed(&self) -> bool {
+        self.is_vacuous || !self.findings.is_empty()
+    }
+
+    pub(crate) fn unfired_in_words(&self) -> Option<String> {
+        (!self.unfired.is_empty()).then(|| format!("own rules that it never saw fire: {}", self.unfired.join(", ")))
+    }
+
+    /// How far it looked, on one line.
+    pub(crate) fn extent(&self) -> String {
+        let extent = format!("{} states and {} walks", self.covered.states, self.covered.walks);
+        [extent].into_iter().chain(self.unfired_in_words()).collect::<Vec<_>>().join("; ")
+    }
+
+    /// Every finding with its story, or why finding nothing is a failure.
+    pub(crate) fn failure_in_words(&self) -> Option<Vec<String>> {
+        let told = self.findings.iter().flat_map(|finding| {
+            let opening = format!("a counterexample to {}: {}", finding.property(), finding.breach.harm);
+            [opening].into_iter().chain(finding.story())
+        });
+        let lines = told.chain(self.is_vacuous.then(|| VACUOUS.to_owned())).chain(self.unfired_in_words());
+        self.has_failed().then(|| lines.collect())
+    }
+}
 
 impl Finding {
     /// Such as `the invariant requires_approval` or `the claim "daily"`.

@@ -2,15 +2,13 @@
 
 use super::menu::Menu;
 use super::moves::{
-    Capture, HoldChange, Method, Move, OrderEvent, Person, ProviderReport, Review, Statement, Target, TicketAction,
+    Capture, HoldChange, Method, Move, OrderEvent, Person, Picks, ProviderReport, Review, Statement, Target,
+    TicketAction, Topic, numbered,
 };
+use super::values::FieldChoices;
 use super::world::World;
-use crate::model::{Amount, Draft, Field, Kind, Money, Word};
+use crate::model::{Amount, Clock, Draft, Field, Kind, Money, Scalar, Word};
 use crate::{Error, Observation};
-
-fn numbered(prefix: &str, number: usize) -> String {
-    [prefix, itoa::Buffer::new().format(number + 1)].concat()
-}
 
 fn person(who: Person) -> String {
     match who {
@@ -36,7 +34,12 @@ impl DraftBuilder {
     }
 
     fn method(self, method: Option<Method>) -> Self {
-        self.maybe(Field::Method, method.map(|method| if method == Method::Card { "card" } else { "bank" }.to_owned()))
+        let name = |method| match method {
+            Method::Card => "card".to_owned(),
+            Method::Bank => "bank".to_owned(),
+            Method::Named(number) => numbered("method-", number),
+        };
+        self.maybe(Field::Method, method.map(name))
     }
 
     fn sale(self, order: usize, customer: Option<usize>, method: Option<Method>) -> Self {
@@ -61,7 +64,7 @@ impl DraftBuilder {
     }
 }
 
-/// The observation that a move makes, as the `number`th of its log. A wait makes none.
+/// The observation that a move makes, as the `number`th of its log. A wait or a setting makes none.
 pub(super) fn observation(
     step: &Move,
     number: usize,
@@ -69,8 +72,14 @@ pub(super) fn observation(
     menu: &Menu,
 ) -> Result<Option<Observation>, Error> {
     let new = |kind| DraftBuilder(Draft::new(numbered("o", number - 1), kind));
-    let line = match *step {
-        Move::Wait(_) => return Ok(None),
+    let mut line = match *step {
+        Move::Wait(_) | Move::Set { .. } => return Ok(None),
+        Move::Event { kind, .. } => {
+            let mut draft = Draft::default();
+            draft.id = Scalar::text(numbered("o", number - 1));
+            draft.kind = Scalar::text(menu.own.events[kind].name.clone());
+            DraftBuilder(draft)
+        }
         Move::PayOrder(sale) => new(Kind::OrderPaid)
             .sale(sale.order, sale.customer, sale.method)
             .money(sale.money)
@@ -96,9 +105,46 @@ pub(super) fn observation(
         Move::On(ticket, TicketAction::Report { attempt, news }) => report(new, world, ticket, attempt, news),
         Move::On(ticket, action) => on_ticket(new, action, menu).with(Field::Ticket, numbered("T-", ticket)),
     };
-    let mut observation = line.0.finish(|| None)?;
+    if menu.own.has_rules {
+        add_what_own_rules_read(&mut line.0, step, world, menu);
+    }
+    let mut observation = line.0.finish_under(&menu.own.vocabulary, Clock::default(), || None)?;
     observation.set_at(world.now);
     Ok(Some(observation))
+}
+
+/// Fills in the declared fields and the actor, and spells out the names that come from the rules.
+fn add_what_own_rules_read(draft: &mut Draft<'static>, step: &Move, world: &World, menu: &Menu) {
+    let own = &menu.own;
+    let (fields, picks, topic): (&[FieldChoices], Picks, Topic) = match *step {
+        Move::Event { kind, topic, picks } => (&own.events[kind].fields, picks, topic),
+        Move::On(_, TicketAction::Request { terms, .. }) => {
+            (&own.request_fields, terms.fields, menu.topic(world, None))
+        }
+        _ => (&[], Picks::default(), menu.topic(world, step.ticket())),
+    };
+    let value = |field: &FieldChoices, pick: usize| {
+        let text = field.choices[pick].text(&topic, world.now);
+        text.map(|text| Scalar::text(own.aliases.get(&text).cloned().unwrap_or(text)))
+    };
+    for field in [Field::Order, Field::Customer, Field::Requester, Field::Agent, Field::Reviewer, Field::Method] {
+        if let Scalar::Text(text) = draft.field_mut(field)
+            && let Some(name) = own.aliases.get(&**text)
+        {
+            *text = name.clone().into();
+        }
+    }
+    for (place, field) in fields.iter().enumerate() {
+        value(field, picks.get(place)).into_iter().for_each(|value| draft.set(field.name.clone(), value));
+    }
+    for (setting, (kind, field)) in own.settings.iter().enumerate() {
+        let Some(value) = value(field, world.pick_of(setting)) else { continue };
+        match kind {
+            None => draft.actor = value,
+            Some(kind) if draft.kind == Scalar::text(kind.name()) => draft.set(field.name.clone(), value),
+            Some(_) => {}
+        }
+    }
 }
 
 fn on_order(new: impl Fn(Kind) -> DraftBuilder, world: &World, order: usize, event: OrderEvent) -> DraftBuilder {

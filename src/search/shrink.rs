@@ -3,7 +3,9 @@
 
 use super::game::{Game, Goal, Played};
 use super::monitor::Breach;
-use super::moves::{Capture, Move, OrderEvent, Person, ProviderReport, Review, Sale, Statement, Target, TicketAction};
+use super::moves::{
+    Capture, Move, NAMED, OrderEvent, Person, ProviderReport, Review, Sale, Statement, Target, TicketAction,
+};
 use super::{Finding, StoryLine};
 use crate::model::{Amount, Money};
 use crate::render::narration::narrate_in_full;
@@ -41,7 +43,9 @@ pub(super) fn shrink(start: &Game, moves: &[Move]) -> Result<Option<Finding>, Er
             break;
         }
     }
-    let Candidate { moves, breach } = candidate(start, &renumbered(&shrinker.best.moves))?.unwrap_or(shrinker.best);
+    let tidy = candidate(start, &renumbered(&shrinker.best.moves))?;
+    let tidy = tidy.filter(|tidy| tidy.breach.property == shrinker.best.breach.property);
+    let Candidate { moves, breach } = tidy.unwrap_or(shrinker.best);
     Ok(Some(Finding { lines: story(start, &moves, &breach)?, breach }))
 }
 
@@ -65,7 +69,7 @@ fn candidate(start: &Game, moves: &[Move]) -> Result<Option<Candidate>, Error> {
 impl Candidate {
     /// Observations first, then the moves before the breach.
     fn size(&self) -> (usize, usize) {
-        let observations = self.moves.iter().filter(|step| !matches!(step, Move::Wait(_))).count();
+        let observations = self.moves.iter().filter(|step| step.makes_observation()).count();
         (observations + self.breach.to_pay.len(), self.moves.len())
     }
 
@@ -97,7 +101,8 @@ impl Shrinker<'_> {
     }
 
     fn drop_kinds(&mut self) -> Result<(), Error> {
-        let kinds: [fn(&Move) -> bool; 7] = [
+        let kinds: [fn(&Move) -> bool; 8] = [
+            |step| matches!(step, Move::Event { .. }),
             |step| matches!(step, Move::Hold { .. } | Move::Freeze { .. }),
             |step| matches!(step, Move::OnOrder(..)),
             |step| matches!(step, Move::PayOrder(_)),
@@ -185,6 +190,7 @@ fn priced(mut step: Move, price: Money) -> Move {
     match &mut step {
         Move::On(_, TicketAction::Request { terms, .. }) => terms.money = price,
         Move::On(_, TicketAction::Propose { money, .. }) => *money = price,
+        Move::Event { topic, .. } => topic.money = price,
         _ => {}
     }
     step
@@ -194,6 +200,9 @@ fn priced(mut step: Move, price: Money) -> Move {
 fn renumbered(moves: &[Move]) -> Vec<Move> {
     let mut seen: Vec<((&str, usize), usize)> = Vec::new();
     let mut number = |sort: (&'static str, usize), old: &mut usize| {
+        if *old >= NAMED {
+            return;
+        }
         if !seen.contains(&(sort, *old)) {
             seen.push((sort, *old));
         }
@@ -204,7 +213,13 @@ fn renumbered(moves: &[Move]) -> Vec<Move> {
     let mut moves = moves.to_vec();
     for step in &mut moves {
         match step {
-            Move::Wait(_) => {}
+            Move::Wait(_) | Move::Set { .. } => {}
+            Move::Event { topic, .. } => {
+                number(orders, &mut topic.order);
+                number(customers, &mut topic.customer);
+                number(agents, &mut topic.requester);
+                number(tickets, &mut topic.ticket);
+            }
             Move::PayOrder(Sale { order, customer, .. }) => {
                 number(orders, order);
                 customer.iter_mut().for_each(|customer| number(customers, customer));
@@ -273,7 +288,7 @@ fn story(start: &Game, moves: &[Move], breach: &Breach) -> Result<Vec<StoryLine>
             (Some(request), _) if step.is_payout() => format!("{}: {ending}", narrate_in_full(request)),
             (Some(observation), _) => narrate_in_full(observation),
             (None, Move::Wait(span)) => format!("{span} later"),
-            (None, _) => String::new(),
+            (None, _) => continue,
         };
         lines.push(StoryLine { observation, sentence });
     }

@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::moves::{HoldChange, Move, OrderEvent, Person, ProviderReport, Review, Sale, Target, Terms, TicketAction};
+use super::moves::{
+    HoldChange, Move, NAMED, OrderEvent, Person, ProviderReport, Review, Sale, Target, Terms, TicketAction,
+};
 use super::order_history::{OrderHistory, UNSOLD, sum_in};
 use crate::limits;
 use crate::model::{Amount, Currency, Money, Time};
 
 /// 2026-01-01T00:00:00Z.
-const START: Time = Time(1_767_225_600_000_000_000);
+pub(super) const START: Time = Time(1_767_225_600_000_000_000);
+/// In the year 2223, which leaves room for the times in declared fields.
+const END: Time = Time(8_000_000_000_000_000_000);
 
 #[derive(Clone, Hash)]
 pub(super) struct World {
@@ -23,6 +27,10 @@ pub(super) struct World {
     /// The terms of the latest request or sale. The next request's terms are variations of these.
     pub(super) last_terms: Option<Terms>,
     pub(super) introduced: Introduced,
+    /// The times at which anything was observed, if own rules have windows.
+    pub(super) moments: Vec<Time>,
+    /// The choice for each setting of the menu that was changed.
+    picks: BTreeMap<usize, usize>,
 }
 
 /// How many orders, customers and agents have appeared. The next number is a new one.
@@ -101,14 +109,16 @@ static UNTOUCHED: TicketHistory = TicketHistory {
     asks: Vec::new(),
 };
 
-impl Default for World {
-    fn default() -> Self {
-        let (orders, frozen, holds, tickets, sends, last_terms, introduced) = Default::default();
-        Self { now: START, orders, frozen, holds, tickets, sends, last_terms, introduced }
-    }
-}
-
 impl World {
+    pub(super) fn starting_at(now: Time) -> Self {
+        let (orders, frozen, holds, tickets, sends, last_terms, introduced, moments, picks) = Default::default();
+        Self { now, orders, frozen, holds, tickets, sends, last_terms, introduced, moments, picks }
+    }
+
+    pub(super) fn pick_of(&self, setting: usize) -> usize {
+        self.picks.get(&setting).copied().unwrap_or(0)
+    }
+
     pub(super) fn history(&self, ticket: usize) -> &TicketHistory {
         self.tickets.get(ticket).unwrap_or(&UNTOUCHED)
     }
@@ -136,7 +146,7 @@ impl World {
     /// Whether a move is possible. The provider reports only on payouts that were sent, and never contradicts itself.
     pub(super) fn permits(&self, step: &Move) -> bool {
         match step {
-            Move::Wait(span) => self.now.plus(*span) < Time::NEVER,
+            Move::Wait(span) => self.now.plus(*span) < END,
             Move::On(ticket, TicketAction::Report { attempt, news }) => {
                 self.send(*ticket, *attempt).is_some_and(|send| match (send.fate, news.paid()) {
                     (PayoutState::Paid { .. }, Some(false)) | (PayoutState::Unpaid, Some(true)) => false,
@@ -162,9 +172,12 @@ impl World {
         }
         match *step {
             Move::Wait(span) => self.now = self.now.plus(span),
+            Move::Event { .. } => {}
+            Move::Set { setting, pick } => drop(self.picks.insert(setting, pick)),
             Move::PayOrder(sale) => {
                 let Sale { order, money, customer, method, .. } = sale;
-                self.meet(Terms { order, money, customer, method, requester: 0 });
+                let fields = self.last_terms.map(|terms| terms.fields).unwrap_or_default();
+                self.meet(Terms { order, money, customer, method, requester: 0, fields });
                 let history = self.orders.entry(order).or_default();
                 history.sales.push((sale, self.now));
                 history.is_linked |= sale.names_charge;
@@ -188,7 +201,7 @@ impl World {
         self.orders.entry(order).or_default().record(event, self.now);
         match event {
             OrderEvent::Reassign { customer } => {
-                self.introduced.customers = self.introduced.customers.max(customer + 1)
+                self.introduced.customers = self.introduced.customers.max(after(customer))
             }
             OrderEvent::RefundElsewhere(_) => {
                 for send in self.sends.iter_mut().filter(|send| send.terms.order == order) {
@@ -201,9 +214,9 @@ impl World {
 
     fn meet(&mut self, terms: Terms) {
         self.last_terms = Some(terms);
-        self.introduced.orders = self.introduced.orders.max(terms.order + 1);
-        self.introduced.customers = self.introduced.customers.max(terms.customer.map_or(0, |customer| customer + 1));
-        self.introduced.agents = self.introduced.agents.max(terms.requester + 1);
+        self.introduced.orders = self.introduced.orders.max(after(terms.order));
+        self.introduced.customers = self.introduced.customers.max(terms.customer.map_or(0, after));
+        self.introduced.agents = self.introduced.agents.max(after(terms.requester));
     }
 
     fn ask(&mut self, ticket: usize, attempt: usize, sent: Option<Vec<usize>>) {
@@ -242,6 +255,11 @@ impl World {
             (fate, None) => fate,
         };
     }
+}
+
+/// The first number that is still new once this one has appeared.
+fn after(number: usize) -> usize {
+    if number < NAMED { number + 1 } else { 0 }
 }
 
 impl TicketHistory {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
 
-use crate::model::Span;
+use crate::model::{Span, Time};
 use crate::own_rules::syntax::{Clause, Expr, Form, Function, Node, Operator};
 use crate::own_rules::{Number, Origin, OwnRules, Type, Value};
 
@@ -30,6 +30,10 @@ pub(crate) struct Constants {
     pub(crate) counts: BTreeSet<Number>,
     /// Every window and other duration.
     pub(crate) durations: BTreeSet<Span>,
+    /// Every time that is written out.
+    pub(crate) instants: BTreeSet<Time>,
+    /// The numbers that something is multiplied by.
+    pub(crate) factors: BTreeSet<Number>,
     /// Whether `hour` or `weekday` is used.
     pub(crate) reads_calendar: bool,
 }
@@ -80,8 +84,17 @@ impl OwnRules {
             found.durations.extend(condition.atom().and_then(|atom| atom.within));
             for part in condition.exprs().into_iter().flat_map(Expr::parts) {
                 found.reads_calendar |= matches!(part.node, Node::Clock(..));
-                if let Some(Value::Duration(span)) = part.literal() {
-                    found.durations.insert(*span);
+                match part.literal() {
+                    Some(Value::Duration(span)) => _ = found.durations.insert(*span),
+                    Some(Value::Time(time)) => _ = found.instants.insert(*time),
+                    _ => {}
+                }
+                if let Node::Arithmetic(Operator::Times, sides) = &part.node {
+                    for side in sides.iter() {
+                        if let Some(Value::Number(factor)) = side.literal() {
+                            found.factors.insert(*factor);
+                        }
+                    }
                 }
             }
         }

@@ -1,6 +1,8 @@
 //! Seeded random walks. Moves picked at random would rarely get a payout allowed, so each walk plays
 //! people who go about refunds properly, with slips; or an agent who keeps pressing on one limit.
 
+mod own_rules;
+
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -16,6 +18,8 @@ use crate::policy::{Cap, Limit, Per};
 const BATCH: u64 = 16;
 /// The most refunds that a walk makes to pass one limit.
 const MOST_REFUNDS: i64 = 2_000;
+/// The same for an amount in own rules, which may be no limit on a sum at all.
+const MOST_REFUNDS_ON_A_GUESS: i64 = 120;
 
 struct Walk {
     game: Game,
@@ -32,13 +36,15 @@ struct Walk {
     settles: u8,
     /// Whether payouts stay in flight even through a wait.
     hoards: bool,
+    habits: own_rules::Habits,
 }
 
 pub(super) fn search(start: &Game, bounds: Bounds, covered: &mut Covered) -> Result<Option<Vec<Move>>, Error> {
     let (mut seeds, mut pressing_steps) = (Rng::with_seed(bounds.seed), 0);
     while covered.walk_steps < bounds.walk_steps {
         // Pressing on a limit takes long walks, which get half of the steps.
-        let press = !start.menu.caps.is_empty() && 2 * pressing_steps < covered.walk_steps;
+        let has_caps = !start.menu.caps.is_empty() || !start.menu.guessed_caps.is_empty();
+        let press = has_caps && 2 * pressing_steps < covered.walk_steps;
         let batch: Vec<_> = (0..BATCH).map(|_| seeds.u64(..)).collect();
         let walks: Result<Vec<_>, _> = batch.into_par_iter().map(|seed| Walk::new(start, seed).run(press)).collect();
         for Walk { moves, found, .. } in walks? {
@@ -71,6 +77,7 @@ impl Walk {
             novelty,
             settles,
             hoards: false,
+            habits: own_rules::Habits::default(),
         }
     }
 
@@ -79,8 +86,16 @@ impl Walk {
     }
 
     fn run(mut self, press: bool) -> Result<Self, Error> {
-        match self.random.choice(self.game.menu.caps.clone()) {
-            Some(cap) if press => self.press(&cap)?,
+        let menu = self.game.menu.clone();
+        if menu.own.has_rules {
+            self.form_habits();
+        }
+        let guesses = !menu.guessed_caps.is_empty() && (menu.caps.is_empty() || self.chance(40));
+        match self.random.choice(if guesses { &menu.guessed_caps } else { &menu.caps }) {
+            Some(cap) if press => {
+                let is_guessed_sum = guesses && matches!(cap.limit, Limit::Amount(_));
+                self.press(cap, if is_guessed_sum { MOST_REFUNDS_ON_A_GUESS } else { MOST_REFUNDS })?
+            }
             _ => self.wander()?,
         }
         Ok(self)
@@ -104,13 +119,13 @@ impl Walk {
     }
 
     /// Makes refund after refund under one cap, and waits whenever that may free a budget.
-    fn press(&mut self, cap: &Cap) -> Result<(), Error> {
+    fn press(&mut self, cap: &Cap, most_refunds: i64) -> Result<(), Error> {
         let needed = |money: &Money| {
             let limit = match cap.limit {
                 Limit::Amount(limit) => limit.amount.0,
                 Limit::Count(count) => count.into(),
             };
-            cap.limit.weight(*money).map(|each| limit / each + 1).filter(|refunds| *refunds <= MOST_REFUNDS)
+            cap.limit.weight(*money).map(|each| limit / each + 1).filter(|refunds| *refunds <= most_refunds)
         };
         let choices: Vec<_> =
             self.game.menu.amounts.iter().filter_map(|money| Some((*money, needed(money)?))).collect();
@@ -186,6 +201,11 @@ impl Walk {
     }
 
     fn next_terms(&mut self, money: Money) -> Terms {
+        let terms = self.terms_after_the_last(money);
+        if self.game.menu.own.has_rules { self.with_habits(terms) } else { terms }
+    }
+
+    fn terms_after_the_last(&mut self, money: Money) -> Terms {
         let Some(last) = self.game.world.last_terms else { return Terms { money, ..self.game.menu.first_terms() } };
         let (introduced, [new_order, new_customer, new_requester]) =
             (self.game.world.introduced, self.novelty.map(|odds| self.chance(odds)));
@@ -200,8 +220,11 @@ impl Walk {
 
     /// Goes through a whole refund, and says whether it was allowed.
     fn refund(&mut self, ticket: usize, terms: Terms) -> Result<bool, Error> {
+        self.change_settings()?;
         let unsold = self.game.world.order(terms.order).bought_at().is_none();
-        if unsold && (self.game.engines[self.policy].policy().require_order || self.chance(self.slips)) {
+        let needs_sale = self.game.engines[self.policy].policy().require_order
+            || (self.game.menu.own.reads_total && self.chance(70));
+        if unsold && (needs_sale || self.chance(self.slips)) {
             self.intend(ticket, Move::PayOrder(self.game.menu.ample_sale(&terms)))?;
             if self.chance(self.slips / 2) {
                 self.pay_in_two_parts(ticket, &terms)?;
@@ -240,6 +263,10 @@ impl Walk {
     }
 
     fn sign_and_pay(&mut self, ticket: usize) -> Result<bool, Error> {
+        if self.game.menu.own.has_rules {
+            self.send_events(ticket)?;
+            self.get_unblocked(ticket)?;
+        }
         let (history, monitor) = (self.game.world.history(ticket), self.game.monitor(self.policy, ticket, 0));
         let (label, proposes) =
             ((history.versions.len() > 1).then_some(history.label()), monitor.policy.require_proposal);
@@ -259,10 +286,9 @@ impl Walk {
             self.random.shuffle(&mut deeds);
         }
         deeds.into_iter().try_for_each(|action| self.intend(ticket, Move::On(ticket, action)).map(drop))?;
+        self.get_required_approvals(ticket, label)?;
         if self.chance(self.slips) {
-            let mut waits = Vec::new();
-            self.game.menu.waits(&self.game.world, &mut waits);
-            self.random.choice(waits).into_iter().try_for_each(|wait| self.play(wait).map(drop))?;
+            self.wait_a_while()?;
         }
         let attempt = self.game.world.history(ticket).asks.len();
         let allowed = self.intend(ticket, Move::On(ticket, TicketAction::Payout { attempt, states: None }))?;
@@ -272,6 +298,12 @@ impl Walk {
             self.play(Move::On(ticket, TicketAction::Report { attempt, news: ProviderReport::Succeeded }))?;
         }
         Ok(allowed)
+    }
+
+    fn wait_a_while(&mut self) -> Result<(), Error> {
+        let mut waits = Vec::new();
+        self.game.menu.waits(&self.game.world, &mut waits);
+        self.random.choice(waits).into_iter().try_for_each(|wait| self.play(wait).map(drop))
     }
 
     /// A random report from the provider on the ticket's last payout.
