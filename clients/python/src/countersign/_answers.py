@@ -1,0 +1,81 @@
+"""What the gate answers."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a payout is blocked. Match on `reason`, since the wording of `message` may change."""
+
+    reason: str
+    message: str
+
+
+def _reasons(record: dict[str, Any]) -> tuple[Reason, ...]:
+    return tuple(Reason(item["reason"], item["message"]) for item in record.get("reasons", ()))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The answer to an observation. Pay only if `proceed` is true."""
+
+    proceed: bool
+    replayed: bool
+    reasons: tuple[Reason, ...]
+    records: tuple[dict[str, Any], ...]
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        records = tuple(body["records"])
+        reasons = tuple(reason for record in records for reason in _reasons(record))
+        return cls(body["proceed"] is True, body["replayed"], reasons, records, tuple(body.get("warnings", ())))
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Where a refund stands. The last four fields are None until a refund is requested on it."""
+
+    ticket: str
+    status: str
+    intents: tuple[str, ...]
+    reasons: tuple[Reason, ...]
+    alerts: tuple[dict[str, Any], ...]
+    unsettled_attempts: tuple[dict[str, Any], ...]
+    version: str | None
+    order: str | None
+    amount: Decimal | None
+    currency: str | None
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        return cls(
+            ticket=body["ticket"],
+            status=body["status"],
+            intents=tuple(body["intents"]),
+            reasons=_reasons(body),
+            alerts=tuple(body.get("alerts", ())),
+            unsettled_attempts=tuple(body["unsettled_attempts"]),
+            version=body.get("version"),
+            order=body.get("order"),
+            amount=Decimal(body["amount"]) if "amount" in body else None,
+            currency=body.get("currency"),
+        )
+
+
+@dataclass(frozen=True)
+class Order:
+    """Who paid for an order and how, and what is left to refund in each currency."""
+
+    left: dict[str, Decimal]
+    payer: str | None
+    methods: tuple[str, ...]
+    ids: tuple[str, ...]
+    """Those of the order's ids that payouts were asked under."""
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        left = {balance["currency"]: Decimal(balance["left"]) for balance in body["balances"]}
+        return cls(left, body["payer"], tuple(body["methods"]), tuple(body["ids"]))
