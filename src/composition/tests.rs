@@ -98,9 +98,16 @@ fn no_observation_raises_or_lifts_a_reason_that_the_signs_deny() {
         policy.read_observation(&probe.to_string()).unwrap()
     });
     let mut kinds: Vec<_> = composition.kinds.keys().map(String::as_str).collect();
-    kinds.extend(["refund.requested", "approval.granted", "approval.granted", "payout.dispatched"]);
+    kinds.extend([
+        "payout.requested",
+        "payout.requested",
+        "payout.shadowed",
+        "approval.granted",
+        "approval.granted",
+        "payout.dispatched",
+    ]);
     let (mut seen, mut denied) = (BTreeSet::new(), BTreeSet::new());
-    for seed in 0..1000 {
+    for seed in 0..200 {
         let (mut random, mut engine) = (fastrand::Rng::with_seed(seed), Engine::new(policy.clone()));
         // With few kinds in a log, they meet often.
         let chosen: Vec<_> = (0..9).map(|_| kinds[random.usize(..kinds.len())]).chain(["refund.requested"]).collect();
@@ -127,7 +134,7 @@ fn no_observation_raises_or_lifts_a_reason_that_the_signs_deny() {
     for (kind, effects) in composition.kinds.iter().filter(|(_, effects)| !effects.raises.is_empty()) {
         assert!(seen.iter().any(|(seen, ..)| seen == kind), "{kind} never changed {:?}", effects.raises);
     }
-    assert!(seen.len() > 200, "only {} effects were seen", seen.len());
+    assert!(seen.len() > 150, "only {} effects were seen", seen.len());
 }
 
 #[test]

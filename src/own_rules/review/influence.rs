@@ -8,7 +8,7 @@ use crate::own_rules::syntax::{Atom, Clause, Comparison, Condition, Expr, Form, 
 use crate::own_rules::{HeadKind, Number, Origin, OwnRules, Slot, Type, Value};
 
 /// The kinds that bring an attempt into `refund`, and those that also move it on.
-pub(crate) const AUTHORIZING: [&str; 2] = ["payout.requested", "payout.dispatched"];
+pub(crate) const AUTHORIZING: [&str; 3] = ["payout.requested", "payout.dispatched", "payout.shadowed"];
 pub(crate) const OUTCOMES: [&str; 5] =
     ["payout.succeeded", "payout.failed", "payout.timed_out", "payout.reconciled", "refund.observed"];
 /// The kinds that make an approval count, and those that can stop it counting, within one version.
