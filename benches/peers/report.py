@@ -77,7 +77,7 @@ def main() -> None:
     ]
     sections = [part.partition("## Targets")[0].strip() for part in parts]
     targets = TARGETS_HEAD + "\n".join(part.split(TARGETS_HEAD)[1] for part in parts)
-    for name in ("audit", "gate"):
+    for name in ("audit", "gate", "mcp"):
         if any(Path("benches", source).exists() for source in (f"{name}.rs", f"{name}/main.rs")):
             sections.append(other_bench(name))
     method = (
