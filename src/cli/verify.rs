@@ -65,10 +65,22 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 }
 
 fn quick_search(policy: &Policy) -> Result<QuickSearch, Error> {
-    let search = search::counterexample(policy, &Setup::default(), Bounds::QUICK)?;
+    let mut search = search::counterexample(policy, &Setup::default(), Bounds::QUICK)?;
+    // A `never` rule is a question for `counterexample`, so one that is false does not fail the fixtures.
+    let is_never = |finding: &Finding| {
+        finding.breach.is_claim && policy.claims.iter().all(|claim| claim.cap.name != finding.breach.property)
+    };
+    let (nevers, others): (Vec<Finding>, Vec<Finding>) = search.findings.into_iter().partition(is_never);
+    search.findings = others;
+    let mut extent = search.extent();
+    for Finding { breach, .. } in &nevers {
+        let warning = format!("the `never` rule {} is false; `counterexample` shows how", breach.property);
+        extent = format!("{extent}; but {warning}");
+        terminal::warn(format!("policy {}: {warning}", policy.name()));
+    }
     Ok(QuickSearch {
         counterexample: search.failure_in_words(),
-        extent: search.extent(),
+        extent,
         finding: search.findings.first().map(Finding::to_json),
         covered: serde_json::json!(search.covered),
     })

@@ -135,6 +135,14 @@ fn finding_nothing_is_not_vacuous() {
 }
 
 #[test]
+fn verify_warns_of_a_false_never_rule() {
+    let scratch = shop("", r#"never large "x" <- payout(amount), amount > 70;"#);
+    scratch.write("a.jsonl", r#"{"kind":"ticket.opened","payload":{"ticket":"T"}}"#);
+    scratch.run(&["verify", ".", "--bless"]).exits(0);
+    scratch.run(&["verify", "."]).exits(0).complains("the `never` rule large is false");
+}
+
+#[test]
 fn diff_plays_an_event_that_only_one_policy_declares() {
     let rules = r#"event refund.requested(sku: id); event item.recalled(sku: id);
         block recalled "x" <- payout(sku), item.recalled(sku);"#;
