@@ -32,3 +32,6 @@ python3 -c 'import sys, prov; assert len(prov.read(sys.argv[1], format="json").g
 if [ -d ../shared/acceptance ]; then
     LOGS=../shared/acceptance cargo test --quiet --test proofs on_the_fixtures -- --nocapture
 fi
+if [ -d ../shared/own-rules/cases ]; then
+    LOGS=../shared/own-rules/cases cargo test --quiet --test proofs on_the_fixtures -- --nocapture
+fi

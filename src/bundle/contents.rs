@@ -8,9 +8,12 @@ use serde::Serialize;
 
 use super::graphs::Graphs;
 use super::manifest::Origin;
+use super::own_facts::{OwnFact, own_facts};
+use super::policies::Policies;
 use super::results::Results;
 use super::staging::{StagedFile, Staging};
 use super::{FACTS, OBSERVATIONS, REGISTER, REPORT, SOURCES, VERDICTS};
+use crate::Record;
 use crate::model::Time;
 use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
@@ -18,7 +21,6 @@ use crate::ontology::{Row, RuleId};
 use crate::provenance::payout_page::{PayoutPage, needs_attention};
 use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
-use crate::{Observation, Record};
 
 pub(super) struct Contents {
     results: Results,
@@ -41,10 +43,13 @@ struct FactLine<'f> {
     /// None for a fact behind a ticket's status.
     observation: Option<&'f str>,
     ticket: Option<&'f str>,
-    relation: &'static str,
-    values: BTreeMap<&'static str, String>,
+    relation: &'f str,
+    values: BTreeMap<&'f str, String>,
     /// The rule that derived it. None for a base fact.
-    rule: Option<&'static str>,
+    rule: Option<&'f str>,
+    /// The observation or the attempt that an own rule matched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<&'f str>,
 }
 
 impl Contents {
@@ -59,7 +64,7 @@ impl Contents {
     }
 
     /// Returns the records that it gave.
-    pub(super) fn add(&mut self, sourced: &SourcedObservation) -> io::Result<Vec<Record>> {
+    pub(super) fn add(&mut self, sourced: &SourcedObservation, policies: &Policies) -> io::Result<Vec<Record>> {
         let text = serde_json::to_string(sourced.observation)?;
         writeln!(self.observations.out, "{text}")?;
         let origin = Origin {
@@ -74,7 +79,7 @@ impl Contents {
         write_line(&mut self.sources.out, &origin)?;
         let refused = |error| io::Error::other(format!("{}:{}: {error}", sourced.file, sourced.line));
         // The verdicts come from the line as it is written, which is all that a check will have.
-        let observation = &Observation::from_json(&text).map_err(refused)?;
+        let observation = &policies.read(&text).map_err(refused)?;
         let (proofs, mut written) = (&mut self.proofs, Ok(()));
         let records = self.results.observe(&SourcedObservation { observation, ..*sourced }, |judgement| {
             written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
@@ -134,7 +139,14 @@ impl Proofs {
                 _ => view.show(*sort, value),
             });
             let (values, rule) = (relation.columns.iter().copied().zip(shown).collect(), rule.map(|it| it.get().name));
-            write_line(&mut self.facts.out, &FactLine { observation, ticket, relation: relation.name, values, rule })?;
+            write_line(
+                &mut self.facts.out,
+                &FactLine { observation, ticket, relation: relation.name, values, rule, row: None },
+            )?;
+        }
+        for OwnFact { rule, relation, row, values } in own_facts(judgement) {
+            let (values, row) = (values.iter().map(|(name, text)| (&**name, text.clone())).collect(), row.as_deref());
+            write_line(&mut self.facts.out, &FactLine { observation, ticket, relation, values, rule, row })?;
         }
         let (graph, _) = judgement.proof();
         self.graphs.add(&graph).map(|()| graph)

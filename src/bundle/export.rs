@@ -8,12 +8,14 @@ use ed25519_dalek::SigningKey;
 use super::contents::Contents;
 use super::excerpt::Excerpt;
 use super::manifest::{self, Counts, Manifest, Period, Source};
+use super::original::Original;
+use super::policies::Policies;
 use super::redact::{Redacted, Redaction};
 use super::results::Results;
 use super::staging::{Staging, digest_file};
 use super::{MANIFEST, SIGNATURE, keys, package};
 use crate::failure::Failure;
-use crate::input::Replay;
+use crate::input::{PolicyOrigin, Replay};
 use crate::model::text::quoted;
 use crate::ontology::sorts::Obs;
 use crate::provenance::{BREADTH, SourcedObservation, Tracer};
@@ -55,7 +57,7 @@ impl<'e> Export<'e> {
         mut redaction: Redaction,
         key: Option<&SigningKey>,
     ) -> Result<(Manifest, Vec<String>), Failure> {
-        let picked = match &mut self.log {
+        let picked: Vec<_> = match &mut self.log {
             Log::Whole(tracer) => tracer.log.lines().map(|(place, _)| place).collect(),
             Log::ForTicket(excerpt) => excerpt.pick(&self.replay.engine()).ok_or_else(|| {
                 Failure::at(
@@ -64,10 +66,14 @@ impl<'e> Export<'e> {
                 )
             })?,
         };
-        let warnings =
-            redaction.learn(&self.tracer().log, self.replay).map_err(|cause| Failure::at("--redact", cause))?;
+        let log = &self.tracer().log;
+        let policies = match self.replay.origin {
+            PolicyOrigin::Log => Policies::set_by(picked.iter().map(|place| &log[*place].observation)),
+            _ => Policies::given(self.replay.policy.clone()),
+        };
+        let warnings = redaction.learn(log, self.replay, &policies).map_err(|cause| Failure::at("--redact", cause))?;
         let written = Staging::new(target).and_then(|mut staging| {
-            let mut manifest = self.stage(&mut staging, &picked, &mut redaction)?;
+            let mut manifest = self.stage(&mut staging, &picked, &policies, &mut redaction)?;
             manifest.public_key = key.map(|key| hex::encode(key.verifying_key()));
             let text = manifest::pretty(&manifest)?;
             staging.put(MANIFEST, &text)?;
@@ -85,23 +91,36 @@ impl<'e> Export<'e> {
         }
     }
 
-    fn stage(&self, staging: &mut Staging, picked: &[Obs], redaction: &mut Redaction) -> io::Result<Manifest> {
+    fn stage(
+        &self,
+        staging: &mut Staging,
+        picked: &[Obs],
+        policies: &Policies,
+        redaction: &mut Redaction,
+    ) -> io::Result<Manifest> {
         let Tracer { engine, log, .. } = self.tracer();
         let ticket = self.ticket.map(|ticket| redaction.ticket(ticket));
         let mut sources = self.sources(redaction)?;
         let mut contents = Contents::new(staging, Results::new(self.replay.engine(), ticket.as_deref()))?;
         let only = self.ticket.and_then(|ticket| engine.view().ticket_named(ticket));
+        let is_redacted = !redaction.fields().is_empty();
+        let mut original = policies.has_own_rules().then(|| Original::new(self.replay.engine(), is_redacted));
         for place in picked {
-            let (sourced, line) = (log.sourced(*place), &log[*place]);
-            let redacted =
-                redaction.apply(&sourced, self.replay.input.options.zone.as_ref()).map_err(io::Error::other)?;
-            let sourced = redacted.as_ref().map_or(sourced, |redacted| Redacted::sourced(redacted, &sourced));
+            let (line, zone) = (&log[*place], self.replay.input.options.zone.as_ref());
+            let observation = &policies.reveal(line.observation.clone());
+            let as_read = SourcedObservation { observation, ..log.sourced(*place) };
+            let redacted = redaction.apply(&as_read, zone, policies).map_err(io::Error::other)?;
+            let sourced = redacted.as_ref().map_or(as_read, |redacted| Redacted::sourced(redacted, &as_read));
             sources.iter_mut().filter(|it| it.file == sourced.file).take(1).for_each(|it| it.observations += 1);
-            let found = match contents.add(&sourced)?.first() {
+            let (records, is_bundled) = (contents.add(&sourced, policies)?, only.is_none() || only == line.ticket());
+            if let Some(original) = &mut original {
+                original.compare(&as_read, is_bundled.then_some(&records))?;
+            }
+            let found = match records.first() {
                 Some(Record::Decision(decision)) => (Some(decision.verdict()), false),
                 first => (None, first.is_some()),
             };
-            if (only.is_none() || only == line.ticket()) && found != (line.verdict, line.violates) {
+            if is_bundled && found != (line.verdict, line.violates) {
                 let cause =
                     format!("{}:{} would get another verdict in it than in the log", sourced.file, sourced.line);
                 return Err(io::Error::other(cause));
@@ -115,10 +134,13 @@ impl<'e> Export<'e> {
         notices.extend((!redacted.is_empty()).then(|| format!("Redacted: {}.", redacted.join(", "))));
         let names: Vec<_> = sources.iter().map(|source| source.file.as_str()).collect();
         let results = contents.finish(staging, engine.view().now(), &names.join(", "), notices)?;
-        package::write(staging, self.replay, &results.tracer.log)?;
+        if let Some(original) = original {
+            original.compare_tickets(&results.tracer.engine, self.ticket, engine.view().now())?;
+        }
+        package::write(staging, self.replay, policies, &results.tracer.log)?;
         Ok(Manifest {
             format: manifest::FORMAT.to_owned(),
-            version: manifest::VERSION,
+            version: manifest::version_for(policies),
             ticket,
             redacted,
             sources,

@@ -5,11 +5,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::policies::Policies;
 use crate::model::text::counted;
 use crate::provenance::totals::{Sums, Totals};
 
 pub(super) const FORMAT: &str = "countersign-bundle";
-pub(super) const VERSION: u64 = 1;
+/// The latest, which adds own rules.
+pub(super) const VERSION: u64 = 2;
+
+/// A bundle without own rules stays in the first format, which earlier releases read.
+pub(super) fn version_for(policies: &Policies) -> u64 {
+    if policies.has_own_rules() { VERSION } else { 1 }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
 
 use jiff::fmt::temporal::DateTimePrinter;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::pretty;
+use super::policies::{Policies, plain_stem};
 use super::staging::Staging;
 use super::{PACKAGE, POLICY};
 use crate::input::{PolicyOrigin, Replay};
@@ -24,6 +24,9 @@ pub(super) struct Package {
     pub(super) policy_from_log: bool,
     pub(super) rules: BTreeMap<String, String>,
     pub(super) policies: BTreeMap<String, String>,
+    /// The rule files that the policies name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) own_rules: BTreeMap<String, String>,
     /// Empty if every record was native.
     pub(super) mappings: BTreeMap<String, String>,
     /// The zone in which times with no offset were read, if one was given.
@@ -43,14 +46,13 @@ pub(super) fn logged_policies(log: &ObservationLog) -> impl Iterator<Item = (Str
     (1..).zip(texts).map(|(number, text)| (format!("package/policies/{number}.ron"), text))
 }
 
-/// A mapping's name may be a path, and may hold anything.
-fn mapping_path(number: usize, name: &str) -> String {
-    let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
-    let stem: String = stem.chars().take(40).map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).collect();
-    format!("package/mappings/{number}-{stem}.ron")
-}
-
-pub(super) fn write(staging: &mut Staging, replay: &Replay, log: &ObservationLog) -> io::Result<()> {
+pub(super) fn write(
+    staging: &mut Staging,
+    replay: &Replay,
+    policies: &Policies,
+    log: &ObservationLog,
+) -> io::Result<()> {
+    let mapping_path = |number: usize, name| format!("package/mappings/{number}-{}.ron", plain_stem(name));
     let mut put = |files: Vec<(String, &str)>| -> io::Result<_> {
         files.into_iter().map(|(path, text)| staging.put(&path, text).map(|digest| (path, digest))).collect()
     };
@@ -66,6 +68,7 @@ pub(super) fn write(staging: &mut Staging, replay: &Replay, log: &ObservationLog
             true => put(logged_policies(log).collect())?,
             false => put(vec![(POLICY.to_owned(), &replay.policy.text)])?,
         },
+        own_rules: put(policies.rule_files())?,
         mappings: put(mappings.collect())?,
         timezone: zone.transpose().map_err(io::Error::other)?,
     };

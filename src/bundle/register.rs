@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use foldhash::HashMap;
 
+use super::own_facts::approvals_of_own_rules;
 use crate::engine::{VersionId, View};
 use crate::model::Time;
 use crate::ontology::sorts::{Attempt, AttemptState, NONE, Obs, Ticket};
@@ -59,7 +60,7 @@ pub(super) fn approvals_relied_on(judgement: &Judgement) -> Vec<Obs> {
         Premise::Holds(row) => facts::Sound::of(row).map(|sound| sound.0),
         Premise::Absent(..) => None,
     });
-    sound.collect::<BTreeSet<_>>().into_iter().collect()
+    sound.chain(approvals_of_own_rules(judgement)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Text that a spreadsheet will not run, even one that splits on semicolons.

@@ -115,6 +115,11 @@ impl Prover<'_> {
         nodes
     }
 
+    /// To end a sentence about what the log lacks.
+    pub(super) fn in_the_log(&self) -> String {
+        self.within(Scope::Log)
+    }
+
     fn within(&self, scope: Scope) -> String {
         let Judgement { view, ticket, .. } = *self.judgement;
         let version = ticket.and_then(|ticket| view.current(ticket));

@@ -18,7 +18,7 @@ pub(crate) const DOT_END: &str = "}\n";
 /// A node's heading and label, in lines.
 fn lines(node: &Node) -> Vec<String> {
     let mut lines = vec![match node.kind {
-        NodeKind::Rule | NodeKind::Reason => format!("{} {}", node.kind.name(), node.name),
+        NodeKind::Rule | NodeKind::Reason | NodeKind::Watched => format!("{} {}", node.kind.name(), node.name),
         kind => kind.name().to_owned(),
     }];
     let mut line = String::new();
@@ -38,7 +38,7 @@ fn fill(node: &Node) -> Option<&'static str> {
     match node.kind {
         NodeKind::Observation => Some("#e3edfc"),
         NodeKind::Rule | NodeKind::Policy => Some("#eeeeee"),
-        NodeKind::NearMiss => Some("#fdf0d0"),
+        NodeKind::NearMiss | NodeKind::Watched => Some("#fdf0d0"),
         NodeKind::Reason | NodeKind::Violation => Some("#fbe0de"),
         NodeKind::Verdict if node.name == "block" => Some("#fbe0de"),
         NodeKind::Verdict | NodeKind::Guard => Some("#dcf3e3"),

@@ -10,8 +10,9 @@ use super::leaves::counts_while_blocked;
 pub(crate) use super::proof::Cited;
 use super::{Judgement, ObservationLog};
 use crate::engine::{LedgerKey, OrderRoot, SubjectRoot, Version, View};
+use crate::model::text::folded;
 use crate::model::{Field, Kind};
-use crate::ontology::sorts::{Obs, Ticket};
+use crate::ontology::sorts::{NONE, Obs, Ticket};
 use crate::{Engine, Observation, Record, Verdict};
 
 /// What tickets can have in common, so that one bears on another.
@@ -20,6 +21,17 @@ enum Tie {
     Order(OrderRoot),
     /// A budget, and whose it is.
     Budget(usize, LedgerKey),
+}
+
+/// How much a pick holds of its tickets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Width {
+    /// What the cited attempts need.
+    Cited,
+    /// All that bears on them.
+    Whole,
+    /// That, and every observation of a declared kind.
+    EveryDeclared,
 }
 
 /// A search among all that the engine has seen.
@@ -36,6 +48,7 @@ impl Cited {
     pub(crate) fn absorb(&mut self, other: &Self) {
         self.observations.extend(&other.observations);
         self.attempts.extend(&other.attempts);
+        self.read_by_own_rules.extend(&other.read_by_own_rules);
     }
 }
 
@@ -43,8 +56,8 @@ impl Search<'_> {
     /// The narrowest pick that `suffices`, in the order of the log.
     pub(crate) fn narrowest(&self, mut suffices: impl FnMut(&[Obs]) -> bool) -> Vec<Obs> {
         let mut tickets = self.cited_tickets();
-        let mut try_with = |tickets: &HashSet<Ticket>, whole| Some(self.pick(tickets, whole)).filter(|it| suffices(it));
-        if let Some(enough) = try_with(&tickets, false).or_else(|| try_with(&tickets, true)) {
+        let mut try_with = |tickets: &HashSet<Ticket>, width| Some(self.pick(tickets, width)).filter(|it| suffices(it));
+        if let Some(enough) = try_with(&tickets, Width::Cited).or_else(|| try_with(&tickets, Width::Whole)) {
             return enough;
         }
         let mut tied: HashMap<Tie, Vec<Ticket>> = HashMap::default();
@@ -57,19 +70,23 @@ impl Search<'_> {
             let is_last = next.is_empty();
             ties = next.iter().flat_map(|ticket| self.ties(*ticket)).collect();
             tickets.extend(next);
-            if let Some(enough) = (is_last || ring.is_power_of_two()).then(|| try_with(&tickets, true)).flatten() {
+            if let Some(enough) =
+                (is_last || ring.is_power_of_two()).then(|| try_with(&tickets, Width::Whole)).flatten()
+            {
                 return enough;
             }
             if is_last {
                 break;
             }
         }
-        (0..self.view.next_observation().0).map(Obs).collect()
+        let has_declared = self.log.lines().any(|(_, line)| line.observation.kind() == Kind::Declared);
+        let enough = has_declared.then(|| try_with(&tickets, Width::EveryDeclared)).flatten();
+        enough.unwrap_or_else(|| (0..self.view.next_observation().0).map(Obs).collect())
     }
 
     /// The ticket's own story, with what its proofs cite. It is not checked.
     pub(crate) fn story(&self) -> Vec<Obs> {
-        self.pick(&self.cited_tickets(), false)
+        self.pick(&self.cited_tickets(), Width::Cited)
     }
 
     fn cited_tickets(&self) -> HashSet<Ticket> {
@@ -95,9 +112,33 @@ impl Search<'_> {
         })
     }
 
-    /// With `whole`, all that bears on these tickets. Without, only what the cited attempts need.
-    fn pick(&self, tickets: &HashSet<Ticket>, whole: bool) -> Vec<Obs> {
+    /// What a declared event could call these tickets, or their orders, people and declared fields.
+    fn names_of(&self, tickets: &HashSet<Ticket>) -> HashSet<String> {
+        let (view, mut names) = (self.view, Vec::new());
+        for ticket in tickets {
+            names.push(view.name(*ticket));
+            for version in &view.ticket(*ticket).versions {
+                let terms = &view.version(*version).terms;
+                names.extend([view.name(terms.order), view.name(terms.requester)]);
+                names.extend((terms.customer.0 != NONE).then(|| view.name(terms.customer)));
+                names.extend(view.declared_terms(*version).iter().flatten().map(ToString::to_string));
+            }
+        }
+        names.iter().map(|name| folded(name)).collect()
+    }
+
+    /// The rows that took the place of these under `latest by`. Without them, an old row would count again.
+    fn replacements(&self, picked: &[Obs]) -> Vec<Obs> {
+        let Some(tables) = self.view.own_tables() else { return Vec::new() };
+        let replacement =
+            |place: &Obs| tables.replaced_by(tables.rules().relation_for(&self.log[*place].observation)?, place.0);
+        picked.iter().filter_map(replacement).map(Obs).collect()
+    }
+
+    fn pick(&self, tickets: &HashSet<Ticket>, width: Width) -> Vec<Obs> {
         let Self { view, log, cited, .. } = *self;
+        let whole = width != Width::Cited;
+        let names = if whole && view.policy().rules.is_some() { self.names_of(tickets) } else { HashSet::default() };
         let subjects = |ticket: &Ticket| view.subject_roots_of(*ticket);
         let judged = self.judged_order().map(SubjectRoot::Order);
         let all: HashSet<_> = tickets.iter().flat_map(subjects).chain(judged).collect();
@@ -118,6 +159,10 @@ impl Search<'_> {
                     && (whole || kind != Kind::RefundObserved || self.judged.is_none() && own.contains(&order))
             }
             (_, _, Kind::PolicyChanged) => false,
+            (_, _, Kind::Declared) => {
+                width == Width::EveryDeclared
+                    || line.observation.shown_extras().any(|field| whole && names.contains(&folded(&field.text)))
+            }
             (_, _, Kind::PayoutsFrozen | Kind::PayoutsResumed) => line
                 .observation
                 .text(Field::Requester)
@@ -128,6 +173,8 @@ impl Search<'_> {
         });
         let mut picked: Vec<_> = picked.map(|(place, _)| place).collect();
         picked.extend(cited.observations.iter().filter(|place| **place < view.next_observation()));
+        picked.extend(&cited.read_by_own_rules);
+        picked.extend(self.replacements(&picked));
         let (first, changes) = (picked.iter().min().copied(), log.policy_changes());
         let in_force = changes.partition_point(|change| first.is_none_or(|first| *change <= first));
         picked.extend(&changes[in_force.saturating_sub(1)..]);
@@ -164,9 +211,15 @@ impl Judgement<'_> {
             let replayed = picked.iter().all(|place| engine.observe(&log[*place].observation).is_ok());
             let Some(outcome) = engine.observe(judged).ok().filter(|_| replayed) else { return false };
             let found = findings(outcome.records());
-            wanted.is_empty() == found.is_empty() && wanted.iter().all(|finding| found.contains(finding))
+            wanted.is_empty() == found.is_empty()
+                && watched(self.records()).eq(watched(outcome.records()))
+                && wanted.iter().all(|finding| found.contains(finding))
         })
     }
+}
+
+fn watched(records: &[Record]) -> impl Iterator<Item = &str> {
+    records.iter().flat_map(Record::watched).map(|finding| finding.name())
 }
 
 /// Each reason, with its ticket and what it is about.

@@ -65,7 +65,9 @@ impl Explainer {
             Topic::Observation(_) => self.is_settled(),
             Topic::Ticket(id) => self.explain_ticket(&id.clone()).is_some(),
         };
-        self.explanation.without = self.fresh.view().switches().names_off();
+        let view = self.fresh.view();
+        let built_in = view.switches().names_off().into_iter().map(str::to_owned);
+        self.explanation.without = built_in.chain(view.own_rules_off().iter().cloned()).collect();
         // Freeing a long log takes a while, and the answer need not wait for it.
         let Self { tracer, explanation, .. } = self;
         rayon::spawn(move || drop(tracer));
@@ -89,6 +91,7 @@ impl Explainer {
         let Some((decision, ticket)) = outcome.decision().zip(ticket) else { return Ok(()) };
         explanation.verdict = Some(decision.verdict());
         explanation.reasons = decision.reasons().to_vec();
+        explanation.watched = decision.watched().to_vec();
         if decision.verdict() == Verdict::Block {
             let search = RemedySearch::new(tracer.engine.clone(), ticket, Some(sourced.observation), decision.at, sums);
             explanation.remedy = Some(search.run());

@@ -27,6 +27,9 @@ pub(crate) struct Explanation {
     pub(crate) intents: Option<Vec<&'static str>>,
     /// Why it is blocked, waits, or is a violation.
     pub(crate) reasons: Vec<Reason>,
+    /// The `watch` rules that held on the request.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) watched: Vec<Reason>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) alerts: Vec<Alert>,
     /// The decisions and violations, as `replay` prints them.
@@ -42,7 +45,7 @@ pub(crate) struct Explanation {
     pub(crate) policy: String,
     /// The rules that were switched off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) without: Vec<&'static str>,
+    pub(crate) without: Vec<String>,
     pub(crate) graph: Graph,
     /// The conclusion in `graph`.
     #[serde(skip)]

@@ -1,5 +1,6 @@
 //! `explain` for people: the verdict, its proof as a tree, the near misses, a remedy and the timeline.
 
+use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -20,14 +21,14 @@ struct Tree<'t, W> {
 }
 
 /// What to say if any rule was switched off.
-pub(crate) fn warning(explanation: &Explanation) -> Option<String> {
-    let rules = explanation.without.join(", ");
+pub(crate) fn warning(names_off: &[impl Borrow<str>]) -> Option<String> {
+    let rules = names_off.join(", ");
     (!rules.is_empty()).then(|| format!("A GUARD IS OFF, so this is not what the policy would decide. Off: {rules}"))
 }
 
 pub(crate) fn write(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
     let graph = &explanation.graph;
-    warning(explanation).iter().try_for_each(|warning| writeln!(out, "{BAD}{warning}{BAD:#}\n"))?;
+    warning(&explanation.without).iter().try_for_each(|warning| writeln!(out, "{BAD}{warning}{BAD:#}\n"))?;
     headline(out, explanation, explanation.root)?;
     let money = explanation.records.first().filter(|_| explanation.status.is_none()).and_then(|record| match record {
         Record::Decision(decision) => decision.money,
@@ -86,6 +87,7 @@ impl<W: Write> Tree<'_, W> {
             let (style, lead): (Style, String) = match node.kind {
                 NodeKind::History => continue,
                 NodeKind::Reason => (BAD, format!("{}: ", node.name)),
+                NodeKind::Watched => (CAUTION, format!("watched, {}: ", node.name)),
                 NodeKind::NearMiss => (CAUTION, "near miss: ".to_owned()),
                 NodeKind::Derived => (HEADING, format!("{}: ", node.name)),
                 _ => (GOOD, String::new()),
@@ -107,9 +109,12 @@ impl<W: Write> Tree<'_, W> {
             let (name, label) = (&graph[premise].name, &graph[premise].label);
             match graph[premise].kind {
                 NodeKind::Rule => {
-                    cites.push(format!("rule {name}"));
+                    let place = graph[premise].source.as_ref().filter(|_| graph[premise].is_own_rule);
+                    let place = place.map(|source| format!(" at {}:{}", source.file, source.line)).unwrap_or_default();
+                    cites.push(format!("rule {name}{place}"));
                     // That a payout goes through the guards is in the graph, but tells a reader nothing.
-                    below.extend(graph.premises(premise).into_iter().filter(|it| graph[*it].name != "Guarded"));
+                    let is_telling = |it: &NodeId| graph[premise].is_own_rule || graph[*it].name != "Guarded";
+                    below.extend(graph.premises(premise).into_iter().filter(is_telling));
                 }
                 NodeKind::Policy if graph[node].kind != NodeKind::Guard => cites.push(format!("policy {name}")),
                 NodeKind::Observation => cites.push(name.clone()),

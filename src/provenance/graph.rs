@@ -27,6 +27,9 @@ pub(crate) struct Node {
     pub(crate) text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) source: Option<Source>,
+    /// Whether it is a clause from one of the policy's rule files.
+    #[serde(skip)]
+    pub(crate) is_own_rule: bool,
 }
 
 #[derive(Serialize)]
@@ -53,6 +56,8 @@ pub(crate) enum NodeKind {
     Rule,
     Derived,
     Reason,
+    /// A `watch` rule that held, or could not be run.
+    Watched,
     NearMiss,
     /// An invariant that no reason stands against.
     Guard,
@@ -80,6 +85,7 @@ impl NodeKind {
             Self::Rule => "rule",
             Self::Derived => "derived",
             Self::Reason => "reason",
+            Self::Watched => "watched",
             Self::NearMiss => "near_miss",
             Self::Guard => "guard",
             Self::History => "history",
@@ -97,7 +103,7 @@ impl NodeKind {
 
 impl Node {
     pub(super) fn new(id: String, kind: NodeKind, name: impl Into<String>, label: impl Into<String>) -> Self {
-        Self { id, kind, name: name.into(), label: label.into(), text: String::new(), source: None }
+        Self { id, kind, name: name.into(), label: label.into(), text: String::new(), source: None, is_own_rule: false }
     }
 }
 

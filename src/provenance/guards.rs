@@ -12,6 +12,7 @@ use super::{NodeId, NodeKind};
 use crate::ontology::programs::PAYOUT;
 use crate::ontology::sorts::Setting;
 use crate::ontology::{Atom, Column, Fact, Premise, Purpose, RelationId, RuleId, facts};
+use crate::own_rules::OWN_RULES;
 
 /// Every payout has these, so they explain nothing.
 const GIVEN: [RelationId; 3] = [facts::Payout::RELATION, facts::Guarded::RELATION, facts::Now::RELATION];
@@ -40,13 +41,17 @@ impl Prover<'_> {
     /// Makes every guard support a node. The run must have given no reason.
     pub(super) fn guards(&mut self, run: usize, supported: NodeId) -> Vec<Guard> {
         let mut guards = Vec::new();
-        for (invariant, rules) in INVARIANTS.iter() {
-            let is_weakened = rules.iter().any(|rule| self.judgement.view.switches().is_off(*rule));
-            let state = if is_weakened { "is switched off, in whole or in part" } else { "is satisfied" };
-            let guard = self.add(NodeKind::Guard, *invariant, format!("{invariant} {state}"));
+        let has_own_guard = self.judgement.own_proofs().is_some_and(|proofs| proofs.has_rule_of(OWN_RULES));
+        let built_in = INVARIANTS.iter().map(|(invariant, rules)| (*invariant, &rules[..]));
+        for (invariant, rules) in built_in.chain(has_own_guard.then_some((OWN_RULES, &[][..]))) {
+            let guard = self.add(NodeKind::Guard, invariant, invariant);
             self.graph.link(guard, supported);
             let mut visited = HashSet::default();
             rules.iter().for_each(|rule| self.why_not(run, *rule, guard, &mut visited));
+            let is_weakened = self.own_rules_passed(invariant, guard)
+                || rules.iter().any(|rule| self.judgement.view.switches().is_off(*rule));
+            let state = if is_weakened { " is switched off, in whole or in part" } else { " is satisfied" };
+            self.graph.extend_label(guard, state);
             let because = self.graph.premises(guard).into_iter().map(|premise| self.graph[premise].label.clone());
             guards.push(Guard { invariant, because: because.collect() });
         }

@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use crate::engine::Filing;
 use crate::input::{Input, Item};
-use crate::model::Kind;
+use crate::model::{Kind, Vocabulary};
 use crate::ontology::sorts::{Attempt, NONE, Obs, Order, Ticket};
 use crate::{Observation, Outcome, Verdict};
 
@@ -90,15 +90,17 @@ impl Line {
 
 impl ObservationLog {
     /// Notes an observation that the engine is about to take. [`ObservationLog::file`] must follow.
-    pub(super) fn open(&mut self, sourced: &SourcedObservation) {
+    pub(super) fn open(&mut self, sourced: &SourcedObservation, in_force: &Vocabulary) {
         let (block, record) = self.keep(sourced.record);
         let origin = self.origin(sourced);
         // Room that is never written costs nothing, while each copy of a long list costs its page faults.
         if self.lines.len() == self.lines.capacity() {
             self.lines.reserve((7 * self.lines.len()).min(LEAP));
         }
+        let mut observation = sourced.observation.clone();
+        in_force.reveal(&mut observation);
         self.lines.push(Line {
-            observation: sourced.observation.clone(),
+            observation,
             verdict: None,
             violates: false,
             ticket: NONE,

@@ -15,6 +15,7 @@ mod guards;
 mod leaves;
 mod log;
 mod near_miss;
+mod own_rules;
 pub(crate) mod payout_page;
 mod proof;
 mod remedy;

@@ -22,11 +22,19 @@ impl Prover<'_> {
         let (file, derivation) = (&view.ticket(ticket), &runs[run]);
         let roles = |rows: Vec<Row>| rows.iter().map(|row| Role(row.values[0] as u32)).collect::<Vec<_>>();
         let [unmet, met] = [facts::Unmet::RELATION, facts::Met::RELATION].map(|id| roles(rows_of(derivation, id)));
+        let own_reasons = self.judgement.own_reasons();
+        let required: Vec<_> = own_reasons.iter().filter_map(|it| it.approvals_needed()).flat_map(|it| it.0).collect();
+        let own_proofs = derivation.own.iter().flat_map(|own| &own.proofs).filter(|proof| proof.holds());
+        let serving: Vec<_> = own_proofs.flat_map(|proof| &proof.approvals).map(|place| Obs(*place)).collect();
         let mut misses = Vec::new();
-        if !unmet.is_empty() {
-            let latest = file.approvals.iter().rev().filter(|approval| !met.contains(&approval.role));
+        if !unmet.is_empty() || !required.is_empty() {
+            let is_required = |approval: &Approval| required.contains(&&view.name(approval.role));
+            let latest = file.approvals.iter().rev().filter(|approval| {
+                let is_for_own_rules = serving.contains(&approval.observation) && !unmet.contains(&approval.role);
+                !is_for_own_rules && (is_required(approval) || !met.contains(&approval.role))
+            });
             for approval in latest.take(self.judgement.breadth) {
-                let (why, fault) = self.fault_of(run, approval, &unmet);
+                let (why, fault) = self.fault_of(run, approval, &unmet, is_required(approval));
                 let (reviewer, role) = (view.name(approval.reviewer), view.name(approval.role));
                 misses.push((approval.observation, format!("{reviewer} approved as {role}, but {why}"), fault));
             }
@@ -46,7 +54,8 @@ impl Prover<'_> {
     }
 
     /// Why an approval does not count, with the row that says so if the rules saw it.
-    fn fault_of(&self, run: usize, approval: &Approval, unmet: &[Role]) -> (String, Option<Row>) {
+    /// `is_required` says that a `require` still lacks approvals in its role.
+    fn fault_of(&self, run: usize, approval: &Approval, unmet: &[Role], is_required: bool) -> (String, Option<Row>) {
         let Judgement { view, log, ticket, runs, .. } = *self.judgement;
         let current = ticket.and_then(|ticket| view.ticket(ticket).current());
         let label = |version: VersionId| view.name(view.version(version).label);
@@ -80,6 +89,7 @@ impl Prover<'_> {
         match rows.find(|row| row.values[0] == i64::from(approval.observation.0)) {
             Some(row) => (view.sentence(&row), Some(row)),
             None if unmet.contains(&approval.role) => ("not after the role that must come first".to_owned(), None),
+            None if is_required => ("one reviewer counts only once".to_owned(), None),
             None => ("that role is not required here".to_owned(), None),
         }
     }

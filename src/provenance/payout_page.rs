@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::totals::Totals;
 use crate::engine::SubjectRoot;
-use crate::model::Money;
 use crate::model::text::counted;
+use crate::model::{Kind, Money};
 use crate::ontology::sorts::{NONE, Obs, Ticket};
 use crate::provenance::timeline::TimelineEntry;
 use crate::provenance::{BREADTH, Graph, Judgement, Node, NodeKind, SourcedObservation, Tracer};
@@ -43,6 +43,8 @@ pub(crate) struct PayoutPage {
     /// How many blocked, waiting and violating entries have each reason.
     by_reason: BTreeMap<&'static str, [u64; CATEGORIES.len()]>,
     timelines: HashMap<Ticket, usize>,
+    /// The observations of declared kinds that each ticket's proofs cite.
+    declared: HashMap<Ticket, Vec<Obs>>,
 }
 
 impl Report {
@@ -88,7 +90,7 @@ pub(crate) fn needs_attention(report: &TicketReport) -> bool {
 impl PayoutPage {
     pub(crate) fn new() -> Self {
         let page = Page::new("Countersign payout report", &CATEGORIES);
-        Self { page, by_reason: BTreeMap::new(), timelines: HashMap::default() }
+        Self { page, by_reason: BTreeMap::new(), timelines: HashMap::default(), declared: HashMap::default() }
     }
 
     /// A decision, or an observation's violations.
@@ -157,6 +159,16 @@ impl PayoutPage {
         if entry.category == ALLOWED {
             entry.notes.push("No rule stands against this payout.".to_owned());
         }
+        for watched in graph.nodes().filter(|node| node.kind == NodeKind::Watched) {
+            entry.notes.push(format!("Watched, {}: {}.", watched.name, watched.label));
+            entry.keywords += &format!(" watched {}", watched.name);
+        }
+        if let Some(ticket) = by.ticket.filter(|_| by.view.policy().rules.is_some()) {
+            let cited = graph.nodes().filter(|node| node.kind == NodeKind::Observation);
+            let cited = cited.filter_map(|node| by.view.place_of(&node.name));
+            let declared = cited.filter(|place| by.log[*place].observation.kind() == Kind::Declared);
+            self.declared.entry(ticket).or_default().extend(declared);
+        }
         if let Some(terms) = by.ticket.and_then(|ticket| by.view.current(ticket)).map(|it| &it.terms) {
             let customer = if terms.customer.0 == NONE { String::new() } else { by.view.name(terms.customer) };
             entry.keywords += &format!(" {} {} {customer}", by.view.name(terms.order), by.view.name(terms.requester));
@@ -218,6 +230,7 @@ impl PayoutPage {
         for (ticket, mut places) in timelines {
             let around = view.subject_roots_of(ticket).filter_map(|on| shared.get(&on));
             places.extend(around.flat_map(|places| places.iter().rev().take(BREADTH)));
+            places.extend(self.declared.remove(&ticket).unwrap_or_default());
             places.sort_unstable();
             places.dedup();
             let events: Vec<_> = places.into_iter().map(|place| event(TimelineEntry::of(log, place))).collect();
@@ -243,12 +256,14 @@ fn drawn(node: &Node) -> ProofNode {
         (NodeKind::Violation, _) => Tone::Grave,
         (NodeKind::Reason, _) | (NodeKind::Verdict, "block") => Tone::Bad,
         (NodeKind::Guard | NodeKind::Verdict, _) => Tone::Good,
-        (NodeKind::NearMiss | NodeKind::Status, _) => Tone::Caution,
+        (NodeKind::NearMiss | NodeKind::Watched | NodeKind::Status, _) => Tone::Caution,
         _ => Tone::Plain,
     };
     let (label, mut detail) = match node.kind {
         NodeKind::Rule => (node.name.clone(), format!("{}\n\n{}", node.label, node.text)),
         NodeKind::Reason => (node.label.clone(), format!("reason {}", node.name)),
+        NodeKind::Watched => (node.label.clone(), format!("watch {}", node.name)),
+        NodeKind::Fact | NodeKind::Derived if !node.text.is_empty() => (node.label.clone(), node.text.clone()),
         NodeKind::Fact | NodeKind::Derived => (node.label.clone(), format!("relation {}", node.name)),
         NodeKind::Absence => {
             (node.label.clone(), "This speaks of the log and the policy, not of the world.".to_owned())

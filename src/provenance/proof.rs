@@ -24,6 +24,8 @@ pub(super) struct Prover<'p> {
 pub(crate) struct Cited {
     pub(super) observations: HashSet<Obs>,
     pub(super) attempts: HashSet<Attempt>,
+    /// A proof shows one match, but the judgement may have read more.
+    pub(super) read_by_own_rules: HashSet<Obs>,
 }
 
 /// The rows of a relation in a run, given or derived, sorted.

@@ -12,7 +12,7 @@ pub(crate) struct TimelineEntry {
     pub(crate) observation: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) at: Option<String>,
-    pub(crate) kind: &'static str,
+    pub(crate) kind: String,
     pub(crate) message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) verdict: Option<Verdict>,
@@ -28,7 +28,7 @@ impl TimelineEntry {
         Self {
             observation: line.observation.id().to_owned(),
             at: line.observation.at().map(|at| at.to_string()),
-            kind: line.observation.kind().name(),
+            kind: line.observation.kind_name().to_owned(),
             message: narration::narrate(sourced.observation, sourced.record),
             verdict: line.verdict,
             violation: line.violates,

@@ -4,7 +4,7 @@ use super::{ObservationLog, SourcedObservation};
 use crate::engine::{Derivation, Trace, View};
 use crate::model::Time;
 use crate::ontology::sorts::{Obs, Ticket};
-use crate::{Engine, Error, Outcome, Record, TicketReport};
+use crate::{Engine, Error, Outcome, Reason, Record, TicketReport};
 
 pub(crate) struct Tracer {
     pub(crate) engine: Engine,
@@ -37,7 +37,7 @@ impl Tracer {
 
     /// At the speed of a plain replay.
     pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<Outcome, Error> {
-        self.log.open(sourced);
+        self.log.open(sourced, self.engine.policy().vocabulary());
         let outcome = self.engine.observe(sourced.observation);
         self.log.file(outcome.as_ref().ok());
         outcome
@@ -49,7 +49,7 @@ impl Tracer {
         sourced: &SourcedObservation,
         inspect: impl FnOnce(&Judgement) -> T,
     ) -> Result<(Outcome, Option<T>), Error> {
-        self.log.open(sourced);
+        self.log.open(sourced, self.engine.policy().vocabulary());
         let (log, breadth) = (&self.log, self.breadth);
         let traced =
             self.engine.observe_traced(sourced.observation, breadth, |Trace { view, ticket, records, runs }| {
@@ -75,6 +75,16 @@ impl Tracer {
         let (report, runs) = self.engine.trace_ticket(ticket, now, breadth);
         let question = Question::Status(&report);
         inspect(&Judgement { view, log, question, ticket: Some(ticket), runs: &runs, breadth }, &report)
+    }
+}
+
+impl Record {
+    /// The `watch` rules that held, if it is a decision.
+    pub(crate) fn watched(&self) -> &[Reason] {
+        match self {
+            Self::Decision(decision) => decision.watched(),
+            Self::Violation(_) => &[],
+        }
     }
 }
 

@@ -38,7 +38,8 @@ impl Judgement<'_> {
         };
         let (mut guards, mut near_misses) = (Vec::new(), Vec::new());
         let is_outside = self.this().is_some_and(|this| self.log[this].observation.kind() == Kind::RefundObserved);
-        let is_sound = self.runs.iter().all(|run| run.outputs.iter().all(|row| !is_reason(row.relation.get().purpose)));
+        let mut outputs = self.runs.iter().flat_map(|run| &run.outputs);
+        let is_sound = !outputs.any(|row| is_reason(row.relation.get().purpose)) && self.own_reasons().is_empty();
         for (run, derivation) in self.runs.iter().enumerate() {
             let is_last = run + 1 == self.runs.len();
             let told = derivation.outputs.iter().filter(|row| match row.relation.get().purpose {
@@ -46,6 +47,9 @@ impl Judgement<'_> {
                 purpose => is_reason(purpose),
             });
             told.for_each(|row| prover.support(run, Premise::Holds(*row), root));
+            if derivation.program == PAYOUT.name {
+                prover.own_findings(root);
+            }
             match derivation.program == PAYOUT.name && !is_outside {
                 true if is_sound => guards = prover.guards(run, root),
                 true => near_misses = prover.near_misses(run, root),

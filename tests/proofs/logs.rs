@@ -34,6 +34,14 @@ pub fn with_fixture(name: &str) -> Scratch {
     scratch
 }
 
+/// A scratch folder with a log, and a policy whose only rules are these, in `shop.dl`.
+pub fn with_rules(rules: &str, events: &[(&str, Value)]) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("policy.ron", r#"Policy(name: "shop", currencies: ["USD"], rules: ["shop.dl"])"#);
+    scratch.write("shop.dl", rules).write("log.jsonl", log(events));
+    scratch
+}
+
 /// Every file under a folder, by its path there.
 pub fn files(folder: &Path) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();

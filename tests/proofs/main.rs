@@ -4,6 +4,8 @@ mod bundles;
 mod evidence;
 mod explain;
 mod logs;
+mod own_bundles;
+mod own_rules;
 #[path = "../engine/random_logs.rs"]
 mod random_logs;
 mod redaction;

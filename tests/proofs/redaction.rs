@@ -14,7 +14,7 @@ const LOG: &str = r#"{"id":"o1","actor":"Zelda Quist","kind":"ticket.opened","pa
 {"id":"o6","kind":"payout.requested","payload":{"ticket":"T-1","attempt":"a1"}}
 "#;
 
-fn assert_hidden(scratch: &Scratch, secrets: &[&str]) {
+pub fn assert_hidden(scratch: &Scratch, secrets: &[&str]) {
     for (name, text) in files(&scratch.path("b")) {
         for secret in secrets {
             assert!(!text.to_lowercase().contains(secret), "{secret} is in {name}");

@@ -12,7 +12,7 @@ fn exported() -> Scratch {
 }
 
 /// Edits a file. Each of `sealed` then gets the new digests of the file and of its lines in place of the old.
-fn forge(scratch: &Scratch, file: &str, edit: impl Fn(&str) -> String, sealed: &[&str]) {
+pub fn forge(scratch: &Scratch, file: &str, edit: impl Fn(&str) -> String, sealed: &[&str]) {
     let (path, digest) = (format!("b/{file}"), |text: &str| hex::encode(Sha256::digest(text)));
     let (before, after) = (scratch.read(&path), edit(&scratch.read(&path)));
     assert_ne!(before, after);
@@ -106,8 +106,8 @@ fn what_is_no_bundle_or_a_later_format_is_bad_input() {
     scratch.call("verify --bundle nowhere").exits(2);
     scratch.call("verify --bundle b/package").exits(2).complains("is not a bundle");
     scratch.call("verify --key k").exits(2);
-    forge(&scratch, "manifest.json", |text| text.replace("\"version\": 1", "\"version\": 2"), &[]);
-    scratch.call("verify --bundle b").exits(2).complains("format version 2");
+    forge(&scratch, "manifest.json", |text| text.replace("\"version\": 1", "\"version\": 3"), &[]);
+    scratch.call("verify --bundle b").exits(2).complains("format version 3");
 }
 
 #[test]

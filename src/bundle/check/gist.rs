@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::model::text::quoted;
 
 /// The fields of a line that are compared. Wording may change between releases, so `message` is not.
-const COMPARED: [&str; 11] = [
+const COMPARED: [&str; 13] = [
     "type",
     "observation",
     "ticket",
@@ -17,8 +17,10 @@ const COMPARED: [&str; 11] = [
     "intents",
     "amount",
     "currency",
+    "roles",
+    "needed",
 ];
-const COMPARED_IN_FINDINGS: [&str; 6] = ["invariant", "reason", "role", "budget", "field", "alert"];
+const COMPARED_IN_FINDINGS: [&str; 8] = ["invariant", "reason", "role", "roles", "needed", "budget", "field", "alert"];
 
 /// At most this many differences are reported.
 pub(super) const MOST_TOLD: usize = 10;
@@ -35,6 +37,8 @@ fn findings(line: &Value) -> impl Iterator<Item = &Value> {
 pub(super) fn essence(line: &Value) -> (Map<String, Value>, Vec<String>) {
     let mut findings: Vec<_> =
         findings(line).map(|it| Value::from(only(it, &COMPARED_IN_FINDINGS)).to_string()).collect();
+    let watched = line["watched"].as_array().into_iter().flatten();
+    findings.extend(watched.map(|it| format!("watched {}", it["reason"])));
     findings.sort();
     (only(line, &COMPARED), findings)
 }

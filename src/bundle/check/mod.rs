@@ -3,6 +3,7 @@
 mod folder;
 mod gist;
 mod observations;
+mod policies;
 mod release;
 mod repeated_keys;
 mod seals;
@@ -18,6 +19,7 @@ use serde::de::DeserializeOwned;
 
 use super::manifest::{FORMAT, Manifest, VERSION};
 use super::package::Package;
+use super::policies::Policies;
 use super::{MANIFEST, OBSERVATIONS, PACKAGE};
 use crate::Observation;
 use crate::failure::Failure;
@@ -69,8 +71,8 @@ pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, 
     });
     match read {
         Err(fault) => checked.faults.push(fault),
-        Ok((manifest, _)) if manifest.format != FORMAT || manifest.version != VERSION => {
-            checked.faults.push(Fault::new(MANIFEST, format!("does not state the format {FORMAT}, version {VERSION}")));
+        Ok((manifest, _)) if manifest.format != FORMAT || manifest.version == 0 => {
+            checked.faults.push(Fault::new(MANIFEST, format!("does not state the format {FORMAT} and its version")));
         }
         Ok((manifest, text)) => {
             checked.part(|checked| seals::signature(&folder, &manifest, &text, key, checked));
@@ -87,10 +89,12 @@ fn contents(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Resu
     let package: Package = parse(PACKAGE, &folder.read(PACKAGE)?)?;
     let release = Release::of(folder, &package);
     checked.notes.extend(release.note(&package));
+    let policies = policies::read(folder, &package)?;
+    checked.faults.extend(policies::faults(&policies, manifest, &package, release));
     if is_in_order {
-        checked.part(|checked| sources::agree(folder, manifest, &package, release, checked));
+        checked.part(|checked| sources::agree(folder, manifest, &package, &policies, release, checked));
     }
-    checked.part(|checked| verdicts::derive_again(folder, manifest, &package, release, checked));
+    checked.part(|checked| verdicts::derive_again(folder, manifest, &package, &policies, release, checked));
     Ok(())
 }
 
@@ -114,10 +118,10 @@ fn parse<T: DeserializeOwned>(file: &str, json: &[u8]) -> Result<T, Fault> {
     serde_json::from_slice(json).map_err(|cause| Fault::new(file, format!("cannot be read: {cause}")))
 }
 
-fn observation_on(line: usize, text: &[u8]) -> Result<Observation, Fault> {
+fn observation_on(line: usize, text: &[u8], policies: &Policies) -> Result<Observation, Fault> {
     let refused = |cause: String| Fault::new(OBSERVATIONS, cause).at(line);
     let text = str::from_utf8(text).map_err(|_| refused("is not UTF-8 text".to_owned()))?;
-    Observation::from_json(text).map_err(|error| refused(error.to_string()))
+    policies.read(text).map_err(|error| refused(error.to_string()))
 }
 
 impl Fault {

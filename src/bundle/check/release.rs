@@ -65,6 +65,6 @@ impl Release {
     }
 
     pub(super) fn reads(self, observation: &Observation) -> bool {
-        self != Self::First || KINDS_OF_RELEASE_1.split(' ').any(|kind| kind == observation.kind().name())
+        self != Self::First || KINDS_OF_RELEASE_1.split(' ').any(|kind| kind == observation.kind_name())
     }
 }

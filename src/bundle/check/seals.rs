@@ -85,7 +85,7 @@ pub(super) fn digests(folder: &Folder, manifest: &Manifest, checked: &mut Checke
 
 fn package(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Result<(), Fault> {
     let package: Package = parse(PACKAGE, &folder.read(PACKAGE)?)?;
-    let parts = package.rules.iter().chain(&package.policies).chain(&package.mappings);
+    let parts = package.rules.iter().chain(&package.policies).chain(&package.own_rules).chain(&package.mappings);
     let changed = parts.filter(|(name, digest)| manifest.files.get(*name) != Some(digest));
     checked.faults.extend(
         changed.map(|(name, _)| Fault::new(name, format!("was changed: its SHA-256 is not that in {PACKAGE}"))),

@@ -10,12 +10,13 @@ use super::release::Release;
 use super::{Checked, Fault, Folder, observation_on, parse};
 use crate::bundle::manifest::{Manifest, Origin};
 use crate::bundle::package::Package;
+use crate::bundle::policies::{Policies, are_written_alike};
 use crate::bundle::redact::is_placeholder;
 use crate::bundle::{OBSERVATIONS, PACKAGE, SOURCES};
 use crate::input::Table;
 use crate::mapping::{self, DisputeOrders, Mapping, MappingOutput, RecordContext, RecordOutput, at_its_own_time};
 use crate::model::text::{counted, quoted};
-use crate::model::{Clock, Draft, Field, Members, Scalar, Span, Text};
+use crate::model::{Clock, Draft, Field, Members, Scalar, Span, Text, Vocabulary};
 use crate::{Error, Observation};
 
 /// No zone is further from UTC.
@@ -23,6 +24,7 @@ const WIDEST_OFFSET: Span = Span::seconds(14 * 3600);
 
 struct Rereader<'b> {
     manifest: &'b Manifest,
+    policies: &'b Policies,
     release: Release,
     mappings: Vec<Arc<Mapping>>,
     zone: Option<TimeZone>,
@@ -45,18 +47,20 @@ pub(super) fn agree(
     folder: &Folder,
     manifest: &Manifest,
     package: &Package,
+    policies: &Policies,
     release: Release,
     checked: &mut Checked,
 ) -> Result<Option<String>, Fault> {
     let zone = package.timezone.as_ref().and_then(|name| DateTimeParser::new().parse_time_zone(name).ok());
     let is_zone_unknown = zone.is_none() && (package.timezone.is_some() || release == Release::First);
-    let mappings = mappings(folder, package)?;
-    let mut rereader = Rereader { manifest, release, mappings, zone, is_zone_unknown, disputes: HashSet::default() };
+    let mappings = mappings(folder, package, policies.vocabulary())?;
+    let mut rereader =
+        Rereader { manifest, policies, release, mappings, zone, is_zone_unknown, disputes: HashSet::default() };
     let (mut compared, mut zoneless, mut rows) = (0_u64, 0_u64, 0_u64);
     for (source, line) in folder.lines(SOURCES)?.zip(folder.lines(OBSERVATIONS)?) {
         let ((number, source), (_, text)) = (source?, line?);
         let origin: Origin<'static> = parse(SOURCES, &source).map_err(|fault| fault.at(number))?;
-        let observation = observation_on(number, &text)?;
+        let observation = observation_on(number, &text, policies)?;
         let agreement = rereader.compare(&origin, &observation).map_err(|cause| {
             let id = quoted(observation.id());
             Fault::new(OBSERVATIONS, format!("observation {id} differs from its record in {SOURCES}: {cause}"))
@@ -82,12 +86,13 @@ pub(super) fn agree(
 }
 
 /// The bundled ones, and the one that reads native tables.
-fn mappings(folder: &Folder, package: &Package) -> Result<Vec<Arc<Mapping>>, Fault> {
+fn mappings(folder: &Folder, package: &Package, vocabulary: &Vocabulary) -> Result<Vec<Arc<Mapping>>, Fault> {
     let bundled = package.mappings.keys().map(|path| {
-        let mapping = Mapping::from_ron(&String::from_utf8_lossy(&folder.read(path)?));
+        let mapping = Mapping::from_ron_under(&String::from_utf8_lossy(&folder.read(path)?), vocabulary);
         mapping.map(Arc::new).map_err(|invalid| Fault { line: invalid.line, ..Fault::new(path, invalid.cause) })
     });
-    bundled.chain(Mapping::built_in(mapping::NATIVE).map(Ok)).collect()
+    let native = Mapping::built_in(mapping::NATIVE).and_then(|it| Mapping::from_ron_under(&it.text, vocabulary).ok());
+    bundled.chain(native.map(Arc::new).map(Ok)).collect()
 }
 
 fn dispute_and_order(observation: &Observation) -> Option<(Text, Text)> {
@@ -106,16 +111,21 @@ fn place(origin: &Origin, stated_id: &str) -> String {
 
 /// The first thing in which they differ, in words.
 fn difference(read: &Observation, stated: &Observation) -> String {
+    let declared: Vec<_> = read.shown_extras().chain(stated.shown_extras()).map(|it| it.name.as_str()).collect();
     let parts = |it: &Observation| {
-        let envelope = [("id", Some(it.id().to_owned())), ("kind", Some(it.kind().name().to_owned()))];
+        let envelope = [("id", Some(it.id().to_owned())), ("kind", Some(it.kind_name().to_owned()))];
         let fields = it.kind().fields().iter().map(|field| (field.name(), it.value(*field)));
-        envelope.into_iter().chain(fields).chain([("at", it.at().map(|at| at.to_string()))]).collect::<Vec<_>>()
+        let mut parts: Vec<(&str, _)> = envelope.into_iter().chain(fields).collect();
+        parts.push(("at", it.at().map(|at| at.to_string())));
+        parts.extend(declared.iter().map(|name| (*name, it.extra(name).map(|field| field.text.to_string()))));
+        parts.push(("actor", it.actor().map(str::to_owned)));
+        parts
     };
     let show = |value: Option<String>| value.map_or("absent".to_owned(), |value| quoted(&value).to_string());
     let differing = parts(read).into_iter().zip(parts(stated)).find(|(read, stated)| read != stated);
     let told = differing
         .map(|((name, read), (_, stated))| format!("`{name}` is {}, and there it is {}", show(stated), show(read)));
-    told.unwrap_or_default()
+    told.unwrap_or_else(|| "its rule files are not the same".to_owned())
 }
 
 impl Rereader<'_> {
@@ -146,14 +156,15 @@ impl Rereader<'_> {
             made => (made, false),
         };
         let made = made.map_err(|cause| format!("the record cannot be read: {cause}"))?;
-        if made.contains(stated) {
+        let made: Vec<_> = made.into_iter().map(|made| self.policies.reveal(made)).collect();
+        if made.iter().any(|made| are_written_alike(made, stated)) {
             return Ok(if is_zone_guessed { Agreement::ButForZone } else { Agreement::Whole });
         }
         let differs_by_zone = |made: &Observation| {
             let Some((read_at, stated_at)) = made.at().zip(stated.at()) else { return false };
             let mut moved = made.clone();
             moved.set_at(stated_at);
-            moved == *stated && read_at.max(stated_at).since(read_at.min(stated_at)) <= WIDEST_OFFSET
+            are_written_alike(&moved, stated) && read_at.max(stated_at).since(read_at.min(stated_at)) <= WIDEST_OFFSET
         };
         if is_zone_guessed && made.iter().any(differs_by_zone) {
             return Ok(Agreement::ButForZone);
@@ -170,7 +181,7 @@ impl Rereader<'_> {
     ) -> Result<Observation, Error> {
         let (mut draft, clock) = (Draft::from_json(&origin.record)?, Clock { zone, unit: None });
         if self.manifest.redacted.is_empty() {
-            return draft.finish_by(clock, || Some(place(origin, stated.id())));
+            return draft.finish_under(self.policies.vocabulary(), clock, || Some(place(origin, stated.id())));
         }
         // Release 1 redacted even a null or an empty text, which the rules had read as absent.
         for field in stated.kind().fields().iter().filter(|_| self.release == Release::First) {
@@ -180,7 +191,7 @@ impl Rereader<'_> {
             }
         }
         // An id that was made of the file's name may have become a token.
-        draft.finish_by(clock, || Some(stated.id().to_owned()))
+        draft.finish_under(self.policies.vocabulary(), clock, || Some(stated.id().to_owned()))
     }
 
     fn read_mapped(

@@ -9,8 +9,9 @@ use super::second_opinion::SecondOpinion;
 use super::{Checked, Fault, Folder, observation_on, parse};
 use crate::bundle::manifest::{Counts, Manifest, Period};
 use crate::bundle::package::{Package, logged_policies};
+use crate::bundle::policies::Policies;
 use crate::bundle::results::Results;
-use crate::bundle::{MANIFEST, OBSERVATIONS, POLICY, REGISTER, VERDICTS};
+use crate::bundle::{MANIFEST, OBSERVATIONS, REGISTER, VERDICTS};
 use crate::model::Time;
 use crate::model::text::counted;
 use crate::model::text::sha256;
@@ -30,10 +31,11 @@ pub(super) fn derive_again(
     folder: &Folder,
     manifest: &Manifest,
     package: &Package,
+    policies: &Policies,
     release: Release,
     checked: &mut Checked,
 ) -> Result<Option<String>, Fault> {
-    let (mut engine, ticket, mut today) = (engine(folder, package)?, manifest.ticket.as_deref(), None);
+    let (mut engine, ticket, mut today) = (engine(package, policies), manifest.ticket.as_deref(), None);
     if release == Release::First {
         today = Some(SecondOpinion::new(engine.clone(), ticket));
         engine = engine.by_rules_of_release_1();
@@ -45,10 +47,10 @@ pub(super) fn derive_again(
     for line in folder.lines(OBSERVATIONS)? {
         let (number, text) = line?;
         let refused = |error: crate::Error| Fault::new(OBSERVATIONS, error.to_string()).at(number);
-        let observation = &observation_on(number, &text)?;
+        let observation = &observation_on(number, &text, policies)?;
         if !release.reads(observation) {
             let cause =
-                format!("the bundle holds the rules of release 1, which did not read {}", observation.kind().name());
+                format!("the bundle holds the rules of release 1, which did not read {}", observation.kind_name());
             return Err(Fault::new(OBSERVATIONS, cause).at(number));
         }
         let sourced =
@@ -79,12 +81,11 @@ pub(super) fn derive_again(
     Ok(Some(format!("every verdict follows: {allowed} allowed, {blocked} blocked, {violations}{alerts}, on {tickets}")))
 }
 
-fn engine(folder: &Folder, package: &Package) -> Result<Engine, Fault> {
-    if package.policy_from_log {
-        return Ok(Engine::new(Policy::closed()).following_policy_changes(true));
+fn engine(package: &Package, policies: &Policies) -> Engine {
+    match policies.all.first().filter(|_| !package.policy_from_log) {
+        Some(policy) => Engine::new(policy.clone()),
+        None => Engine::new(Policy::closed()).following_policy_changes(true),
     }
-    let policy = Policy::from_ron(&String::from_utf8_lossy(&folder.read(POLICY)?));
-    policy.map(Engine::new).map_err(|error| Fault::new(POLICY, error.to_string()))
 }
 
 fn figures(manifest: &Manifest, results: &Results, now: Time) -> impl Iterator<Item = Fault> {

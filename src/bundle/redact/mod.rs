@@ -3,6 +3,7 @@
 //! Every file is derived from the redacted observations, so this is the only place that can leak.
 //! A redacted value is hidden wherever it occurs, and not only under the field that was named.
 
+mod declared;
 mod record;
 mod secrets;
 
@@ -11,15 +12,19 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use jiff::tz::TimeZone;
 
+use super::policies::{Policies, are_written_alike};
 use crate::input::Replay;
 use crate::model::text::{folded, nearest, quoted};
-use crate::model::{Clock, Draft, Field, Misspelling, Scalar};
+use crate::model::{Clock, Draft, Field, Kind, Misspelling, Scalar};
 use crate::provenance::{ObservationLog, SourcedObservation};
 use crate::{Error, Observation};
+use declared::Treatment;
 use secrets::Secrets;
 
 /// The engine's own name for whoever made an outside refund, which a token would split from it.
 const OUTSIDE: &str = "outside";
+
+const PLACEHOLDER: &str = "[redacted]";
 
 #[derive(Default)]
 pub(crate) struct Redaction {
@@ -35,6 +40,8 @@ pub(crate) struct Redaction {
     issued: HashMap<&'static str, u64>,
     /// Text of the log that looks like a token, and so cannot be one.
     taken: HashSet<String>,
+    /// By kind and declared field.
+    treatments: HashMap<(String, String), Treatment>,
 }
 
 /// Fields whose values the rules compare with each other, so that one value needs one token in all.
@@ -50,6 +57,8 @@ enum Namespace {
     Method,
     Hold,
     Capture,
+    /// Declared fields that meet no built-in one.
+    Declared,
 }
 
 pub(super) struct Redacted {
@@ -74,7 +83,7 @@ fn namespace_of(field: Field) -> Option<(Namespace, &'static str)> {
 
 /// Whether a text has the form of what redaction writes: `[redacted]`, or a token such as `person#1`.
 pub(super) fn is_placeholder(text: &str) -> bool {
-    text == "[redacted]" || text.split_once('#').is_some_and(|(_, number)| number.parse::<u64>().is_ok())
+    text == PLACEHOLDER || text.split_once('#').is_some_and(|(_, number)| number.parse::<u64>().is_ok())
 }
 
 impl Redacted {
@@ -108,10 +117,16 @@ impl Redaction {
     }
 
     /// Finds every value that must be hidden, and returns warnings. A misspelt field is an error, since it would leak.
-    pub(super) fn learn(&mut self, log: &ObservationLog, replay: &Replay) -> Result<Vec<String>, String> {
+    pub(super) fn learn(
+        &mut self,
+        log: &ObservationLog,
+        replay: &Replay,
+        policies: &Policies,
+    ) -> Result<Vec<String>, String> {
         if self.fields.is_empty() {
             return Ok(Vec::new());
         }
+        self.learn_declarations(policies)?;
         for (place, line) in log.lines() {
             let observation = &line.observation;
             self.learn_name("id", Namespace::Observation, observation.id());
@@ -119,6 +134,9 @@ impl Redaction {
                 if let (Some((space, _)), Some(value)) = (namespace_of(*field), observation.text(*field)) {
                     self.learn_name(field.name(), space, value);
                 }
+            }
+            if policies.has_own_rules() {
+                self.learn_declared(&policies.reveal(observation.clone()));
             }
             self.learn_record(log.sourced(place).record);
         }
@@ -128,8 +146,9 @@ impl Redaction {
             missing.map(|field| format!("--redact: no JSON record or observation has a field {}", quoted(field)));
         let mappings = replay.input.mappings().into_iter().map(|(name, text)| (format!("the mapping {name}"), text));
         let logged = super::package::logged_policies(log).map(|(_, text)| text);
+        let rule_files = policies.rule_files().into_iter();
         let policies = logged.chain([replay.policy.text.as_str()]).map(|text| ("the policy".to_owned(), text));
-        let telling = mappings.chain(policies).filter(|(_, text)| self.secrets.are_within(text));
+        let telling = mappings.chain(policies).chain(rule_files).filter(|(_, text)| self.secrets.are_within(text));
         let telling =
             telling.map(|(name, _)| format!("--redact: {name} is bundled as it is, and holds a redacted value"));
         Ok(missing.chain(telling).collect())
@@ -197,26 +216,36 @@ impl Redaction {
         &mut self,
         sourced: &SourcedObservation,
         zone: Option<&TimeZone>,
+        policies: &Policies,
     ) -> Result<Option<Redacted>, Error> {
         if self.fields.is_empty() {
             return Ok(None);
         }
         let original = sourced.observation;
         let id = self.token((Namespace::Observation, "id"), original.id()).unwrap_or_else(|| original.id().to_owned());
-        let mut draft = Draft::new(id, original.kind());
+        let mut draft = Draft::default();
+        (draft.id, draft.kind) = (Scalar::text(id), Scalar::text(original.kind_name()));
         draft.at = original.at().map_or(Scalar::Absent, |at| Scalar::text(at.to_string()));
         for field in original.kind().fields() {
             let Some(value) = original.value(*field) else { continue };
             let token = namespace_of(*field).and_then(|space| self.token(space, &value));
             draft = draft.with(*field, token.unwrap_or(value));
         }
-        let observation = draft.finish(|| None)?;
+        if policies.has_own_rules() {
+            self.redact_declared(original, &mut draft);
+        }
+        let mut observation = policies.reveal(draft.finish_under(policies.vocabulary(), Clock::default(), || None)?);
+        if original.kind() == Kind::PolicyChanged {
+            observation = observation.with_extras_of(original);
+        }
         // In any other record, nobody can tell which part a field came from, so it is left out whole.
         let native = sourced.mapped_by.is_none().then(|| self.rewrite(sourced.record, original, &observation));
         // A check reads the record again, so one that redaction gave another meaning is left out too.
         let clock = Clock { zone, unit: None };
-        let read = |record: &str| Draft::from_json(record)?.finish_by(clock, || Some(observation.id().to_owned()));
-        let native = native.flatten().filter(|record| read(record).is_ok_and(|read| read == observation));
+        let id = || Some(observation.id().to_owned());
+        let read = |record: &str| Draft::from_json(record)?.finish_under(policies.vocabulary(), clock, id);
+        let is_same = |read| are_written_alike(&policies.reveal(read), &observation);
+        let native = native.flatten().filter(|record| read(record).is_ok_and(is_same));
         let record = native.unwrap_or_else(|| serde_json::to_string(&observation).unwrap_or_default());
         Ok(Some(Redacted { observation, file: self.file(sourced.file), record }))
     }

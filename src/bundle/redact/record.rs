@@ -78,6 +78,9 @@ impl Redaction {
         Some(object(envelope.0.into_iter().map(|(key, value)| match (&*key, Shape::of(value.get(), 1)) {
             ("id", _) if original.id() != redacted.id() => (string(&key), string(redacted.id())),
             ("id" | "at" | "kind", _) => (string(&key), value.get().to_owned()),
+            ("actor", _) if original.actor().is_some() && redacted.actor().is_some() => {
+                (string(&key), string(redacted.actor().unwrap_or_default()))
+            }
             ("payload", Shape::Object(payload)) => {
                 let members =
                     payload.0.into_iter().map(|(key, value)| self.in_payload(&key, value, original, redacted));
@@ -95,7 +98,8 @@ impl Redaction {
         redacted: &Observation,
     ) -> (String, String) {
         let read = Field::from_name(key).and_then(|field| original.value(field).zip(redacted.value(field)));
-        match read {
+        let declared = |it: &Observation| it.shown_extras().find(|it| it.name == key).map(|it| it.text.to_string());
+        match read.or_else(|| declared(original).zip(declared(redacted))) {
             Some((before, after)) if before == after => (string(key), value.get().to_owned()),
             Some((_, token)) => (string(key), string(&token)),
             None if ["null", "\"\""].contains(&value.get()) && Field::from_name(key).is_some() => {

@@ -48,7 +48,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let missing = format!("the log has no {noun} {}; `countersign replay` lists the payouts and tickets", quoted(&id));
     let explanation = explainer.finish().ok_or_else(|| Failure::at(format_args!("--{noun}"), missing))?;
     let mut out = terminal::output(args.format == Format::Text);
-    let warning = text::warning(&explanation);
+    let warning = text::warning(&explanation.without);
     let printed = match args.format {
         Format::Text => text::write(&mut out, &explanation),
         Format::Json => json_lines::write_line(&mut out, &explanation),

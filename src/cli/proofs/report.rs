@@ -5,8 +5,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::cli::Exit;
-use crate::cli::logs::LogArgs;
+use crate::cli::logs::{LogArgs, WithoutFlag};
 use crate::failure::Failure;
+use crate::provenance::explanation_text;
 use crate::provenance::payout_page::Report;
 use crate::render::terminal::{self, Safe};
 
@@ -16,16 +17,19 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "FILE.html")]
     out: PathBuf,
     #[command(flatten)]
+    without: WithoutFlag,
+    #[command(flatten)]
     logs: LogArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let replay = args.logs.replay()?;
+    let replay = args.without.apply(args.logs.replay()?)?;
     if !may_replace(&args.out).map_err(|cause| Failure::in_file(&args.out, cause))? {
         return Err(Failure::in_file(&args.out, "exists and is not an HTML page; choose another name"));
     }
     let mut report = Report::new(replay.engine());
-    let warnings = super::read_all(&replay.input, |sourced| report.observe(sourced))?;
+    let mut warnings = super::read_all(&replay.input, |sourced| report.observe(sourced))?;
+    warnings.extend(explanation_text::warning(&replay.names_off()));
     let exit = Exit::found_if(report.has_violation());
     let names: Vec<_> = replay.input.sources.iter().map(|source| source.name.as_str()).collect();
     let page = report.render(&names.join(", "), &warnings);

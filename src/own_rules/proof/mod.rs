@@ -5,7 +5,7 @@
 mod prover;
 
 use super::{ClauseText, Failure, Location, RowSource, Value};
-use crate::model::{Span, Time};
+use crate::model::Time;
 
 /// Names with their values.
 type Named = Vec<(String, Value)>;
@@ -65,14 +65,13 @@ pub(crate) enum Detail {
     },
     /// If the negation holds, these say why its body has no match. If not, they are a match.
     Not(Vec<ProofStep>),
-    /// The result is absent for the `min` or `max` of nothing. `has_more` says that the breadth left matches out.
+    /// `has_more` says that the breadth left matches out.
     Aggregate {
-        result: Option<Value>,
         matches: Vec<Vec<ProofStep>>,
         has_more: bool,
     },
-    /// The two sides of a comparison, or the one value of `=`, `in` or `like`.
-    Values(Vec<Value>),
+    /// A comparison, `=`, `in` or `like`, which rests on its variables alone.
+    Computed,
     /// The proof reached its limit of size or depth here.
     LeftOut,
 }
@@ -85,8 +84,6 @@ pub(crate) struct MatchedRow {
     pub(crate) at: Time,
     /// Those that the atom names.
     pub(crate) fields: Named,
-    /// The first `now` at which the atom's `within` no longer takes the row.
-    pub(crate) leaves_window: Option<Time>,
 }
 
 /// What an atom looked for.
@@ -95,7 +92,6 @@ pub(crate) struct Pattern {
     pub(crate) relation: usize,
     /// Each field that it names, with the value that is needed if that is known.
     pub(crate) fields: Vec<(String, Option<Value>)>,
-    pub(crate) within: Option<Span>,
 }
 
 impl HeadProof {

@@ -2,13 +2,12 @@
 
 use super::{Derivation, Detail, HeadProof, MatchedRow, Pattern, ProofStep};
 use crate::limits;
-use crate::model::Span;
 use crate::own_rules::cell::{Cell, Cells};
-use crate::own_rules::plan::{Access, Action, Aggregate, Formula, Read, Routine, Step};
+use crate::own_rules::plan::{Access, Action, Aggregate, Read, Routine, Step};
 use crate::own_rules::review::condition_in_words;
 use crate::own_rules::run::{Frame, Interpreter, Ran};
 use crate::own_rules::syntax::{Atom, Clause, Condition, Expr, Variables};
-use crate::own_rules::{HeadKind, OwnRules, Payout, SwitchedOff, Tables, Type, Value};
+use crate::own_rules::{HeadKind, OwnRules, Payout, SwitchedOff, Tables, Value};
 
 struct Prover<'t> {
     rules: &'t OwnRules,
@@ -122,35 +121,20 @@ impl<'t> Prover<'t> {
         frame: &[Cell],
         holds: bool,
     ) -> Ran<Detail> {
-        let exprs = condition.exprs();
-        let formulas: &[&Formula] = match (&step.action, condition.atom()) {
-            (Action::Read(read), Some(atom)) if holds => return self.found(atom, read, frame[read.row_slot].index()),
-            (Action::Read(read), Some(atom)) => return self.missing(atom, read, step.bound, frame),
-            (Action::Not(body), _) if !self.is_full() => return Ok(Detail::Not(self.search(clause, body, frame)?)),
-            (Action::Aggregate(aggregate), _) => return self.aggregate(clause, aggregate, exprs[0].of_type, frame),
-            (Action::Read(_) | Action::Not(_), _) => return Ok(Detail::LeftOut),
-            (Action::Compare(left, _, right), _) => &[left, right],
-            (Action::Assign(_, value) | Action::Filter(value, _) | Action::AmongOrders(value, ..), _) => &[value],
-        };
-        let is_currency =
-            exprs.iter().filter_map(|expr| expr.variable()).any(|index| clause.variables[index].is_currency);
-        let mut values = Vec::new();
-        for formula in formulas {
-            let cell = self.interpreter.evaluate(formula, frame)?;
-            values.push(self.interpreter.value(exprs[0].of_type, cell, is_currency));
+        match (&step.action, condition.atom()) {
+            (Action::Read(read), Some(atom)) if holds => self.found(atom, read, frame[read.row_slot].index()),
+            (Action::Read(read), Some(atom)) => self.missing(atom, read, step.bound, frame),
+            (Action::Not(body), _) if !self.is_full() => Ok(Detail::Not(self.search(clause, body, frame)?)),
+            (Action::Aggregate(aggregate), _) => self.aggregate(clause, aggregate, frame),
+            (Action::Read(_) | Action::Not(_), _) => Ok(Detail::LeftOut),
+            (Action::Compare(..) | Action::Assign(..) | Action::Filter(..) | Action::AmongOrders(..), _) => {
+                Ok(Detail::Computed)
+            }
         }
-        Ok(Detail::Values(values))
     }
 
-    fn aggregate(
-        &mut self,
-        clause: &'t Clause,
-        aggregate: &'t Aggregate,
-        of_type: Type,
-        frame: &[Cell],
-    ) -> Ran<Detail> {
+    fn aggregate(&mut self, clause: &'t Clause, aggregate: &'t Aggregate, frame: &[Cell]) -> Ran<Detail> {
         let (mut frame, mut frames) = (Frame::from_slice(frame), Vec::new());
-        let result = self.interpreter.aggregate(aggregate, &mut frame)?;
         let most = self.breadth.min(self.steps_left);
         self.interpreter.each_match(&aggregate.body, &mut frame, &mut |_, frame| {
             frames.push(Frame::from_slice(frame));
@@ -160,8 +144,7 @@ impl<'t> Prover<'t> {
         while matches.len() < frames.len().min(most) && !self.is_full() {
             matches.push(self.walk(clause, &aggregate.body, &frames[matches.len()])?);
         }
-        let result = result.map(|cell| self.interpreter.value(of_type, cell, false));
-        Ok(Detail::Aggregate { result, has_more: matches.len() < frames.len(), matches })
+        Ok(Detail::Aggregate { has_more: matches.len() < frames.len(), matches })
     }
 
     fn found(&mut self, atom: &Atom, read: &Read, row: u32) -> Ran<Detail> {
@@ -191,8 +174,7 @@ impl<'t> Prover<'t> {
             let column = &self.rules.relations()[relation].columns[kept.column];
             (column.name.clone(), self.interpreter.decode(column.of_type, *cell, column.is_currency()))
         });
-        let leaves_window = read.within.map(|window| at.plus(window).plus(Span(1)));
-        MatchedRow { relation, source, at, fields: fields.collect(), leaves_window }
+        MatchedRow { relation, source, at, fields: fields.collect() }
     }
 
     fn missing(&mut self, atom: &Atom, read: &Read, bound: Variables, frame: &[Cell]) -> Ran<Detail> {
@@ -201,7 +183,7 @@ impl<'t> Prover<'t> {
             let column = program.column(atom, field);
             (column.name.clone(), self.known_value(term, bound, frame, column.is_currency()))
         });
-        let pattern = Pattern { relation: atom.relation.index, fields: fields.collect(), within: read.within };
+        let pattern = Pattern { relation: atom.relation.index, fields: fields.collect() };
         let procedure = match read.access {
             Access::Call { procedure, .. } => procedure,
             Access::Latest(table) => {

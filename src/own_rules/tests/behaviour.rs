@@ -107,9 +107,10 @@ fn a_proof_lists_a_sum_and_names_the_row_that_replaced_another() {
     let tables = tables(text, &history);
     let proofs = request("").ask(&tables, Scope::Enforced, |payout, off| tables.prove(payout, off, 2));
     let [sum, switch] = [0, 1].map(|head| &proofs[head].clauses[0].steps[0].detail);
-    let Detail::Aggregate { result, matches, has_more: true } = sum else { panic!("{sum:?}") };
-    assert_eq!((result, matches.len()), (&Some(Value::Number(6.into())), 2));
-    assert!(matches!(&matches[0][0].detail, Detail::Row(row) if row.leaves_window == Some(Time(2 * HOUR + 1))));
+    let Detail::Aggregate { matches, has_more: true } = sum else { panic!("{sum:?}") };
+    assert!(proofs[0].clauses[0].steps[0].variables.contains(&("s".to_owned(), Value::Number(6.into()))));
+    assert_eq!(matches.len(), 2);
+    assert!(matches!(&matches[0][0].detail, Detail::Row(row) if row.source == RowSource::Attempt(2)));
     let Detail::NoRow { instead: Some(row), .. } = switch else { panic!("{switch:?}") };
     assert_eq!((row.source, tables.replaced_by(row.relation, 0)), (RowSource::Observation(1), Some(1)));
 }

@@ -3,13 +3,14 @@
 
 mod dead_end;
 mod limits;
+mod own_rules;
 mod steps;
 
 use serde::Serialize;
 
 use super::Judgement;
 use crate::engine::Basis;
-use crate::model::{Draft, Field, Kind, Scalar, Time};
+use crate::model::{Clock, Draft, Field, Kind, Scalar, Time};
 use crate::ontology::sorts::{Attempt, Budget, Ticket};
 use crate::ontology::{Fact, Row, facts};
 use crate::{Engine, Observation, Reason, Record};
@@ -17,6 +18,8 @@ pub(crate) use dead_end::RuledOut;
 
 /// A search gives up after this many steps.
 const MOST_STEPS: usize = 200;
+/// It tries this many events against own rules. Each trial copies the engine.
+const MOST_TRIALS: usize = 32;
 
 #[derive(Serialize)]
 pub(crate) struct Remedy {
@@ -31,7 +34,7 @@ pub(crate) struct Remedy {
     pub(crate) ruled_out: Option<RuledOut>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Step {
     pub(crate) action: String,
     /// What the engine was given to try it. Waiting needs nothing.
@@ -45,12 +48,15 @@ pub(super) type Sums = Vec<(Option<Budget>, Vec<Attempt>)>;
 /// Why a search stopped.
 type Obstacle = String;
 
+#[derive(Clone)]
 pub(super) struct RemedySearch {
     engine: Engine,
     ticket: Ticket,
     attempt: String,
     /// What the payout request states of the version.
     stated: Vec<(Field, String)>,
+    /// The declared fields that it states, by name.
+    declared: Vec<(String, String)>,
     /// Whether the request must differ from the blocked one in its attempt id, and in what it states.
     is_renamed: bool,
     is_restated: bool,
@@ -60,6 +66,7 @@ pub(super) struct RemedySearch {
     /// The reasons that a step was meant to lift, since the last new version.
     treated: Vec<Row>,
     amendments: usize,
+    trials_left: usize,
 }
 
 impl Judgement<'_> {
@@ -80,11 +87,17 @@ impl RemedySearch {
         let fields =
             Kind::PayoutRequested.fields().iter().filter(|field| !Kind::PayoutRequested.required().contains(field));
         let stated = fields.filter_map(|field| Some((*field, request?.value(*field)?))).collect();
+        let declared = request.zip(engine.policy().rules.as_ref()).into_iter().flat_map(|(request, rules)| {
+            let stated = rules.fields_for(request).filter_map(|(field, _)| request.extra(&field.name));
+            stated.map(|field| (field.name.to_string(), field.text.to_string()))
+        });
+        let declared = declared.collect();
         let mut search = Self {
             engine,
             ticket,
             attempt: String::new(),
             stated,
+            declared,
             is_renamed: false,
             is_restated: false,
             now,
@@ -92,6 +105,7 @@ impl RemedySearch {
             steps: Vec::new(),
             treated: Vec::new(),
             amendments: 0,
+            trials_left: MOST_TRIALS,
         };
         search.attempt =
             request.and_then(|request| request.value(Field::Attempt)).unwrap_or_else(|| search.new_attempt());
@@ -137,7 +151,11 @@ impl RemedySearch {
     }
 
     fn drop_stated(&mut self) {
-        self.is_restated |= !self.stated.is_empty();
+        let count = self.declared.len();
+        if let Some(rules) = &self.engine.policy().rules {
+            self.declared.retain(|(name, _)| rules.request_fields().iter().all(|field| field.name != *name));
+        }
+        self.is_restated |= !self.stated.is_empty() || self.declared.len() < count;
         self.stated.clear();
     }
 
@@ -158,10 +176,48 @@ impl RemedySearch {
     }
 
     fn observation(&self, kind: Kind, at: Time, fields: Vec<(Field, String)>) -> Result<Observation, Obstacle> {
-        let id = unused("remedy-", |id| self.engine.view().place_of(id).is_some());
-        let mut draft = fields.into_iter().fold(Draft::new(id, kind), |draft, (field, text)| draft.with(field, text));
-        draft.at = Scalar::text(at.to_string());
-        draft.finish(|| None).map_err(|error| error.to_string())
+        let named = fields.into_iter().map(|(field, text)| (field.name().to_owned(), text));
+        self.observation_of(kind.name(), at, named.collect())
+    }
+
+    /// It also gets the declared fields that it should keep, and those that it must have.
+    fn observation_of(&self, kind: &str, at: Time, fields: Vec<(String, String)>) -> Result<Observation, Obstacle> {
+        let (policy, mut draft) = (self.engine.policy(), Draft::default());
+        draft.id = Scalar::text(unused("remedy-", |id| self.engine.view().place_of(id).is_some()));
+        (draft.kind, draft.at) = (Scalar::text(kind), Scalar::text(at.to_string()));
+        for (name, text) in fields {
+            match name.as_str() {
+                "actor" => draft.actor = Scalar::text(text),
+                _ => draft.set(name, Scalar::text(text)),
+            }
+        }
+        let finish = |draft: &Draft| {
+            draft.finish_under(policy.vocabulary(), Clock::default(), || None).map_err(|error| error.to_string())
+        };
+        let bare = finish(&draft)?;
+        let Some(rules) = &policy.rules else { return Ok(bare) };
+        for (field, is_required) in rules.fields_for(&bare).filter(|(field, _)| bare.extra(&field.name).is_none()) {
+            let kept = self.kept_value(bare.kind(), &field.name);
+            if let Some(text) = kept.or_else(|| is_required.then(|| self.made_up(field.of_type))) {
+                draft.set(field.name.as_str(), Scalar::text(text));
+            }
+        }
+        finish(&draft)
+    }
+
+    /// A new version keeps the declared fields of the current one, and a payout request those of the blocked one.
+    fn kept_value(&self, kind: Kind, name: &str) -> Option<String> {
+        let view = self.engine.view();
+        match (kind, view.ticket(self.ticket).current()) {
+            (Kind::RefundRequested, Some(version)) => {
+                let place = view.policy().rules.as_ref()?.request_fields().iter().position(|it| it.name == name)?;
+                view.declared_terms(version).get(place)?.as_ref().map(ToString::to_string)
+            }
+            (Kind::RefundRequested | Kind::PayoutRequested, _) => {
+                self.declared.iter().find(|(stated, _)| stated == name).map(|(_, text)| text.clone())
+            }
+            _ => None,
+        }
     }
 
     /// Lets something happen now.

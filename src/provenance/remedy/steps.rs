@@ -2,13 +2,15 @@
 
 use super::{Obstacle, RemedySearch, unused};
 use crate::Reason;
-use crate::engine::Terms;
+use crate::engine::{Origin, Terms};
 use crate::model::{Field, Kind, Word};
 use crate::ontology::sorts::{Attempt, Family, HoldStatus, Label, NONE, Obs, Role, Subject};
 use crate::ontology::{Fact, Row, facts};
+use crate::own_rules::{OWN_RULES, REQUIRES_APPROVAL};
 
 /// Reasons in the order in which they are treated: a new version or a wait would void an approval.
 /// Against any other reason, such as `already_paid`, no step is tried.
+/// Own rules are ranked by their invariant.
 const ORDER: &[&str] = &[
     "ticket_closed",
     "frozen",
@@ -27,11 +29,13 @@ const ORDER: &[&str] = &[
     "exceeds_method_total",
     "budget_exceeded",
     "version_rejected",
+    OWN_RULES,
     "no_proposal",
     "approval_missing",
     "approval_expired",
     "approval_not_independent",
     "approval_out_of_order",
+    REQUIRES_APPROVAL,
 ];
 
 /// More new versions than this means that each undoes another.
@@ -44,15 +48,28 @@ fn as_json(label: &str) -> serde_json::Value {
 
 impl RemedySearch {
     pub(super) fn treat(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
-        let rank = |reason: &&Reason| ORDER.iter().position(|name| *name == reason.name());
+        let rank = |reason: &&Reason| {
+            let name = match reason.origin {
+                Origin::OwnRule { .. } => OWN_RULES,
+                Origin::Require { .. } => REQUIRES_APPROVAL,
+                _ => reason.name(),
+            };
+            ORDER.iter().position(|ranked| *ranked == name)
+        };
         let Some(reason) = reasons.iter().min_by_key(rank) else { return Ok(()) };
-        if let Some(own) = reasons.iter().find(|reason| reason.row().is_none()) {
-            return Err(own.message().to_owned());
-        }
-        if reason.awaits_approval() {
-            return self.approve(reasons);
-        }
         let stuck = || reason.message().to_owned();
+        match &reason.origin {
+            Origin::BuiltIn(_) if reason.awaits_approval() => return self.approve(reasons),
+            Origin::BuiltIn(_) => {}
+            Origin::OwnRule { .. } => return self.lift_own_block(reason),
+            Origin::Require { roles, .. } => return self.grant(roles.first().ok_or_else(stuck)?.clone()),
+            Origin::RuleFailed => return Err(stuck()),
+            Origin::DeclaredField(_) if self.declared.is_empty() => return Err(stuck()),
+            Origin::DeclaredField(_) => {
+                self.drop_stated();
+                return Ok(());
+            }
+        }
         let row = reason.row().ok_or_else(stuck)?;
         if self.treated.contains(row) || self.amendments > MOST_AMENDMENTS {
             return Err(stuck());
@@ -94,9 +111,7 @@ impl RemedySearch {
         } else if facts::VersionRejected::of(row).is_some() {
             self.amend("under a label that was not rejected", terms)
         } else if facts::UnknownOrder::of(row).is_some() {
-            let action =
-                format!("record the payment for order {}, of at least {}", view.name(terms.order), terms.money);
-            self.act(action, Kind::OrderPaid, self.bound_fields(&terms))
+            self.record_payment(&terms)
         } else {
             facts::NoProposal::of(row)?;
             let mut fields = self.bound_fields(&terms);
@@ -105,7 +120,13 @@ impl RemedySearch {
         })
     }
 
-    fn bound_fields(&self, terms: &Terms) -> Vec<(Field, String)> {
+    pub(super) fn record_payment(&mut self, terms: &Terms) -> Result<(), Obstacle> {
+        let order = self.engine.view().name(terms.order);
+        let action = format!("record the payment for order {order}, of at least {}", terms.money);
+        self.act(action, Kind::OrderPaid, self.bound_fields(terms))
+    }
+
+    pub(super) fn bound_fields(&self, terms: &Terms) -> Vec<(Field, String)> {
         let mut fields = vec![
             (Field::Order, self.engine.view().name(terms.order)),
             (Field::Amount, terms.money.figure().to_string()),
@@ -205,26 +226,34 @@ impl RemedySearch {
     fn approve(&mut self, reasons: &[Reason]) -> Result<(), Obstacle> {
         let order_of_roles = self.order_of_roles()?;
         let (view, stuck) = (self.engine.view(), || reasons[0].message().to_owned());
-        let version = *view.current(self.ticket).ok_or_else(stuck)?;
-        let role_of = |reason: &Reason| Role(reason.row().map_or(0, |row| row.values[0]) as u32);
+        let role_of = |row: &Row| Role(row.values[0] as u32);
         let before = |role: &Role| order_of_roles.iter().find(|order| order.1 == *role).map(|order| order.0);
-        let first = reasons.iter().min_by_key(|reason| std::iter::successors(Some(role_of(reason)), before).count());
-        let first = first.ok_or_else(stuck)?;
-        if first.row().is_none_or(|row| self.treated.contains(row)) || self.amendments > MOST_AMENDMENTS {
-            return Err(first.message().to_owned());
+        let of_tiers = reasons.iter().filter_map(|reason| Some((reason, *reason.row()?)));
+        let first = of_tiers.min_by_key(|(_, row)| std::iter::successors(Some(role_of(row)), before).count());
+        let (reason, row) = first.ok_or_else(stuck)?;
+        if self.treated.contains(&row) || self.amendments > MOST_AMENDMENTS {
+            return Err(reason.message().to_owned());
         }
+        let role = view.name(role_of(&row));
+        self.treated.push(row);
+        self.grant(role)
+    }
+
+    /// One approval in the role, or first a new version if an approval could not name the current one.
+    pub(super) fn grant(&mut self, role: String) -> Result<(), Obstacle> {
+        let view = self.engine.view();
+        let version = *view.current(self.ticket).ok_or("no refund has been requested")?;
         let mut earlier = view.ticket(self.ticket).versions.iter().rev().skip(1);
         if earlier.any(|other| view.version(*other).label == version.label) {
             return self.amend("under a label of its own", version.terms);
         }
-        let (role, label) = (view.name(role_of(first)), view.name(version.label));
+        let label = view.name(version.label);
         let mut action = format!("someone with no other part in this refund approves version {label} as {role}");
         if view.ticket(self.ticket).versions.len() > 1 {
             action += &format!("; the record needs \"version\": {}, or it goes to the first version", as_json(&label));
         }
         let mut fields = vec![(Field::Ticket, view.name(self.ticket)), (Field::Reviewer, self.stranger("reviewer"))];
         fields.extend([(Field::Role, role), (Field::Version, label)]);
-        self.treated.extend(first.row());
         self.act(action, Kind::ApprovalGranted, fields)
     }
 }
