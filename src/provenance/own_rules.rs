@@ -51,7 +51,10 @@ fn in_words(step: &ProofStep) -> String {
     match &step.detail {
         _ if step.holds => step.words.clone(),
         Detail::Not(found) => found.iter().map(in_words).collect::<Vec<_>>().join(", and "),
-        _ => format!("it is not so that {}", step.words),
+        _ => match ["there is a ", "there is an "].iter().find_map(|start| step.words.strip_prefix(start)) {
+            Some(row) => format!("there is no {row}"),
+            None => format!("it is not so that {}", step.words),
+        },
     }
 }
 

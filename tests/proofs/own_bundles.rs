@@ -79,18 +79,21 @@ fn the_policies_of_a_log_are_bundled_with_their_rules() {
 #[test]
 fn declared_events_from_a_table_or_a_mapping_are_read_again() {
     let scratch = with_rules(RETURNS, &[]);
-    let table = "id,kind,ticket,requester,customer,order,amount,currency,attempt,segment\n\
-                 o1,customer.segment,,,C-1,,,,,VIP\no2,refund.requested,T-1,bot,C-1,O-1,60,USD,,\n\
-                 o3,payout.requested,T-1,,,,,,a1,\n";
+    let table = "at,id,kind,ticket,requester,customer,order,amount,currency,attempt,segment\n\
+                 2026-03-02T10:00:00Z,o1,customer.segment,,,C-1,,,,,VIP\n\
+                 2026-03-02T10:00:00Z,o2,refund.requested,T-1,bot,C-1,O-1,60,USD,,\n\
+                 2026-03-02T10:00:00Z,o3,payout.requested,T-1,,,,,,a1,\n";
     scratch.write("log.csv", table).call("export log.csv --out b").exits(0).says("1 allowed");
     scratch.call("verify --bundle b").exits(0).says("the same 3 observations");
-    scratch.write("crm.jsonl", r#"{"id":"e1","type":"tier","who":"C-1","tier":"vip"}"#).write("crm.ron", MAPPING);
+    scratch
+        .write("crm.jsonl", r#"{"id":"e1","at":"2026-03-02T10:00:00Z","type":"tier","who":"C-1","tier":"vip"}"#)
+        .write("crm.ron", MAPPING);
     scratch.call("export crm.jsonl --mapping crm.ron --out m").exits(0);
     assert!(scratch.read("m/observations.jsonl").contains(r#""segment":"vip""#));
     scratch.call("verify --bundle m").exits(0).says("the same 1 observation");
 }
 
-const MAPPING: &str = r#"Mapping(name: "crm", kind: "{type}", id: "{id}", entries: [
+const MAPPING: &str = r#"Mapping(name: "crm", kind: "{type}", id: "{id}", at: "{at}", entries: [
     (name: "tier", kinds: "tier", emit: [(kind: "customer.segment", payload: {"customer": "{who}", "segment": "{tier}"})]),
 ])"#;
 

@@ -51,7 +51,7 @@ fn a_requirement_shows_its_clause_each_row_of_its_sum_and_its_approvals() {
     assert_eq!(rows.len(), 2, "{rows:?}");
     assert_eq!(premises(graph, "amount 25.00"), ["attempt a1 of T-2, for 25.00 USD, is open"]);
     assert!(premises(graph, "O-1 and P-1 are one order")[0].starts_with("o7"));
-    assert!(premises(graph, "it is not so that there is a latest customer.segment")[0].starts_with("o2"));
+    assert!(premises(graph, "there is no latest customer.segment")[0].starts_with("o2"));
     assert!(premises(graph, "would get 55").contains(&"approval o11 by lea as lead counts"));
     assert!(text(&explanation["near_misses"][0]["message"]).contains("asked for this refund"));
     assert_eq!(explanation["evidence"], json!(["o2", "o3", "o4", "o5", "o6", "o7", "o10", "o11", "o12"]));
