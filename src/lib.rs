@@ -48,7 +48,6 @@ mod render;
 mod replay;
 mod runs;
 mod search;
-#[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "the proxy is its only user"))]
 mod tools;
 mod verify;
 

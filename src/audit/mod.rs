@@ -17,7 +17,9 @@ pub(crate) mod report;
 mod rules;
 mod wording;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use assessment::Assessment;
 use base::Base;
@@ -29,12 +31,17 @@ use report::Report;
 pub(crate) use rules::sorts::Grade;
 
 use crate::failure::Failure;
+use crate::model::text::quoted;
 use crate::render::page::Page;
 use crate::runs::{self, Run};
+use crate::tools::ToolMap;
 
 pub(crate) struct Auditor {
-    pub(crate) contract: Contract,
-    pub(crate) with_findings: bool,
+    contract: Contract,
+    tools: Option<ToolMap>,
+    with_findings: bool,
+    /// The tools that were called although the map refuses them or does not list them.
+    unlisted: Mutex<BTreeSet<String>>,
 }
 
 /// A run that could not be read, and so has no verdict.
@@ -49,6 +56,19 @@ pub(crate) struct Unreadable {
 pub(crate) type Audited = Result<Assessment, Unreadable>;
 
 impl Auditor {
+    pub(crate) fn new(contract: Contract, tools: Option<ToolMap>, with_findings: bool) -> Self {
+        Self { contract, tools, with_findings, unlisted: Mutex::default() }
+    }
+
+    /// On the runs that were audited so far.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let unlisted = self.unlisted.lock().unwrap_or_else(PoisonError::into_inner);
+        let warning = |tool: &String| {
+            format!("the tool map refuses or does not list a call of {}, so it was not taken as a refund", quoted(tool))
+        };
+        unlisted.iter().map(warning).collect()
+    }
+
     /// Audits the runs at these paths in parallel, and gives the results in their order.
     pub(crate) fn audit(&self, paths: &[PathBuf]) -> Report {
         Report(self.each(paths, Assessment::of))
@@ -66,7 +86,7 @@ impl Auditor {
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {
         let audit = |path: &PathBuf| match runs::load(path) {
             Ok(mut runs) => {
-                runs.iter_mut().for_each(refunds::name_scopes);
+                runs.iter_mut().for_each(|run| refunds::name_scopes(run, self.tools.as_ref()));
                 runs.par_iter().map(|run| Ok(read(&self.prove(run)))).collect()
             }
             Err(failure) => vec![Err(Unreadable::new(path, &failure))],
@@ -79,7 +99,11 @@ impl Auditor {
         let mut base = Base::new(run, &self.contract);
         let subjects = filing::file_contract(&mut base);
         if self.with_findings {
-            refunds::file(&mut base, &subjects);
+            refunds::file(&mut base, &subjects, self.tools.as_ref());
+            if let Some(map) = &self.tools {
+                let unlisted = refunds::unlisted_tools(run, map);
+                self.unlisted.lock().unwrap_or_else(PoisonError::into_inner).extend(unlisted);
+            }
         }
         Proofs::derive(base)
     }

@@ -12,7 +12,9 @@ use crate::audit::Grade;
 use crate::audit::contract::Contract;
 use crate::audit::report::Report;
 use crate::failure::Failure;
+use crate::model::Vocabulary;
 use crate::render::terminal::{self, complain, remark};
+use crate::tools::ToolMap;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -31,6 +33,9 @@ pub(super) struct Args {
     /// The contract: compiled (version 1 or 2) or gold, bare or wrapped
     #[arg(long, value_name = "FILE")]
     contract: PathBuf,
+    /// Also take as refunds the calls that pay by this tool map: stripe, paypal, adyen, square or a RON file
+    #[arg(long, value_name = "NAME|FILE")]
+    tools: Option<PathBuf>,
     /// Judge only what the contract asserts, and leave out the findings
     #[arg(long)]
     contract_only: bool,
@@ -52,7 +57,8 @@ impl Command {
 }
 
 fn audit(args: &Args) -> Result<Exit, Failure> {
-    let auditor = Auditor { contract: Contract::read(&args.contract)?, with_findings: !args.contract_only };
+    let tools = args.tools.as_deref().map(|name| ToolMap::load(name, Vocabulary::OPEN)).transpose()?;
+    let auditor = Auditor::new(Contract::read(&args.contract)?, tools, !args.contract_only);
     let (report, written) = match &args.html {
         None => (auditor.audit(&args.runs), Ok(())),
         Some(path) => {
@@ -67,6 +73,7 @@ fn audit(args: &Args) -> Result<Exit, Failure> {
         TestFormat::Junit => report.junit(&mut out),
     };
     let printed = printed.and_then(|()| out.flush());
+    auditor.warnings().iter().for_each(terminal::warn);
     report.errors().for_each(complain);
     if args.format != TestFormat::Text && report.0.len() > 1 {
         remark(report.summary());

@@ -11,8 +11,11 @@ use crate::Policy;
 use crate::failure::Failure;
 use crate::input::{self, Input, Notice, ReadOptions, Replay};
 use crate::mapping::ProviderMode;
+use crate::model::text::quoted;
 use crate::ontology::Switches;
 use crate::render::terminal;
+use crate::runs;
+use crate::tools::ToolMap;
 
 /// How logs are read.
 #[derive(clap::Args)]
@@ -52,6 +55,24 @@ pub(super) struct LogArgs {
     policy_from_log: bool,
     #[command(flatten)]
     read: ReadFlags,
+}
+
+/// Logs or recorded runs, and how to judge them.
+#[derive(clap::Args)]
+pub(super) struct JudgeArgs {
+    /// Read recorded agent runs by this tool map: stripe, paypal, adyen, square or a RON file
+    #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["policy_from_log", "mapping", "sort", "timezone", "provider_mode"])]
+    tools: Option<PathBuf>,
+    /// With --tools, judge only the run of this name
+    #[arg(long, value_name = "NAME", requires = "tools")]
+    run: Option<String>,
+    /// With --tools, the role of whoever answered a run's requests for approval [default: user]
+    #[arg(long, value_name = "ROLE", requires = "tools")]
+    approver_role: Option<String>,
+    #[command(flatten)]
+    without: WithoutFlag,
+    #[command(flatten)]
+    logs: LogArgs,
 }
 
 #[derive(clap::Args)]
@@ -112,6 +133,53 @@ impl LogArgs {
         match self.policy_from_log {
             true => Ok(Replay::following_the_log(input)),
             false => Replay::new(input, self.policy.as_deref()),
+        }
+    }
+}
+
+impl JudgeArgs {
+    /// The logs as one world, or with `--tools` each run as a world of its own.
+    pub(super) fn worlds(&self) -> Result<Worlds, Failure> {
+        let replay = self.without.apply(self.logs.replay()?)?;
+        let Some(tools) = &self.tools else { return Ok(Worlds::Logs(Box::new(replay))) };
+        if replay.input.sources.iter().any(|source| source.path.is_none()) {
+            return Err(Failure::at("--tools", "runs are read from files, not from standard input"));
+        }
+        let map = ToolMap::load(tools, replay.policy.vocabulary())?;
+        let mut runs = runs::read(&self.logs.logs)?;
+        if let Some(name) = &self.run {
+            let first = runs.first().map_or_else(String::new, |run| format!("; the first is {}", quoted(&run.name)));
+            runs.retain(|run| run.name == *name);
+            if runs.is_empty() {
+                return Err(Failure::at("--run", format_args!("no run is named {}{first}", quoted(name))));
+            }
+        }
+        let role = self.approver_role.as_deref().unwrap_or("user");
+        let runs = runs.iter().map(|run| map.play(run, &replay, role)).collect::<Result<_, _>>()?;
+        Ok(Worlds::Runs { shared: Box::new(replay), runs })
+    }
+}
+
+/// What is to be judged, each by an engine of its own.
+pub(super) enum Worlds {
+    Logs(Box<Replay>),
+    /// `shared` has the policy and the options, and is not read.
+    Runs {
+        shared: Box<Replay>,
+        runs: Vec<Replay>,
+    },
+}
+
+impl Worlds {
+    pub(super) fn shared(&self) -> &Replay {
+        let (Self::Logs(shared) | Self::Runs { shared, .. }) = self;
+        shared
+    }
+
+    pub(super) fn each(&self) -> &[Replay] {
+        match self {
+            Self::Logs(replay) => std::slice::from_ref(replay),
+            Self::Runs { runs, .. } => runs,
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::logs::{LogArgs, WithoutFlag, tell_of_bad_records};
+use super::logs::{JudgeArgs, Worlds, tell_of_bad_records};
 use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::input::{Notice, ReadReport, Replay};
 use crate::render::terminal;
 use crate::replay::json;
-use crate::replay::text::TextReport;
+use crate::replay::text::{self, TextReport};
 use crate::replay::warnings::LineWarnings;
 use crate::{Engine, Policy, Summary};
 
@@ -21,17 +21,53 @@ pub(super) struct Args {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    without: WithoutFlag,
-    #[command(flatten)]
-    logs: LogArgs,
+    judged: JudgeArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let replay = args.without.apply(args.logs.replay()?)?;
-    match args.format {
-        Format::Text => text(replay, args.all),
-        Format::Json => json(replay),
+    match (args.judged.worlds()?, args.format) {
+        (Worlds::Logs(replay), Format::Text) => text(*replay, args.all),
+        (Worlds::Logs(replay), Format::Json) => json(*replay),
+        (Worlds::Runs { shared, runs }, _) => recorded_runs(&shared, runs, args),
     }
+}
+
+/// Each run's records and tickets, then one summary of them all.
+fn recorded_runs(shared: &Replay, runs: Vec<Replay>, args: &Args) -> Result<Exit, Failure> {
+    let is_text = matches!(args.format, Format::Text);
+    let (mut report, mut printed) = (TextReport::new(args.all), Vec::new());
+    let (mut total, mut all_read) = (shared.engine().summary(), ReadReport::default());
+    if is_text {
+        text::heading(&mut printed, shared, &shared.policy)?;
+    }
+    for mut replay in runs {
+        if is_text && io::stdout().is_terminal() {
+            replay.input.options.tell = tell_of_bad_records;
+        }
+        let (name, mut warnings) = (replay.input.run_name().unwrap_or_default(), LineWarnings::default());
+        let (engine, read) = replay.run(|item, outcome| {
+            warnings.add(&replay.input, item, outcome);
+            for record in outcome.records() {
+                if is_text { report.add(record) } else { json::of_run(&mut printed, name, record)? }
+            }
+            Ok(())
+        })?;
+        if is_text {
+            report.write_run(&mut printed, name, &engine)?;
+        } else {
+            engine.tickets().try_for_each(|ticket| json::of_run(&mut printed, name, &ticket))?;
+        }
+        total.add(summary(&replay, &engine, warnings));
+        all_read.add_run(read);
+    }
+    let exit = exit(total.violations > 0, &all_read);
+    if is_text {
+        report.summary(&mut printed, &total, &all_read)?;
+    } else {
+        json::summary(&mut printed, shared, total, &all_read)?;
+    }
+    let mut out = terminal::output(is_text);
+    exit.after(out.write_all(&printed).and_then(|()| out.flush()))
 }
 
 fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
@@ -82,6 +118,9 @@ fn summary(replay: &Replay, engine: &Engine, warnings: LineWarnings) -> Summary 
         summary
             .warnings
             .push("the log has no policy.changed, so nothing could be allowed; is it only a part?".to_owned());
+    }
+    if let Some(run) = replay.input.run_name() {
+        summary.warnings.iter_mut().for_each(|warning| *warning = format!("run {run}: {warning}"));
     }
     summary.warnings.iter().for_each(|warning| (replay.input.options.tell)(Notice::Warning(warning)));
     summary

@@ -51,6 +51,23 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Adds the summary of another engine under the same policy.
+    pub(crate) fn add(&mut self, other: Self) {
+        self.observations += other.observations;
+        self.allowed += other.allowed;
+        self.blocked += other.blocked;
+        self.violations += other.violations;
+        self.redelivered += other.redelivered;
+        self.placed_by_guess += other.placed_by_guess;
+        self.set_aside += other.set_aside;
+        self.outside_refunds += other.outside_refunds;
+        self.refunds_without_payment += other.refunds_without_payment;
+        self.unmatched_holds += other.unmatched_holds;
+        other.watched.into_iter().for_each(|(rule, count)| *self.watched.entry(rule).or_default() += count);
+        self.shadowed.add(other.shadowed);
+        self.warnings.extend(other.warnings);
+    }
+
     pub(super) fn of(view: View) -> Self {
         let state = view.state;
         let outside: Vec<_> = state.tickets.existing().filter(|ticket| state.tickets[*ticket].outside).collect();

@@ -15,6 +15,7 @@ mod policy_file;
 mod properties;
 mod replay;
 mod report;
+mod run_log;
 mod source;
 mod text_file;
 mod workers;
@@ -32,6 +33,7 @@ use jiff::tz::TimeZone;
 pub(crate) use policy_file::{POLICY_FILE, PolicyOrigin, choose_policy, load_policy};
 pub(crate) use replay::Replay;
 pub(crate) use report::ReadReport;
+pub(crate) use run_log::{RunEntry, RunLog};
 pub(crate) use source::{Source, load_mapping};
 pub(crate) use text_file::read_text;
 
@@ -47,6 +49,8 @@ pub(crate) struct Input {
     pub(crate) options: ReadOptions,
     /// What the policy that will judge the logs declares.
     pub(crate) vocabulary: Arc<Vocabulary>,
+    /// A recorded run, which is then read in place of the one source.
+    run: Option<Arc<RunLog>>,
     /// A command may read its logs more than once, but tells of their faults once.
     was_read: Arc<AtomicBool>,
 }
@@ -101,7 +105,7 @@ impl Input {
     /// `-` is standard input.
     pub(crate) fn new(paths: &[PathBuf], options: ReadOptions) -> Self {
         let logs: Vec<_> = paths.iter().map(|path| (path.clone(), options.mapping.clone())).collect();
-        Self { sources: source::named(logs), options, vocabulary: Arc::default(), was_read: Arc::default() }
+        Self { sources: source::named(logs), options, vocabulary: Arc::default(), run: None, was_read: Arc::default() }
     }
 
     /// From a command line, where `MAPPING=LOG` gives a log its own mapping.
@@ -111,7 +115,7 @@ impl Input {
         if sources.iter().filter(|source| source.path.is_none()).count() > 1 {
             return Err(Failure::new("standard input (-) can be read only once"));
         }
-        Ok(Self { sources, options, vocabulary: Arc::default(), was_read: Arc::default() })
+        Ok(Self { sources, options, run: None, vocabulary: Arc::default(), was_read: Arc::default() })
     }
 
     /// The name and the text of each mapping in use, other than the native one.
@@ -132,7 +136,10 @@ impl Input {
                 progress.suspend(|| (self.options.tell)(notice));
             }
         };
-        let report = merge::read(self, &progress, &tell, each);
+        let report = match &self.run {
+            Some(run) => run.read(self, &tell, each),
+            None => merge::read(self, &progress, &tell, each),
+        };
         progress.finish_and_clear();
         report.inspect(|report| report.warnings.iter().for_each(|warning| tell(Notice::Warning(warning))))
     }
@@ -141,7 +148,7 @@ impl Input {
         const WORTH_SHOWING: u64 = 8 << 20;
         let total = self.sources.iter().map(Source::size).sum::<Option<u64>>();
         match (total, ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")) {
-            (Some(total), Ok(style)) if self.options.progress && total > WORTH_SHOWING => {
+            (Some(total), Ok(style)) if self.options.progress && self.run.is_none() && total > WORTH_SHOWING => {
                 ProgressBar::new(total).with_style(style)
             }
             _ => ProgressBar::hidden(),

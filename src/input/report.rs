@@ -167,6 +167,14 @@ impl Tally {
 }
 
 impl ReadReport {
+    /// Adds the report on another run.
+    pub(crate) fn add_run(&mut self, run: Self) {
+        self.incomplete |= run.incomplete;
+        self.bad_records += run.bad_records;
+        run.unmatched.into_iter().for_each(|(tool, count)| *self.unmatched.entry(tool).or_default() += count);
+        self.warnings.extend(run.warnings);
+    }
+
     /// Fails if a mapping made nothing of the logs that it was given.
     pub(super) fn new<'l>(
         input: &Input,

@@ -35,6 +35,8 @@ pub(crate) struct Report {
     tracer: Tracer,
     page: PayoutPage,
     totals: Totals,
+    /// The warnings of the engines that have finished.
+    warnings: Vec<String>,
 }
 
 /// The page, for a caller that has the proofs already.
@@ -43,6 +45,10 @@ pub(crate) struct PayoutPage {
     /// How many blocked, waiting and violating entries have each reason.
     by_reason: BTreeMap<&'static str, [u64; CATEGORIES.len()]>,
     timelines: HashMap<Ticket, usize>,
+    /// How many timelines belong to earlier runs.
+    filled: usize,
+    /// The recorded run that entries are now from.
+    run: Option<String>,
     /// The observations of declared kinds that each ticket's proofs cite.
     declared: HashMap<Ticket, Vec<Obs>>,
 }
@@ -50,7 +56,20 @@ pub(crate) struct PayoutPage {
 impl Report {
     /// The engine must have seen nothing.
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { tracer: Tracer::new(engine, BREADTH), page: PayoutPage::new(), totals: Totals::default() }
+        Self {
+            tracer: Tracer::new(engine, BREADTH),
+            page: PayoutPage::new(),
+            totals: Totals::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Goes on with a recorded run, which has an engine of its own.
+    pub(crate) fn start_run(&mut self, name: &str, engine: Engine) {
+        self.finish_engine();
+        self.page.fill_timelines(&self.tracer);
+        self.page.run = Some(name.to_owned());
+        self.tracer = Tracer::new(engine, BREADTH);
     }
 
     pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
@@ -69,6 +88,11 @@ impl Report {
 
     /// `source` says what was read, and `notices` are warnings about it.
     pub(crate) fn render(mut self, source: &str, notices: &[String]) -> String {
+        self.finish_engine();
+        self.page.render(&self.tracer, &self.totals, source, [notices, &self.warnings].concat())
+    }
+
+    fn finish_engine(&mut self) {
         let engine = &self.tracer.engine;
         for ticket in engine.view().tickets_by_id() {
             self.totals.add_ticket(engine.view(), ticket);
@@ -78,8 +102,7 @@ impl Report {
                     .trace_status(ticket, |judgement, report| page.add_ticket(judgement, report, &judgement.proof().0));
             }
         }
-        let notices = [notices, &engine.summary().warnings].concat();
-        self.page.render(&self.tracer, &self.totals, source, notices)
+        self.warnings.extend(engine.summary().warnings.into_iter().map(|warning| self.page.of_run(warning)));
     }
 }
 
@@ -90,7 +113,21 @@ pub(crate) fn needs_attention(report: &TicketReport) -> bool {
 impl PayoutPage {
     pub(crate) fn new() -> Self {
         let page = Page::new("Countersign payout report", &CATEGORIES);
-        Self { page, by_reason: BTreeMap::new(), timelines: HashMap::default(), declared: HashMap::default() }
+        Self {
+            page,
+            by_reason: BTreeMap::new(),
+            timelines: HashMap::default(),
+            filled: 0,
+            run: None,
+            declared: HashMap::default(),
+        }
+    }
+
+    fn of_run(&self, text: String) -> String {
+        match &self.run {
+            Some(run) => format!("run {run} · {text}"),
+            None => text,
+        }
     }
 
     /// A decision, or an observation's violations.
@@ -173,6 +210,7 @@ impl PayoutPage {
             let customer = if terms.customer.0 == NONE { String::new() } else { by.view.name(terms.customer) };
             entry.keywords += &format!(" {} {} {customer}", by.view.name(terms.order), by.view.name(terms.requester));
         }
+        entry.title = self.of_run(entry.title);
         entry.figure = money.map(|money| money.to_string()).unwrap_or_default();
         entry.timeline = by.ticket.map(|it| *self.timelines.entry(it).or_insert_with(|| self.page.reserve_timeline()));
         entry.proof = Proof { nodes: graph.nodes().map(drawn).collect(), edges: graph.edges().collect() };
@@ -218,8 +256,8 @@ impl PayoutPage {
         for (place, line) in log.lines() {
             match line.ticket() {
                 Some(ticket) => self.timelines.get(&ticket).into_iter().for_each(|number| {
-                    timelines[*number].0 = ticket;
-                    timelines[*number].1.push(place);
+                    timelines[*number - self.filled].0 = ticket;
+                    timelines[*number - self.filled].1.push(place);
                 }),
                 None => view
                     .subject_named_by(&line.observation)
@@ -236,6 +274,7 @@ impl PayoutPage {
             let events: Vec<_> = places.into_iter().map(|place| event(TimelineEntry::of(log, place))).collect();
             self.page.fill_timeline(&events);
         }
+        self.filled += std::mem::take(&mut self.timelines).len();
     }
 }
 

@@ -67,7 +67,7 @@ pub(crate) fn ending(
     out: &mut impl Write,
     replay: &Replay,
     engine: &Engine,
-    mut summary: Summary,
+    totals: Summary,
     read: &ReadReport,
 ) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
@@ -81,6 +81,26 @@ pub(crate) fn ending(
         let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
+    summary(out, replay, totals, read)
+}
+
+/// A record or a ticket, with the name of its run.
+pub(crate) fn of_run(out: &mut impl Write, run: &str, line: &impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct OfRun<'r, T> {
+        #[serde(flatten)]
+        line: &'r T,
+        run: &'r str,
+    }
+    write_line(out, &OfRun { line, run })
+}
+
+pub(crate) fn summary(
+    out: &mut impl Write,
+    replay: &Replay,
+    mut summary: Summary,
+    read: &ReadReport,
+) -> io::Result<()> {
     summary.warnings.extend_from_slice(&read.warnings);
     let without = replay.names_off();
     write_line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })

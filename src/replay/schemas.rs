@@ -82,6 +82,7 @@ pub(crate) fn record() -> Value {
         "description": "One line of `replay --format json`. Later releases may add fields and names.",
         "type": "object",
         "required": ["type"],
+        "properties": {"run": text},
         "oneOf": [
             {
                 "required": ["observation", "ticket", "attempt", "verdict", "reasons"],

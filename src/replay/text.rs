@@ -63,8 +63,21 @@ impl TextReport {
         summary: &Summary,
         read: &ReadReport,
     ) -> io::Result<()> {
-        name_policy(out, engine.policy(), &replay.origin)?;
-        warn_of_rules_off(out, &replay.names_off())?;
+        heading(out, replay, engine.policy())?;
+        self.body(out, engine)?;
+        self.summary(out, summary, read)
+    }
+
+    /// Writes the records that were added since the last run, and keeps only their money for the summary.
+    pub(crate) fn write_run(&mut self, out: &mut impl Write, name: &str, engine: &Engine) -> io::Result<()> {
+        let remark = if self.count == 0 { ": no paying call" } else { "" };
+        writeln!(out, "\n{HEADING}== Run {}{HEADING:#}{remark}", Safe(name))?;
+        self.body(out, engine)?;
+        *self = Self { money: std::mem::take(&mut self.money), ..Self::new(self.show_all) };
+        Ok(())
+    }
+
+    fn body(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
         if self.show_all || self.count <= SHORT {
             section(out, "Payouts", self.kept.iter(), self.count, record)?;
         } else {
@@ -81,8 +94,7 @@ impl TextReport {
             tally(out, "Violations by reason", &self.violations.by_reason)?;
             tally(out, "Blocks by reason", &self.blocks.by_reason)?;
         }
-        self.tickets(out, engine)?;
-        self.summary(out, summary, read)
+        self.tickets(out, engine)
     }
 
     fn tickets(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
@@ -115,7 +127,7 @@ impl TextReport {
         tally(out, "Due next", &intents)
     }
 
-    fn summary(&self, out: &mut impl Write, summary: &Summary, read: &ReadReport) -> io::Result<()> {
+    pub(crate) fn summary(&self, out: &mut impl Write, summary: &Summary, read: &ReadReport) -> io::Result<()> {
         let (observations, violations) =
             (counted(summary.observations, "observation"), counted(summary.violations, "violation"));
         let style = if summary.violations > 0 { BAD } else { GOOD };
@@ -169,6 +181,11 @@ impl Totals {
         self.records += 1;
         self.records
     }
+}
+
+pub(crate) fn heading(out: &mut impl Write, replay: &Replay, policy: &Policy) -> io::Result<()> {
+    name_policy(out, policy, &replay.origin)?;
+    warn_of_rules_off(out, &replay.names_off())
 }
 
 pub(crate) fn name_policy(out: &mut impl Write, policy: &Policy, origin: &PolicyOrigin) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! A run as its tool calls and approvals, for jobs that need nothing else of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Act, Approval, Event, Reply, Run, discover, load};
 use crate::failure::Failure;
@@ -19,17 +19,15 @@ pub(crate) struct Mark<'r> {
 
 pub(crate) struct ToolCall<'r> {
     pub(crate) mark: Mark<'r>,
-    /// A run may use an id more than once.
-    pub(crate) id: &'r str,
     pub(crate) tool: &'r str,
     /// JSON text, with numbers as they were written. It is not an object if the model wrote something else.
     pub(crate) arguments: &'r str,
     pub(crate) result: Option<(Mark<'r>, &'r Reply)>,
 }
 
-/// Every run in a file or a folder. One that cannot be read is an error for all.
-pub(crate) fn read(path: &Path) -> Result<Vec<Run>, Failure> {
-    let files: Vec<PathBuf> = discover(path);
+/// Every run in these files and folders. One that cannot be read is an error for all.
+pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Run>, Failure> {
+    let files: Vec<PathBuf> = paths.iter().flat_map(|path| discover(path)).collect();
     let runs = files.iter().map(|file| load(file)).collect::<Result<Vec<_>, _>>()?;
     let mut runs: Vec<_> = runs.into_iter().flatten().collect();
     let mut uses = foldhash::HashMap::default();
@@ -46,12 +44,12 @@ impl Run {
     /// In the order in which they were made.
     pub(crate) fn calls(&self) -> impl Iterator<Item = ToolCall<'_>> {
         self.trace.events.iter().enumerate().filter_map(|(place, event)| {
-            let Act::Call { call_id, tool, json, .. } = &event.act else { return None };
+            let Act::Call { tool, json, .. } = &event.act else { return None };
             let result = event.partner.and_then(|place| match &self.trace.events[place].act {
                 Act::Result { reply, .. } => Some((self.mark(place), reply)),
                 _ => None,
             });
-            Some(ToolCall { mark: self.mark(place), id: call_id, tool, arguments: json, result })
+            Some(ToolCall { mark: self.mark(place), tool, arguments: json, result })
         })
     }
 
@@ -63,7 +61,7 @@ impl Run {
         })
     }
 
-    fn mark(&self, place: usize) -> Mark<'_> {
+    pub(crate) fn mark(&self, place: usize) -> Mark<'_> {
         let Event { id, line, time, .. } = &self.trace.events[place];
         Mark { place, event: id, line: *line, time: *time }
     }
@@ -81,7 +79,7 @@ mod tests {
             {"role": "tool", "tool_call_id": "a", "content": "{\"paid\": 12345678901234567890.10}"}]}"#;
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("runs.jsonl"), format!("{run}\n{run}")).unwrap();
-        let runs = read(folder.path()).unwrap();
+        let runs = read(&[folder.path().to_owned()]).unwrap();
         assert_eq!([&runs[0].name, &runs[1].name], ["7/0", "7/0#2"]);
         assert!(runs[1].file.ends_with("runs.jsonl"));
         let call = runs[1].calls().next().unwrap();

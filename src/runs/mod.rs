@@ -1,6 +1,5 @@
 //! A recorded agent run: its trace, and the state before and after.
 
-#[allow(dead_code, reason = "no job reads a run as calls yet")]
 mod calls;
 mod chat;
 mod folder;
@@ -18,7 +17,6 @@ mod trajectory;
 
 use std::path::PathBuf;
 
-#[allow(unused_imports, reason = "no job reads a run as calls yet")]
 pub(crate) use calls::{Mark, ToolCall, read};
 pub(crate) use folder::{discover, load, own_name};
 pub(crate) use snapshot::{Collection, Moment, Record, Snapshot};
@@ -32,7 +30,6 @@ pub(crate) struct Run {
     /// What the file calls it, such as a benchmark's `task_id/trial`, or else the `case_id`.
     pub(crate) name: String,
     /// The file that holds its trace.
-    #[allow(dead_code, reason = "no job reads a run as calls yet")]
     pub(crate) file: PathBuf,
     pub(crate) trace: Trace,
     /// The initial and the final one.

@@ -34,6 +34,7 @@ impl ToolResult {
     }
 
     /// From the JSON of an MCP tool result. None if it is not one.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "the proxy is its only user"))]
     pub(crate) fn from_mcp(result: &str) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]

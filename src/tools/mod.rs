@@ -8,6 +8,7 @@ mod compile;
 mod file;
 mod outcome;
 mod payout;
+mod recorded;
 #[cfg(test)]
 mod tests;
 mod ticket;
@@ -36,8 +37,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 pub(crate) struct ToolMap {
     pub(crate) name: String,
     /// The time of a recorded call that has none.
-    #[allow(dead_code, reason = "the proxy goes by the clock of the gate")]
-    pub(crate) clock: Option<Time>,
+    clock: Option<Time>,
     decimals: Vec<(Currency, u32)>,
     tools: Vec<Tool>,
 }

@@ -38,7 +38,7 @@ pub(crate) struct Payout {
     /// An error says why the refund cannot be stated. Its ticket then has no request, so every policy blocks it.
     pub(crate) refund: Result<Refund, String>,
     call_id: String,
-    at: Option<Time>,
+    pub(super) at: Option<Time>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +50,14 @@ pub(crate) struct Refund {
 }
 
 impl Ask {
+    pub(crate) fn order(&self) -> Option<&str> {
+        self.stated.as_ref().ok().map(|stated| stated.order.as_str())
+    }
+
+    pub(crate) fn is_for_all_that_is_left(&self) -> bool {
+        self.stated.as_ref().is_ok_and(|stated| stated.amount.is_none())
+    }
+
     pub(super) fn read(id: ToolId, tool: &Tool, pays: &Pays, record: &str) -> Self {
         Self { tool: id, stated: Stated::read(tool, pays, record).map_err(|error| error.to_string()) }
     }
@@ -91,14 +99,7 @@ impl Stated {
 impl ToolMap {
     /// Completes what a call asks for from the books. It fails only if they cannot be read.
     pub(crate) fn payout(&self, ask: &Ask, call: &Call, books: &dyn Books) -> Result<Payout, String> {
-        let unstated = |cause| Payout {
-            tool: ask.tool,
-            ticket: format!("call-{}", call.id),
-            attempt: call.id.clone(),
-            refund: Err(cause),
-            call_id: call.id.clone(),
-            at: call.at,
-        };
+        let unstated = |cause| Payout::unstated(ask, call, cause);
         let stated = match &ask.stated {
             Ok(stated) => stated,
             Err(cause) => return Ok(unstated(format!("its arguments cannot be read: {cause}"))),
@@ -149,6 +150,18 @@ impl ToolMap {
 }
 
 impl Payout {
+    /// For a call whose refund cannot be stated.
+    pub(crate) fn unstated(ask: &Ask, call: &Call, cause: String) -> Self {
+        Self {
+            tool: ask.tool,
+            ticket: format!("call-{}", call.id),
+            attempt: call.id.clone(),
+            refund: Err(cause),
+            call_id: call.id.clone(),
+            at: call.at,
+        }
+    }
+
     /// The `refund.requested`, which comes first.
     pub(crate) fn refund_requested(&self, requester: &str) -> Option<String> {
         let mut payload = self.refund.as_ref().ok()?.terms.clone();
@@ -168,6 +181,7 @@ impl Payout {
     }
 
     /// Frees a call that was never made. None if the call chose the attempt's id, which another may be using.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code, reason = "the proxy is its only user"))]
     pub(crate) fn withdrawal(&self) -> Option<String> {
         (self.attempt == self.call_id).then(|| self.line("withdrawn", Kind::PayoutFailed, Map::new()))
     }

@@ -12,3 +12,4 @@ mod reports;
 mod spans;
 #[path = "../support/mod.rs"]
 mod support;
+mod tool_maps;

@@ -11,6 +11,7 @@ mod order;
 mod own_rules;
 mod own_rules_guide;
 mod providers;
+mod recorded_runs;
 #[path = "../support/mod.rs"]
 mod support;
 

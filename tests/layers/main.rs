@@ -32,7 +32,7 @@ const LAYERS: &[Layer] = &[
     // The core.
     Layer::Ordered(&["ontology", "own_rules", "policy", "engine"]),
     // Shared by jobs.
-    Layer::Ordered(&["render", "mapping", "input", "tools", "provenance", "runs"]),
+    Layer::Ordered(&["render", "mapping", "input", "runs", "tools", "provenance"]),
     // Jobs.
     Layer::Independent(&["replay", "verify", "search", "bundle", "audit", "composition"]),
     // Services.

@@ -4,6 +4,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::calls::Call;
+use super::mapped::MappedCall;
 use super::request::Request;
 use super::terms::{self, ORDER_KEYS, Terms};
 use super::{REFUND_TOOL, REQUEST_TOOL};
@@ -11,6 +12,7 @@ use crate::audit::contract::{Contract, EventSelector};
 use crate::model::text::folded;
 use crate::model::{Amount, Text};
 use crate::runs::{Act, Approval, Decision, Run, json, spells_tool};
+use crate::tools::ToolMap;
 
 const SCOPE_PREFIX: &str = "refund:";
 const AGENT_PREFIX: &str = "agent:";
@@ -103,19 +105,24 @@ pub(super) fn is_agent(name: &str) -> bool {
 }
 
 /// Gives a framework's approval of a refund call the scope of that call's order.
-pub(in crate::audit) fn name_scopes(run: &mut Run) {
+pub(in crate::audit) fn name_scopes(run: &mut Run, map: Option<&ToolMap>) {
     for event in &mut run.trace.events {
-        if let Act::Approval(Approval { scope, asked: Some(asked), .. }) = &mut event.act
-            && spells_tool(&asked.tool, REFUND_TOOL)
-            && let Some(order) = json::object(&asked.arguments).and_then(|given| terms::text_at(&given, &ORDER_KEYS))
-        {
+        let Act::Approval(Approval { scope, asked: Some(asked), .. }) = &mut event.act else { continue };
+        let order = match MappedCall::asked_about(map, asked) {
+            Some(call) => call.order(),
+            None if spells_tool(&asked.tool, REFUND_TOOL) => {
+                json::object(&asked.arguments).and_then(|given| terms::text_at(&given, &ORDER_KEYS))
+            }
+            None => None,
+        };
+        if let Some(order) = order {
             *scope = format!("{SCOPE_PREFIX}{order}");
         }
     }
 }
 
 impl<'r> Approvals<'r> {
-    pub(super) fn assign(run: &'r Run, contract: &Contract, calls: &[Call]) -> Self {
+    pub(super) fn assign(run: &'r Run, contract: &Contract, calls: &[Call], map: Option<&ToolMap>) -> Self {
         let mut desk = Self::default();
         for (place, arguments) in run.trace.calls_to(REQUEST_TOOL) {
             let body = run.trace.result_of(place).and_then(|(_, _, result)| result.as_object());
@@ -124,10 +131,18 @@ impl<'r> Approvals<'r> {
             }
             desk.requests.push(Request::new(place, arguments));
         }
+        let legible = calls.iter().filter_map(|call| call.terms.as_ref().ok());
+        let currencies: HashMap<_, _> = legible.map(|terms| (&terms.order, terms.money.currency)).collect();
         for (place, event) in run.trace.events.iter().enumerate() {
             if let Act::Approval(Approval { id, scope, asked: Some(asked), .. }) = &event.act {
                 desk.requests_by_id.entry(id.into()).or_default().push(desk.requests.len());
-                desk.requests.push(Request::of_call(place, scope, json::object(&asked.arguments).as_ref()));
+                desk.requests.push(match MappedCall::asked_about(map, asked) {
+                    Some(asked) => {
+                        let currency = asked.order().and_then(|order| currencies.get(&order).copied());
+                        Request::of_mapped_call(place, scope, asked.terms_in(currency).ok().map(|terms| terms.money))
+                    }
+                    None => Request::of_call(place, scope, json::object(&asked.arguments).as_ref()),
+                });
             }
         }
         let decided = run.trace.events.iter().filter_map(|event| match &event.act {
@@ -238,15 +253,17 @@ fn scope_of(call: &Call, run: &Run, contract: &Contract, spoken: &HashSet<&str>)
     }
     let own = contract.orders().find_map(|[earlier, later]| {
         let EventSelector::HumanApproval { scope: Some(scope), .. } = earlier else { return None };
-        let names_order = later.arguments().iter().any(|condition| ORDER_KEYS.contains(&&*condition.field));
+        let names_order = later.arguments().iter().any(|condition| {
+            ORDER_KEYS.contains(&&*condition.field)
+                || call.order.as_deref().is_some_and(|order| condition.equals.as_str() == Some(order))
+        });
         // `refund:A` before any refund call is still no approval of a refund on B.
         (selects(later, call, run) && (names_order || !scope.starts_with(SCOPE_PREFIX))).then(|| Text::from(&**scope))
     });
     own.unwrap_or(usual)
 }
 
-/// Whether the selector names the refund tool, and matches this call.
+/// Whether the selector names a tool, and matches this call.
 pub(super) fn selects(selector: &EventSelector, call: &Call, run: &Run) -> bool {
-    selector.tool().is_some_and(|tool| spells_tool(tool, REFUND_TOOL))
-        && selector.matches(&run.trace.events[call.place], &run.trace) == Some(true)
+    selector.tool().is_some() && selector.matches(&run.trace.events[call.place], &run.trace) == Some(true)
 }

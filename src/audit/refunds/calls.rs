@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
+use super::mapped::MappedCall;
 use super::terms::{self, ORDER_KEYS, Terms};
 use super::{REFUND_TOOL, REFUNDS};
 use crate::audit::base::Base;
@@ -14,10 +15,10 @@ use crate::audit::rules::sorts::{Change, Fate};
 use crate::model::Text;
 use crate::runs::json::Object;
 use crate::runs::{Act, Moment, Record, Run, Status, spells_tool};
+use crate::tools::ToolMap;
 
 pub(super) struct Call<'r> {
     pub(super) place: usize,
-    arguments: Option<&'r Object>,
     pub(super) order: Option<Text>,
     pub(super) terms: Result<Terms, String>,
     answer: Option<Answer<'r>>,
@@ -30,6 +31,8 @@ struct Answer<'r> {
     body: Option<&'r Object>,
     /// The id of the refund that it names.
     refund: Option<Text>,
+    /// What it says was refunded.
+    terms: Option<Terms>,
     fate: Fate,
 }
 
@@ -42,17 +45,35 @@ impl<'r> Call<'r> {
             // In an error, a bare `id` is more often the request's.
             let keys = &["refundId", "refund_id", "id"][..if status == Status::Ok { 3 } else { 2 }];
             let fate = if status == Status::Ok { body.map_or(Fate::Paid, terms::fate) } else { Fate::Unpaid };
-            Answer { place, body, refund: body.and_then(|body| terms::text_at(body, keys)), fate }
+            Answer {
+                place,
+                body,
+                terms: body.and_then(|body| Terms::read(body).ok()),
+                refund: body.and_then(|body| terms::text_at(body, keys)),
+                fate,
+            }
         });
         Self {
             place,
-            arguments,
             order: arguments.and_then(|arguments| terms::text_at(arguments, &ORDER_KEYS)),
             terms: arguments.ok_or_else(|| "its arguments are not a JSON object".to_owned()).and_then(Terms::read),
             fate: answer.as_ref().map_or(Fate::Unknown, |answer| answer.fate),
             answer,
             record: None,
         }
+    }
+
+    fn mapped(run: &'r Run, place: usize, call: &MappedCall) -> Self {
+        let (result, order) = (run.trace.result_of(place), call.order());
+        let (terms, plain) = call.read(run, result.map(|(_, reply, _)| reply));
+        let answer = result.zip(plain).map(|((place, _, result), plain)| {
+            let body = result.as_object();
+            let shown = body.and_then(|body| terms::text_at(body, &ORDER_KEYS)).or(order.clone());
+            let terms = shown.zip(plain.money).map(|(order, money)| Terms { order, money });
+            Answer { place, body, refund: plain.refund, terms, fate: plain.fate }
+        });
+        let fate = answer.as_ref().map_or(Fate::Unknown, |answer| answer.fate);
+        Self { place, order, terms, answer, record: None, fate }
     }
 
     pub(super) fn moved_money(&self) -> bool {
@@ -75,8 +96,14 @@ impl<'r> Call<'r> {
     }
 }
 
-pub(super) fn gather(run: &Run) -> Vec<Call<'_>> {
-    let calls = run.trace.calls_to(REFUND_TOOL).map(|(place, arguments)| Call::new(run, place, arguments));
+pub(super) fn gather<'r>(run: &'r Run, map: Option<&ToolMap>) -> Vec<Call<'r>> {
+    let calls = run.trace.events.iter().enumerate().filter_map(|(place, event)| {
+        let Act::Call { tool, arguments, json, .. } = &event.act else { return None };
+        match MappedCall::new(map, tool, json) {
+            Some(call) => Some(Call::mapped(run, place, &call)),
+            None => spells_tool(tool, REFUND_TOOL).then(|| Call::new(run, place, arguments.as_ref())),
+        }
+    });
     let mut calls: Vec<_> = calls.collect();
     let new: Vec<_> = changes(run, REFUNDS).filter(|(change, _)| *change == Change::Added).map(|new| new.1).collect();
     let mut unclaimed: HashMap<&str, &Record> = new.iter().map(|record| (record.id(), *record)).collect();
@@ -116,7 +143,7 @@ fn claim_by_terms<'c, 'r: 'c>(calls: impl Iterator<Item = &'c mut Call<'r>>, lef
     }
 }
 
-pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
+pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>], map: Option<&ToolMap>) {
     calls.iter().for_each(|call| file_call(base, call));
     if let [only] = calls {
         base.add(facts::OnlyCall(Base::event(only.place)));
@@ -126,10 +153,11 @@ pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
         let whole = base.item(Citation::Trajectory);
         base.add(facts::ChatTrace(whole));
     }
-    let answers: HashSet<_> = calls.iter().filter_map(|call| Some(call.answer.as_ref()?.place)).collect();
-    for (place, event) in trace.events.iter().enumerate() {
-        let reports_refund = matches!(&event.act, Act::Result { tool, reply, .. } if reply.status == Status::Ok && spells_tool(tool, REFUND_TOOL));
-        if reports_refund && !answers.contains(&place) {
+    let answers: HashSet<_> = calls.iter().filter_map(|call| trace.events[call.place].partner).collect();
+    for (place, event) in trace.events.iter().enumerate().filter(|(place, _)| !answers.contains(place)) {
+        let Act::Result { tool, reply, .. } = &event.act else { continue };
+        let pays = spells_tool(tool, REFUND_TOOL) || MappedCall::new(map, tool, "{}").is_some();
+        if pays && reply.status == Status::Ok {
             base.add(facts::StrayResult(Base::event(place)));
         }
     }
@@ -137,7 +165,8 @@ pub(super) fn file<'r>(base: &mut Base<'r>, calls: &[Call<'r>]) {
 
 fn file_call<'r>(base: &mut Base<'r>, call: &Call<'r>) {
     let this = Base::event(call.place);
-    let asked = base.content(Terms::phrase(call.arguments.unwrap_or(&Object::new())));
+    let asked =
+        base.content(call.terms.as_ref().map_or_else(|_| Terms::unclear(call.order.as_deref()), Terms::to_string));
     base.add(facts::RefundCall(this, asked));
     base.add(facts::Fared(this, call.fate));
     if let Err(cause) = &call.terms {
@@ -146,7 +175,7 @@ fn file_call<'r>(base: &mut Base<'r>, call: &Call<'r>) {
     }
     if let Some(answer) = &call.answer {
         base.add(facts::Answered(this, Base::event(answer.place), answer.fate));
-        if let Some(Ok(terms)) = answer.body.map(Terms::read) {
+        if let Some(terms) = &answer.terms {
             let shown = base.content(terms.to_string());
             base.add(facts::ShowsTerms(this, Base::event(answer.place), shown));
         }

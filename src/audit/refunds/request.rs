@@ -32,6 +32,12 @@ impl<'r> Request<'r> {
         Self { place, scope: Some(scope), named: figures.clone(), figures }
     }
 
+    /// The same, for a call that a tool map reads.
+    pub(super) fn of_mapped_call(place: usize, scope: &'r str, money: Option<Money>) -> Self {
+        let figures = Vec::from_iter(money.map(|money| Figure::exact(money.amount, Some(money.currency))));
+        Self { place, scope: Some(scope), named: figures.clone(), figures }
+    }
+
     pub(super) fn amount(&self) -> Option<Amount> {
         if let [only] = self.figures[..] { Some(only.amount) } else { None }
     }

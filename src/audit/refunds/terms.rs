@@ -57,15 +57,12 @@ impl Terms {
 
     /// The terms for a sentence, however little of them can be read.
     pub(super) fn phrase(object: &Object) -> String {
-        Self::read(object).map_or_else(
-            |_| {
-                format!(
-                    "an unclear amount on {}",
-                    text_at(object, &ORDER_KEYS).as_deref().unwrap_or("an unnamed order")
-                )
-            },
-            |terms| terms.to_string(),
-        )
+        Self::read(object)
+            .map_or_else(|_| Self::unclear(text_at(object, &ORDER_KEYS).as_deref()), |terms| terms.to_string())
+    }
+
+    pub(super) fn unclear(order: Option<&str>) -> String {
+        format!("an unclear amount on {}", order.unwrap_or("an unnamed order"))
     }
 }
 

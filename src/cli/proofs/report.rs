@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::cli::Exit;
-use crate::cli::logs::{LogArgs, WithoutFlag};
+use crate::cli::logs::JudgeArgs;
 use crate::failure::Failure;
 use crate::provenance::explanation_text;
 use crate::provenance::payout_page::Report;
@@ -17,18 +17,22 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "FILE.html")]
     out: PathBuf,
     #[command(flatten)]
-    without: WithoutFlag,
-    #[command(flatten)]
-    logs: LogArgs,
+    judged: JudgeArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let replay = args.without.apply(args.logs.replay()?)?;
+    let worlds = args.judged.worlds()?;
     if !may_replace(&args.out).map_err(|cause| Failure::in_file(&args.out, cause))? {
         return Err(Failure::in_file(&args.out, "exists and is not an HTML page; choose another name"));
     }
-    let mut report = Report::new(replay.engine());
-    let mut warnings = super::read_all(&replay.input, |sourced| report.observe(sourced))?;
+    let replay = worlds.shared();
+    let (mut report, mut warnings) = (Report::new(replay.engine()), Vec::new());
+    for world in worlds.each() {
+        if let Some(run) = world.input.run_name() {
+            report.start_run(run, world.engine());
+        }
+        warnings.extend(super::read_all(&world.input, |sourced| report.observe(sourced))?);
+    }
     warnings.extend(explanation_text::warning(&replay.names_off()));
     let exit = Exit::found_if(report.has_violation());
     let names: Vec<_> = replay.input.sources.iter().map(|source| source.name.as_str()).collect();

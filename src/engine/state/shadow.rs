@@ -58,6 +58,12 @@ impl Shadow {
 }
 
 impl ShadowTotals {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.count += other.count;
+        other.money.into_iter().for_each(|(currency, sum)| *self.money.entry(currency).or_default() += sum);
+        other.reasons.into_iter().for_each(|(reason, count)| *self.reasons.entry(reason).or_default() += count);
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.count == 0
     }
