@@ -40,7 +40,6 @@ mod mapping;
 mod mcp;
 mod model;
 mod ontology;
-#[allow(dead_code, unused_imports, reason = "the search, proofs and bundles do not call all of it yet")]
 mod own_rules;
 mod policy;
 mod provenance;

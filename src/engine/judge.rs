@@ -185,7 +185,8 @@ impl<'j> Judge<'j> {
             slicer.with_own_payout(scope, &counting, |payout| {
                 judgement = tables.judge(payout, off);
                 if let (Mode::Traced { breadth }, Some(run)) = (self.mode, self.derivations.last_mut()) {
-                    let (proofs, evidence) = (tables.prove(payout, off, breadth), tables.evidence(payout, off));
+                    let (proofs, evidence) =
+                        (tables.prove(payout, off, breadth), tables.evidence(payout, off, breadth));
                     run.own = Some(Box::new(OwnRun { judgement: judgement.clone(), proofs, evidence }));
                 }
             });

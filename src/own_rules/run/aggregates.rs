@@ -37,7 +37,8 @@ impl<'t> Interpreter<'t> {
         let needs_noting = self.evidence.is_some() && self.noted_windows.insert((index, key.clone(), start));
         let index = &self.contents.indexes[index];
         if needs_noting {
-            for row in index.rows(&key, start).filter(|row| left_out.is_none_or(|(_, own)| own != *row)) {
+            let rows = index.rows(&key, start).filter(|row| left_out.is_none_or(|(_, own)| own != *row));
+            for row in rows.take(self.noted_per_window) {
                 self.note(self.row(read.access, row).0);
             }
         }

@@ -36,6 +36,7 @@ pub(in crate::own_rules) struct Interpreter<'t> {
     /// Neither of these changes what is run.
     pub(in crate::own_rules) keeps_derivations: bool,
     pub(super) evidence: Option<BTreeSet<RowSource>>,
+    pub(super) noted_per_window: usize,
     /// The index, key and start of each ledger's window whose rows are in the evidence already.
     pub(super) noted_windows: BTreeSet<(usize, Cells, Time)>,
 }
@@ -68,6 +69,7 @@ impl<'t> Interpreter<'t> {
             held_values: 0,
             keeps_derivations: false,
             evidence: None,
+            noted_per_window: 0,
             noted_windows: BTreeSet::new(),
         }
     }

@@ -46,9 +46,10 @@ impl Tables {
     ///
     /// Any part of the history that has these gives the same judgement, if it also has what
     /// [`Tables::replaced_by`] names for each of its observations.
-    pub(crate) fn evidence(&self, payout: &Payout, switched_off: &SwitchedOff) -> BTreeSet<RowSource> {
+    /// That holds only if `breadth` is enough for every window: of a longer one, this gives the latest rows.
+    pub(crate) fn evidence(&self, payout: &Payout, switched_off: &SwitchedOff, breadth: usize) -> BTreeSet<RowSource> {
         let mut interpreter = Interpreter::new(self, payout, switched_off);
-        interpreter.evidence = Some(BTreeSet::new());
+        (interpreter.evidence, interpreter.noted_per_window) = (Some(BTreeSet::new()), breadth);
         interpreter.judge(&self.rules);
         interpreter.evidence.unwrap_or_default()
     }

@@ -23,7 +23,7 @@ fn random_programs_agree_with_the_naive_evaluator() {
                 assert_eq!([clause.holds, clause.steps.iter().all(|step| step.holds)], [holds; 2], "seed {seed}");
             }
 
-            let evidence = request.ask(&tables, Scope::Claimed, |payout, off| tables.evidence(payout, off));
+            let evidence = request.ask(&tables, Scope::Claimed, |payout, off| tables.evidence(payout, off, usize::MAX));
             let excerpt = (0..).zip(history).filter(|(place, entry)| match entry {
                 Entry::Refund(attempt, ..) => evidence.contains(&RowSource::Attempt(*attempt)),
                 _ => evidence.contains(&RowSource::Observation(*place)),
