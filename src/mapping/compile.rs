@@ -96,7 +96,10 @@ pub(crate) fn decimals((code, count): (String, u32)) -> Result<(Currency, u32), 
 fn field(name: &str) -> Result<Field, String> {
     Field::from_name(name).ok_or_else(|| {
         let nearest = nearest(name, Field::ALL.iter().map(|field| field.name()).chain([MINOR])).unwrap_or_default();
-        format!("no rule reads a field {}; the nearest is {nearest:?}", quoted(name))
+        format!(
+            "no rule reads a field {}; the nearest is {nearest:?}, or name a --policy whose rules declare it",
+            quoted(name)
+        )
     })
 }
 

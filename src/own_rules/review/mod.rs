@@ -5,6 +5,7 @@ mod cost;
 mod currencies;
 mod fields;
 pub(crate) mod influence;
+mod slips;
 mod warnings;
 mod wording;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::influence::signed_conditions;
-use super::{contradictions, cost, currencies};
+use super::{contradictions, cost, currencies, slips};
 use crate::model::{Currency, Kind};
 use crate::own_rules::diagnostic::Problem;
 use crate::own_rules::program::{PAYOUT, Program};
@@ -19,6 +19,7 @@ impl OwnRules {
         cost::check(program, &self.plan, &mut problems);
         for clause in &program.clauses {
             problems.extend(joined_roles(clause));
+            slips::check(program, clause, &mut problems);
             contradictions::check(program, clause, currencies, &mut problems);
             if currencies.len() > 1 {
                 currencies::check(program, clause, &mut problems);

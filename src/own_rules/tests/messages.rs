@@ -69,6 +69,24 @@ fn each_warning_is_given_only_where_it_applies() {
             Some("whole history"),
         ),
         (r#"block a "{n}" <- payout(requester), n = count { refund(requester, method: m), m like "c*" };"#, None),
+        (r#"block a "x" <- payout(requester), requester like "bot%";"#, Some("only a percent sign")),
+        (r#"block a "x" <- payout(order, at), order.paid(order, at);"#, Some("joins on `at`")),
+        (r#"block a "x" <- payout(order), order.paid(order, at), now - at > 30d;"#, None),
+        (r#"event a.b(order: order); block a "x" <- !a.b();"#, Some("any `a.b` at all lifts this")),
+        (r#"event a.b(on: bool); block a "x" <- !a.b();"#, None),
+        (
+            r#"Past(order, a) <- refund(order, amount: a, currency: "USD");
+               block a "{s}" <- payout(order, currency: "USD"), s = sum(a) { Past(order, a) };"#,
+            Some("keeps equal rows only once"),
+        ),
+        (
+            r#"Past(order) <- refund(order); block a "{n}" <- payout(order), n = count { Past(order) };"#,
+            Some("only once"),
+        ),
+        (
+            r#"Past(order, ticket) <- refund(order, ticket); block a "{n}" <- payout(order), n = count { Past(order, _) };"#,
+            None,
+        ),
         ("Spare(1);", Some("no rule uses `Spare`")),
         ("event a.b();", Some("no rule reads `a.b`")),
         (r#"Loop(x) <- Loop(x); block a "x" <- Loop(1);"#, Some("can never hold")),
