@@ -6,6 +6,7 @@ use super::moves::{
     Terms, TicketAction, Topic,
 };
 use super::own_menu::{OwnMenu, rounded_down};
+use super::values::distinct;
 use super::world::{PayoutState, World};
 use crate::model::{Amount, Currency, Money, Span, Time};
 use crate::policy::{Cap, Limit, Per};
@@ -392,13 +393,4 @@ fn guessed_caps(thresholds: &[Money], counts: &[u32]) -> Vec<Cap> {
 fn just_short_of(money: Money) -> Money {
     let least = money.currency.minor_unit();
     Amount(money.amount.0 - least.0).max(least).of(money.currency)
-}
-
-pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut kept, item| {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-        kept
-    })
 }

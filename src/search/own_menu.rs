@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::menu::distinct;
 use super::moves::{Method, Move, NAMED, Picks, Terms, Topic, numbered};
-use super::values::{Choice, FieldChoices, ValueSource, column_of, is_money, matching_texts};
+use super::values::{Choice, FieldChoices, ValueSource, column_of, distinct, is_money, matching_texts};
 use super::world::{START, World};
 use crate::Policy;
 use crate::model::text::folded;

@@ -153,3 +153,12 @@ fn around(constant: &Value) -> Vec<String> {
         _ => vec![written.trim().to_owned()],
     }
 }
+
+pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
