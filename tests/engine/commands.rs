@@ -22,7 +22,9 @@ fn payout(ticket: &str, time: &str) -> String {
 
 #[test]
 fn the_projects_fixtures_verify() {
-    Scratch::new().run(&["verify", &project("fixtures")]).exits(0).says(" 0 failed");
+    // A debug build takes a minute to search every policy, so `.ci/checks/fixtures.sh` does that with a release build.
+    Scratch::new().run(&["verify", &project("fixtures"), "--no-search"]).exits(0).says(" 0 failed");
+    Scratch::new().run(&["verify", &project("fixtures/guardrails")]).exits(0).says(" 0 failed");
 }
 
 #[test]

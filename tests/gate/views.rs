@@ -34,7 +34,7 @@ fn every_documented_route_is_served() {
     gate.record(json!({"id": "x", "kind": "ticket.opened", "payload": {"ticket": "x"}}));
     let document = gate.get("/openapi.json").is(200).json();
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 13);
+    assert_eq!(paths.len(), 16);
     for (path, methods) in paths {
         for (method, operation) in methods.as_object().unwrap() {
             let status = gate.send(&method.to_uppercase(), &path.replace("{id}", "x"), b"").unwrap().status;
