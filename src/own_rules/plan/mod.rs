@@ -122,9 +122,8 @@ pub(super) struct Read {
 
 #[derive(Clone, Copy)]
 pub(super) enum Access {
-    /// By its table.
-    Payout(usize),
-    Approvals(usize),
+    Payout,
+    Approvals,
     /// The one row of a `latest by` table that has the key.
     Latest(usize),
     Index(usize),

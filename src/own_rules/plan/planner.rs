@@ -243,8 +243,8 @@ impl Planner<'_> {
             atom.fields.iter().filter(|(_, term)| is_known(term, bound)).map(|(field, _)| field.index).collect();
         keys.sort_unstable();
         let (access, keys) = match (relation.origin, &relation.latest_by) {
-            (Origin::Payout, _) => (Access::Payout(table), Vec::new()),
-            (Origin::Approval, _) => (Access::Approvals(table), Vec::new()),
+            (Origin::Payout, _) => (Access::Payout, Vec::new()),
+            (Origin::Approval, _) => (Access::Approvals, Vec::new()),
             (_, Some(keys)) if has_latest_keys(self.program, atom, bound) => (Access::Latest(table), keys.clone()),
             _ => {
                 let positions = keys.iter().map(|key| self.position(table, *key)).collect();

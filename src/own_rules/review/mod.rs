@@ -9,5 +9,5 @@ mod slips;
 mod warnings;
 mod wording;
 
-pub(crate) use fields::{Constants, FieldUse};
+pub(crate) use fields::FieldUse;
 pub(super) use wording::condition_in_words;

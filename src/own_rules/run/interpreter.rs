@@ -132,8 +132,8 @@ impl<'t> Interpreter<'t> {
         let (key, start) = (self.key(read, frame)?, self.start(read));
         let contents = self.contents;
         let rows: &mut dyn Iterator<Item = u32> = match read.access {
-            Access::Payout(_) => &mut (0..1),
-            Access::Approvals(_) => &mut (0..self.approval_cells.len() as u32),
+            Access::Payout => &mut (0..1),
+            Access::Approvals => &mut (0..self.approval_cells.len() as u32),
             Access::Latest(table) => &mut contents.tables[table].latest(&key).into_iter(),
             Access::Index(index) => &mut contents.indexes[index].rows(&key, start),
             Access::Call { procedure, recursion } => {
@@ -233,9 +233,9 @@ impl<'t> Interpreter<'t> {
     /// A row, or for a call an answer.
     pub(in crate::own_rules) fn row(&self, access: Access, row: u32) -> (RowSource, Time, &[Cell]) {
         let table = match access {
-            Access::Payout(_) => return (RowSource::Payout, self.payout.now, &self.payout_cells),
+            Access::Payout => return (RowSource::Payout, self.payout.now, &self.payout_cells),
             Access::Call { .. } => return (RowSource::Payout, self.payout.now, self.memo.tuple(row)),
-            Access::Approvals(_) => {
+            Access::Approvals => {
                 let approval = &self.payout.approvals[row as usize];
                 return (RowSource::Observation(approval.observation), approval.at, &self.approval_cells[row as usize]);
             }
