@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::view::View;
-use crate::ontology::sorts::{Customer, Method};
+use crate::model::Money;
+use crate::ontology::sorts::{AttemptState, Customer, End, Method, Ticket};
+
+const LISTED_TICKETS: usize = 1000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct OrderStanding {
@@ -16,6 +19,49 @@ pub(crate) struct OrderStanding {
     pub(crate) methods: Vec<String>,
     /// Those of its ids under which payouts were asked for.
     pub(crate) ids: Vec<String>,
+    /// Its unresolved tickets on which a payout was asked for. Of two for the same money, a call belongs to the first.
+    pub(crate) tickets: Vec<UnresolvedTicket>,
+    /// Whether there are more than are listed.
+    pub(crate) more_tickets: bool,
+}
+
+/// A ticket, with the terms of its current version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct UnresolvedTicket {
+    pub(crate) ticket: String,
+    pub(crate) order: String,
+    pub(crate) amount: String,
+    pub(crate) currency: String,
+    /// The higher amounts that a reviewer has reduced.
+    pub(crate) reduced_from: Vec<String>,
+}
+
+impl UnresolvedTicket {
+    fn of(view: View, ticket: Ticket) -> Option<Self> {
+        let (file, terms) = (view.ticket(ticket), view.current(ticket)?.terms);
+        let reduced = file.reductions().filter_map(|reduction| {
+            let pair = file.versions.windows(2).find(|pair| Some(pair[1]) == reduction.version)?;
+            Some(view.version(pair[0]).terms.money)
+        });
+        let is_higher = |money: &Money| money.currency == terms.money.currency && money.amount > terms.money.amount;
+        Some(Self {
+            ticket: view.ticket_id(ticket).to_owned(),
+            order: view.name(terms.order),
+            amount: terms.money.figure().to_string(),
+            currency: terms.money.currency.to_string(),
+            reduced_from: reduced.filter(is_higher).map(|money| money.figure().to_string()).collect(),
+        })
+    }
+}
+
+/// One that may have paid comes first, then one that was turned down, then one that was reduced, then the oldest.
+fn precedence(view: View, ticket: Ticket) -> (bool, bool, bool, u32) {
+    let file = view.ticket(ticket);
+    let states = [AttemptState::Open, AttemptState::Unknown, AttemptState::Paid];
+    let may_have_paid = states.into_iter().any(|state| file.in_state(state).next().is_some());
+    let is_rejected = file.ends().next().is_some()
+        || view.current(ticket).is_some_and(|version| view.rejection(ticket, version.label).is_some());
+    (!may_have_paid, !is_rejected, file.reductions().next().is_none(), ticket.0)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,7 +101,16 @@ impl OrderStanding {
         let versions = file.attempts.iter().filter_map(|attempt| view.attempt(*attempt).requested);
         let ids = versions.map(|(_, version)| view.version(version).terms.order);
         let ids = ids.filter(|id| view.order_root(*id) == view.order_root(order));
+        let mut tickets: Vec<_> = file.attempts.iter().map(|attempt| view.attempt(*attempt).ticket).collect();
+        tickets.retain(|ticket| {
+            view.ticket(*ticket).ends().all(|(_, end)| end != End::Resolved)
+                && view.current(*ticket).is_some_and(|it| view.order_root(it.terms.order) == view.order_root(order))
+        });
+        tickets.sort_by_cached_key(|ticket| precedence(view, *ticket));
+        tickets.dedup();
         Some(Self {
+            more_tickets: tickets.len() > LISTED_TICKETS,
+            tickets: tickets.iter().take(LISTED_TICKETS).filter_map(|it| UnresolvedTicket::of(view, *it)).collect(),
             order: view.name(order),
             known: file.first_paid.is_some(),
             balances: balances.collect(),

@@ -14,6 +14,7 @@ pub(super) struct WatchedCall {
     pub(super) call: Call,
     pub(super) tool: ToolId,
     pub(super) payment: Option<(Ask, Payout)>,
+    pub(super) states_revision: bool,
 }
 
 pub(super) type Watched = Arc<WatchedCall>;
@@ -30,6 +31,8 @@ struct Request {
     expected: Expected,
     /// It is kept all the same, since a late answer must not pass for that of a later request with its id.
     is_cancelled: bool,
+    /// The proxy has answered it, so the client must not get the server's answer too.
+    is_timed_out: bool,
 }
 
 #[derive(Default)]
@@ -52,11 +55,25 @@ impl Calls {
     }
 
     pub(super) fn expect(&mut self, id: Id, expected: Expected) {
-        self.requests.insert(id.key(), Request { id, expected, is_cancelled: false });
+        self.requests.insert(id.key(), Request { id, expected, is_cancelled: false, is_timed_out: false });
     }
 
-    pub(super) fn take_answered(&mut self, id: &Id) -> Option<Expected> {
-        self.requests.remove(&id.key()).map(|request| request.expected)
+    /// Also says whether the request has timed out.
+    pub(super) fn take_answered(&mut self, id: &Id) -> Option<(Expected, bool)> {
+        self.requests.remove(&id.key()).map(|request| (request.expected, request.is_timed_out))
+    }
+
+    /// Gives the requests that await this call's result, for the proxy to answer.
+    pub(super) fn time_out(&mut self, watched: &Watched) -> Vec<Id> {
+        let mut ids = Vec::new();
+        for request in self.requests.values_mut().filter(|request| !request.is_cancelled) {
+            if matches!(&request.expected, Expected::ToolResult(it) | Expected::TaskResult(it) if Arc::ptr_eq(it, watched))
+            {
+                request.is_timed_out = true;
+                ids.push(request.id.clone());
+            }
+        }
+        ids
     }
 
     /// Gives the call that the request was making.
@@ -67,7 +84,10 @@ impl Calls {
     }
 
     pub(super) fn unanswered(&self) -> impl Iterator<Item = &Id> {
-        self.requests.values().filter(|request| !request.is_cancelled).map(|request| &request.id)
+        self.requests
+            .values()
+            .filter(|request| !request.is_cancelled && !request.is_timed_out)
+            .map(|request| &request.id)
     }
 
     pub(super) fn start_clock(&mut self, watched: &Watched, timeout: Duration) {

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::gate::{Answer, Caller, Gate, GateError, Reason};
 use super::replies::Block;
+use super::unrecorded::Unrecorded;
 use crate::model::Kind;
+use crate::model::text::quoted;
 use crate::render::terminal::{notice, warn};
 use crate::tools::{Ask, Books, Call, Payout, PayoutOutcome, ToolId, ToolMap, ToolResult};
 
@@ -28,6 +30,7 @@ pub(crate) struct Guard {
 struct Backlog {
     observations: VecDeque<String>,
     last_failure: Option<Instant>,
+    refused: Unrecorded,
 }
 
 impl Guard {
@@ -39,18 +42,29 @@ impl Guard {
     pub(super) fn ask(&self, ask: &Ask, call: &Call) -> Result<Payout, Block> {
         self.deliver([], true).map_err(Block::unjudged)?;
         let requester = self.caller().map_err(Block::unjudged)?.requester.as_ref().unwrap_or(&self.requester);
+        match self.check_nothing_is_unrecorded(ask) {
+            Err(block) if self.is_shadow => {
+                warn(format_args!("shadow mode does not total this block: {}", block.cause))
+            }
+            checked => checked?,
+        }
         let payout = self.map.payout(ask, call, &self.gate).map_err(Block::unjudged)?;
         if let Some(request) = payout.refund_requested(requester) {
-            self.gate.state(&request).map_err(Block::unjudged)?.warnings.iter().for_each(warn);
+            self.gate.state(&request).map_err(Block::by_gate)?.warnings.iter().for_each(warn);
         }
         let reasons = match self.gate.state(&payout.payout_requested()) {
-            Ok(Answer { proceed: true, .. }) if payout.refund.is_ok() => return Ok(payout),
+            Ok(Answer { proceed: true, .. }) if payout.refund.is_ok() && payout.reduced_to().is_none() => {
+                return Ok(payout);
+            }
             Ok(answer) if answer.records.iter().any(|record| !record.reasons.is_empty()) => reasons(answer),
-            Err(refusal @ GateError::Refused { .. }) => return Err(Block::unjudged(refusal)),
+            Err(refusal @ GateError::Refused { .. }) => return Err(Block::by_gate(refusal)),
             // The gate may have reserved money for an allow that was lost on its way.
             lost => {
                 if !self.is_shadow {
                     self.tell(payout.withdrawal());
+                }
+                if payout.reduced_to().is_some() {
+                    return Err(Block::judged(&payout, Vec::new(), false));
                 }
                 return Err(Block::unjudged(match lost {
                     Ok(Answer { replayed: true, .. }) => "the gate's first answer was lost".to_owned(),
@@ -67,6 +81,18 @@ impl Guard {
         self.gate.state(&payout.payout_shadowed()).map_err(Block::unjudged)?;
         notice(format_args!("shadow mode passes on a call that would be blocked: {}", block.cause));
         Ok(payout)
+    }
+
+    /// The gate would judge such a refund as if nothing were known of its order.
+    fn check_nothing_is_unrecorded(&self, ask: &Ask) -> Result<(), Block> {
+        let backlog = || self.backlog.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(order) = ask.order().filter(|order| backlog().refused.has(order)) else { return Ok(()) };
+        let is_payment_known = self.gate.order(order).map_err(Block::unjudged)?.is_some_and(|order| order.known);
+        let Some((kind, cause)) = backlog().refused.gap(order, is_payment_known).cloned() else { return Ok(()) };
+        Err(Block::refused(format_args!(
+            "the gate refused to record the {kind} that was seen for order {}, so it cannot judge the refund: {cause}",
+            quoted(order)
+        )))
     }
 
     pub(super) fn report(&self, payout: &Payout, outcome: &PayoutOutcome) {
@@ -108,12 +134,15 @@ impl Guard {
         if !is_urgent && backlog.last_failure.is_some_and(|failure| failure.elapsed() < RETRY_AFTER) {
             return Ok(());
         }
-        while let Some(line) = backlog.observations.front() {
-            match self.gate.state(line) {
+        while let Some(line) = backlog.observations.front().cloned() {
+            match self.gate.state(&line) {
                 Ok(Answer { records, warnings, .. }) => {
                     warnings.into_iter().chain(records.into_iter().filter_map(|record| record.message)).for_each(warn);
                 }
-                Err(refusal @ GateError::Refused { .. }) => warn(format_args!("{refusal}; it was {line}")),
+                Err(GateError::Refused { cause, .. }) => {
+                    warn(format_args!("the gate refused an observation: {cause}; it was {line}"));
+                    backlog.refused.note(&line, &cause);
+                }
                 Err(error) => {
                     backlog.last_failure = Some(Instant::now());
                     return Err(error);

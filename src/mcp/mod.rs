@@ -11,6 +11,7 @@ mod message;
 mod proxy;
 mod replies;
 mod transport;
+mod unrecorded;
 
 use std::io::{self, BufRead, Read};
 use std::sync::{Arc, mpsc};

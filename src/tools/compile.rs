@@ -2,6 +2,7 @@
 
 use super::file::{OutcomeFile, TestFile, ToolFile, ToolMapFile};
 use super::outcome::OutcomeRules;
+use super::unread::ReadPaths;
 use super::{AmountSource, Pays, Tool, ToolMap};
 use crate::mapping::{Filter, Invalid, Mapping, Pairs, Patterns, Reader, Template, decimals};
 use crate::model::text::quoted;
@@ -33,9 +34,10 @@ fn tool(file: ToolFile, map_name: &str, decimals: &[(Currency, u32)], vocabulary
         return Err("give it one of `pays`, `emit`, `harmless: true` and `refuse`; `pays` may have `emit` too".into());
     }
     let mut call_reader = Reader::new();
+    let read_paths = read_paths(&file);
     let filter = call_reader.filter(file.when, file.unless)?;
     let pays = match (file.pays, file.outcome) {
-        (Some(terms), Some(outcome)) => Some(pays(terms, outcome, &mut call_reader, vocabulary)?),
+        (Some(terms), Some(outcome)) => Some(pays(terms, outcome, read_paths, &mut call_reader, vocabulary)?),
         (None, None) => None,
         _ => return Err("`pays` and `outcome` go together".to_owned()),
     };
@@ -48,9 +50,20 @@ fn tool(file: ToolFile, map_name: &str, decimals: &[(Currency, u32)], vocabulary
     Ok(Tool { names: Patterns::new(file.tool.0), call_reader, filter, pays, emits, refusal: file.refuse })
 }
 
+fn read_paths(file: &ToolFile) -> ReadPaths {
+    let terms = |of_amount: bool| {
+        let is_amount = |name: &str| ["amount", "amount_minor"].contains(&name.trim().to_lowercase().as_str());
+        let terms = file.pays.iter().flat_map(|terms| &terms.0);
+        terms.filter(move |(name, _)| is_amount(name) == of_amount).map(|(_, text)| text.as_str())
+    };
+    let tested = file.when.0.iter().chain(&file.unless.0).map(|(path, _)| path.as_str());
+    ReadPaths::new(terms(true), terms(false).chain(tested))
+}
+
 fn pays(
     terms: Pairs<String>,
     outcome: OutcomeFile,
+    read_paths: ReadPaths,
     reader: &mut Reader,
     vocabulary: &Vocabulary,
 ) -> Result<Pays, String> {
@@ -71,6 +84,7 @@ fn pays(
         ticket: take("ticket"),
         attempt: take("attempt"),
         fields,
+        read_paths,
         outcome: outcome_rules(outcome).map_err(|cause| format!("`outcome`: {cause}"))?,
     })
 }

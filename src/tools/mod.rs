@@ -12,6 +12,7 @@ mod recorded;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod unread;
 
 use std::path::Path;
 
@@ -62,6 +63,7 @@ struct Pays {
     attempt: Option<Template>,
     /// Declared fields of the `refund.requested`.
     fields: Vec<(String, Template)>,
+    read_paths: unread::ReadPaths,
     outcome: outcome::OutcomeRules,
 }
 

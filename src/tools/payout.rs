@@ -45,6 +45,8 @@ pub(crate) struct Payout {
 pub(crate) struct Refund {
     pub(crate) order: String,
     pub(crate) money: Money,
+    /// What a reviewer has lowered it to. It is not stated again then, since that would undo the reduction.
+    pub(crate) reduced_to: Option<String>,
     /// The bound fields and the declared ones.
     terms: Map<String, Value>,
 }
@@ -73,8 +75,12 @@ impl Stated {
         }
         let currency = text(pays.currency.as_ref())?.map(|code| Currency::parse(&code)).transpose();
         let amount = text(pays.amount.as_ref().map(|source| &source.template))?;
+        let order = reading.text(&pays.order)?.ok_or_else(|| Error::field(&pays.order.name, "is missing"))?;
+        if amount.is_none() {
+            pays.read_paths.check_no_amount(record)?;
+        }
         Ok(Self {
-            order: reading.text(&pays.order)?.ok_or_else(|| Error::field(&pays.order.name, "is missing"))?,
+            order,
             amount: amount.zip(pays.amount.as_ref().map(|source| source.is_minor)),
             currency: currency.map_err(|cause| Error::field("currency", cause))?,
             customer: text(pays.customer.as_ref())?,
@@ -111,8 +117,12 @@ impl ToolMap {
         };
         let (ticket, order_id) = match &stated.ticket {
             Some(ticket) => (ticket.clone(), stated.order.as_str()),
-            None => ticket::for_refund(&stated.order, &order.ids, money, books)?,
+            None if order.more_tickets => {
+                return Ok(unstated(format!("order {} has too many unresolved tickets", quoted(&stated.order))));
+            }
+            None => ticket::for_refund(&stated.order, &order, money, books)?,
         };
+        let reduced_to = ticket::reduction(&order, &ticket, money);
         // A provider refunds whoever paid, by the way that they paid.
         let only_method = order.methods.first().filter(|_| order.methods.len() == 1);
         let bound = [
@@ -127,7 +137,7 @@ impl ToolMap {
         Ok(Payout {
             ticket,
             attempt: stated.attempt.clone().unwrap_or_else(|| call.id.clone()),
-            refund: Ok(Refund { order: order_id.to_owned(), money, terms }),
+            refund: Ok(Refund { order: order_id.to_owned(), money, reduced_to, terms }),
             ..unstated(String::new())
         })
     }
@@ -162,9 +172,13 @@ impl Payout {
         }
     }
 
+    pub(crate) fn reduced_to(&self) -> Option<&str> {
+        self.refund.as_ref().ok()?.reduced_to.as_deref()
+    }
+
     /// The `refund.requested`, which comes first.
     pub(crate) fn refund_requested(&self, requester: &str) -> Option<String> {
-        let mut payload = self.refund.as_ref().ok()?.terms.clone();
+        let mut payload = self.refund.as_ref().ok().filter(|_| self.reduced_to().is_none())?.terms.clone();
         payload.insert("requester".to_owned(), requester.into());
         Some(self.line("request", Kind::RefundRequested, payload))
     }

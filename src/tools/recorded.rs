@@ -111,8 +111,13 @@ impl<'r> Player<'r> {
                 payout = Payout::unstated(ask, &call, format!("its refund cannot be stated: {error}"));
             }
         }
+        if let Some(approved) = payout.reduced_to() {
+            self.warn(mark, &format!("{} asks for more than the {approved} that was approved", quoted(&call.tool)));
+        }
         let mut is_rejected = false;
         match &payout.refund {
+            // An answer about the higher amount must not pass for one about the ticket's current version.
+            Ok(refund) if refund.reduced_to.is_some() => {}
             Ok(refund) => {
                 for (given, answer) in self.take_answers(&call, ask, &refund.order) {
                     is_rejected = answer.decision == Decision::Rejected;

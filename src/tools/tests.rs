@@ -72,7 +72,7 @@ fn no_amount_asks_for_what_is_left_for_the_payer_in_the_orders_currency() {
     world.state("order.paid", paid);
     world.state("order.refunded", json!({"order": "pi", "amount": "5", "currency": "USD"}));
     assert!(world.refund(r#"{"payment_intent":"pi","amount":2500}"#).1.is_empty());
-    assert_eq!(world.refund(r#"{"payment_intent":"pi","amount":null}"#), ("pi-60.00-USD".into(), vec![]));
+    assert_eq!(world.refund(r#"{"payment_intent":"pi","reason":"duplicate"}"#), ("pi-60.00-USD".into(), vec![]));
     let asked = &world.log[world.log.len() - 3]["payload"];
     assert_eq!((&asked["customer"], &asked["method"]), (&json!("c-1"), &json!("card")));
     assert_eq!(world.refund(r#"{"payment_intent":"pi"}"#).1, ["exceeds_order_total"]);
@@ -177,5 +177,41 @@ fn a_faulty_map_is_refused_with_its_line_and_cause() {
         let text = format!("ToolMap(name: \"m\", tools: [\n(tool: \"t\", {entry})])");
         let invalid = ToolMap::from_ron(&text, Vocabulary::OPEN).err().unwrap();
         assert!(invalid.line == Some(2) && invalid.cause.contains(cause), "{invalid:?}");
+    }
+}
+
+#[test]
+fn an_unresolved_ticket_for_the_same_money_is_found_whatever_its_name() {
+    let mut world = World::new("stripe");
+    world.state(
+        "refund.requested",
+        json!({"ticket": "T", "requester": "bot", "order": "pi", "amount": "40", "currency": "USD"}),
+    );
+    world.state("payout.requested", json!({"ticket": "T", "attempt": "a"}));
+    assert_eq!(world.refund(r#"{"payment_intent":"pi","amount":4000}"#), ("T".into(), vec!["in_flight"]));
+    world.state(
+        "payout.succeeded",
+        json!({"ticket": "T", "attempt": "a", "amount": "40", "currency": "USD", "receipt": "r"}),
+    );
+    world.state("ticket.resolved", json!({"ticket": "T"}));
+    assert_eq!(world.refund(r#"{"payment_intent":"pi","amount":4000}"#), ("pi-40.00-USD".into(), vec![]));
+}
+
+#[test]
+fn a_call_that_may_have_an_amount_never_asks_for_all_that_is_left() {
+    let mut world = World::new(
+        r#"ToolMap(name: "typo", tools: [(tool: "back", outcome: (),
+            pays: {"order": "{arguments.order}", "amount": "{arguments.sum.vaule}", "currency": "USD"})])"#,
+    );
+    world.state("order.paid", json!({"order": "7", "amount": "80", "currency": "USD"}));
+    let refund = |more: &str| world.payout(&world.call("back", &format!(r#"{{"order":7,{more}}}"#))).refund;
+    for blank in [r#"{"vaule":""}"#, r#"{"vaule":" "}"#, r#"{"vaule":null}"#, "null", "{}", "[]", "50"] {
+        assert!(refund(&format!(r#""sum":{blank}"#)).unwrap_err().contains("holds no amount"), "{blank}");
+    }
+    for unread in [r#""sum":{"value":"5000.00"}"#, r#""x":[5000]"#, r#""x":"USD 5,000""#, r#""amount":"half""#] {
+        assert!(refund(unread).unwrap_err().contains("may be an amount"), "{unread}");
+    }
+    for other in [r#""reason":"2 were broken""#, r#""user_id":4"#, r#""notify":true"#, r#""key":"re_1""#] {
+        assert_eq!(refund(other).unwrap().money.figure().to_string(), "80.00", "{other}");
     }
 }

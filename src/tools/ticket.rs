@@ -28,16 +28,30 @@ impl Books for Engine {
     }
 }
 
+/// What a reviewer has lowered this money to on the ticket, such as `50.00 USD`.
+pub(super) fn reduction(standing: &OrderStanding, ticket: &str, money: Money) -> Option<String> {
+    let listed =
+        standing.tickets.iter().find(|it| it.ticket == ticket.trim() && it.currency == money.currency.code())?;
+    listed.reduced_from.contains(&money.figure().to_string()).then(|| format!("{} {}", listed.amount, listed.currency))
+}
+
 /// The ticket for this money on this order, and the id of the order that it goes by.
 ///
-/// A refund that was asked for under one of the order's `other_ids` is the same refund.
+/// An unresolved ticket that is for this money, or was until it was reduced, is the same refund whatever its name.
 pub(super) fn for_refund<'o>(
     order: &'o str,
-    other_ids: &'o [String],
+    standing: &'o OrderStanding,
     money: Money,
     books: &dyn Books,
 ) -> Result<(String, &'o str), String> {
-    for id in other_ids.iter().filter(|id| *id != order) {
+    let amount = money.figure().to_string();
+    let listed = || standing.tickets.iter().filter(|it| it.currency == money.currency.code());
+    let same =
+        listed().find(|it| it.amount == amount).or_else(|| listed().find(|it| it.reduced_from.contains(&amount)));
+    if let Some(same) = same {
+        return Ok((same.ticket.clone(), &same.order));
+    }
+    for id in standing.ids.iter().filter(|id| *id != order) {
         if let (ticket, true) = first_unresolved(id, money, books)? {
             return Ok((ticket, id));
         }

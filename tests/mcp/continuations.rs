@@ -58,8 +58,19 @@ fn a_cancellation_or_a_timeout_is_unknown_until_a_late_result() {
         for _ in (0..600).take_while(|_| site.count("payout.timed_out") == 0) {
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
+        if !is_cancelled {
+            let told = session.proxy.client.hear();
+            assert!(told["id"] == 1 && told["result"]["isError"] == true, "{told}");
+            assert!(told.to_string().contains("the outcome is unknown"), "{told}");
+        }
         session.blocks(refund(2, 4000), "outcome_unknown");
-        session.returns(answer(1, refunded(4000)));
+        if is_cancelled {
+            session.returns(answer(1, refunded(4000)));
+        } else {
+            // The client has its answer, so the next thing that it hears is the marker.
+            session.server.say(answer(1, refunded(4000)));
+            session.returns(json!({"jsonrpc": "2.0", "method": "notifications/marker"}));
+        }
         assert_eq!(site.status("pi-40.00-USD"), "paid");
     }
 }

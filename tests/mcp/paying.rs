@@ -35,8 +35,10 @@ fn a_listed_payment_says_what_a_call_with_no_amount_asks_for() {
     site.state("order.reassigned", json!({"order": "ch", "customer": "c-1"}));
     session.pays(3, 3000);
     let balances = json!([{"currency": "USD", "total": "90.00", "left": "60.00"}]);
-    let order =
-        json!({"order": "ch", "known": true, "balances": balances, "payer": "c-1", "methods": [], "ids": ["pi"]});
+    let ticket =
+        json!({"ticket": "pi-30.00-USD", "order": "pi", "amount": "30.00", "currency": "USD", "reduced_from": []});
+    let order = json!({"order": "ch", "known": true, "balances": balances, "payer": "c-1", "methods": [], "ids": ["pi"],
+        "tickets": [ticket], "more_tickets": false});
     assert_eq!(site.get("/v1/orders/ch"), order);
     session.forwards(&everything);
     session.returns(answer(1, refunded(6000)));
@@ -113,4 +115,43 @@ fn bad_usage_is_refused_before_the_server_starts() {
     ] {
         Scratch::new().run(&format!("mcp {words}").split(' ').collect::<Vec<_>>()).exits(2).complains(cause);
     }
+}
+
+#[test]
+fn a_reduced_refund_is_paid_once_at_the_lower_amount() {
+    for (amount, cents) in [("50.00", 5000), ("150.00", 15000)] {
+        let site = Site::new();
+        let mut session = site.session(&format!("--gate {}", site.url));
+        session.blocks(refund(1, 25000), "approval_missing");
+        let ticket = "pi-250.00-USD";
+        site.state("approval.reduced", json!({"ticket": ticket, "amount": amount, "reviewer": "m", "role": "manager"}));
+        session.blocks(refund(2, 25000), &format!("only {amount} USD was approved. Make the call again with exactly"));
+        session.pays(3, cents);
+        assert_eq!(site.status(ticket), "paid");
+        session.blocks(refund(4, cents), "already_paid");
+        session.blocks(refund(5, 25000), "do not make it again");
+    }
+}
+
+#[test]
+fn a_payment_that_the_gate_refused_to_record_blocks_its_order_until_the_gate_knows_it() {
+    let folder = Scratch::new();
+    let token = |words: &str| folder.run(&words.split(' ').collect::<Vec<_>>()).exits(0).stdout.trim().to_owned();
+    let kinds = "--kinds refund.requested,payout.requested,payout.succeeded";
+    let narrow = token(&format!("token add narrow --requester a --own-tickets {kinds}"));
+    let wide = token(&format!("token add wide --requester b {kinds},order.paid"));
+    let site = Site::serving(folder, "serve --listen 127.0.0.1:0");
+    let listing = |token: &str| {
+        let mut session = site.session_with_token(&format!("--gate {}", site.url), token);
+        session.forwards(call(1, "list_payment_intents", json!({})));
+        let intent = json!({"id": "pi", "status": "succeeded", "amount_received": 8000, "currency": "usd", "latest_charge": "ch"});
+        session.returns(answer(1, text(json!([intent]))));
+        session
+    };
+    let mut session = listing(&narrow);
+    session.blocks(refund(2, 9000), "refused to record the order.paid");
+    session.blocks(call(3, "create_refund", json!({"payment_intent": "ch"})), "a person must do it");
+    listing(&wide).blocks(refund(2, 9500), "exceeds_order_total");
+    session.blocks(refund(4, 9000), "exceeds_order_total");
+    session.pays(5, 8000);
 }

@@ -180,7 +180,7 @@ def test_a_wait_ends_with_an_approval_a_reduction_or_the_time_limit(
     monkeypatch.setattr(shop.gate, "wait_for_approval", review_while_waiting)
     refund = guard(shop.gate, wait=60)(shop.pay)
     refund("ORD-1", "400.00", ticket="T-1")
-    with blocked("payload_mismatch"):
+    with blocked("amount_reduced"):
         refund("ORD-1", "400.00", ticket="T-2")
     refund("ORD-1", "200", ticket="T-2")
     assert shop.paid == ["400.00", "200"]
@@ -263,3 +263,32 @@ def test_mistakes_in_the_setup_show_at_once(shop: Shop) -> None:
         guard(shop.gate, shadw=True)  # type: ignore[call-arg]
     with pytest.raises(ValueError, match="plain HTTP"):
         Gate("http://gate.invalid")
+
+
+@pytest.mark.parametrize("ticket", [None, LARGE_TICKET])
+def test_a_reduced_refund_is_paid_once_at_the_lower_amount(shop: Shop, ticket: str | None) -> None:
+    refund = guard(shop.gate)(shop.pay)
+    with blocked("approval_missing"):
+        refund("ORD-1", "400.00")
+    shop.review(LARGE_TICKET, "approval.reduced", amount="150")
+    with pytest.raises(Blocked, match=r"only 150\.00 USD was approved.*again with exactly that amount"):
+        refund("ORD-1", "400", ticket=ticket)
+    refund("ORD-1", "150", ticket=ticket)
+    with blocked("already_paid"):
+        refund("ORD-1", "150.00")
+    with pytest.raises(Blocked, match="made earlier"):
+        refund("ORD-1", "400.00")
+    assert shop.paid == ["150"]
+
+
+def test_a_call_that_may_have_an_amount_never_asks_for_all_that_is_left(shop: Shop) -> None:
+    shop.state("order.paid", order="ORD-1", amount="80", currency="USD")
+
+    @guard(shop.gate, terms=lambda arguments: Refund(arguments["order"], arguments.get("ammount")))
+    def refund(order: str, amount: str | None = None) -> Paid:
+        return shop.pay(order, amount)
+
+    for amount in ("5000.00", ""):
+        with blocked("bad_arguments"):
+            refund("ORD-1", amount)
+    assert refund("ORD-1") == Paid("re_1")

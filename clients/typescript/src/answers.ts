@@ -38,4 +38,7 @@ export interface Order {
   methods: string[];
   /** Those of the order's ids that payouts were asked under. */
   ids: string[];
+  /** Its unresolved tickets with their current terms, and the higher amounts that a reviewer has reduced. */
+  tickets: { ticket: string; order: string; amount: string; currency: string; reduced_from: string[] }[];
+  more_tickets: boolean;
 }

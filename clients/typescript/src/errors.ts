@@ -36,8 +36,11 @@ export class Blocked extends CountersignError {
 
 function advice(reasons: Reason[], status?: string): string {
   const names = reasons.map(({ reason }) => reason);
+  if (names.includes("amount_reduced") && (status === "payable" || status === "awaiting_approval")) {
+    return "Make the call again with exactly that amount. Do not ask for the rest.";
+  }
   if (status === "awaiting_approval") return "A person must approve it. After that, make the same call again.";
-  if (names.includes("already_paid")) return "The refund was made earlier. Do not try again.";
+  if (names.includes("already_paid") || status === "paid") return "The refund was made earlier. Do not try again.";
   if (names.includes("bad_arguments")) return "Correct the arguments.";
   if (names.includes("gate_unavailable")) return "Make the same call again later.";
   return "Do not try another amount or another way. Hand it to a person.";

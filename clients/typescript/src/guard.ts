@@ -6,7 +6,7 @@ import { Failed, messageOf, OutcomeUnknown } from "./errors.js";
 import type { Gate } from "./gate.js";
 import { type Outcome, Paid, readOutcome } from "./outcome.js";
 import { ask, type AskOptions, report } from "./payout.js";
-import type { Payout, Refund } from "./refund.js";
+import { checkNoAmount, type Payout, type Refund } from "./refund.js";
 
 export interface GuardOptions<Input, Result> extends AskOptions {
   /** For a call that names none. Without it, the order's only currency. */
@@ -69,10 +69,13 @@ export function guard<Input extends object, Rest extends unknown[], Result>(
   };
 }
 
-function refundOf<Input, Result>(input: Input, options: GuardOptions<Input, Result>): Refund {
+function refundOf<Input extends object, Result>(input: Input, options: GuardOptions<Input, Result>): Refund {
   // A model writes the input, so it must not choose the payload's fields.
   const refund = options.terms?.(input) ?? { ...(input as Refund), fields: {} };
   const fields = Object.fromEntries((options.fields ?? []).map((name) => [name, input[name] ?? undefined]));
+  if (refund.amount == null) {
+    checkNoAmount(Object.fromEntries(Object.entries(input).filter(([name]) => !Object.hasOwn(fields, name))));
+  }
   return { ...refund, currency: refund.currency ?? options.currency, fields: { ...fields, ...refund.fields } };
 }
 

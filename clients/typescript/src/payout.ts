@@ -2,10 +2,12 @@
 
 import { randomUUID } from "node:crypto";
 
+import type { Reason } from "./answers.js";
 import { Blocked, Failed, GateError, messageOf } from "./errors.js";
 import type { Gate } from "./gate.js";
 import { type Outcome, Paid } from "./outcome.js";
 import { type Payout, type Refund, settleTerms, type Terms } from "./refund.js";
+import { reduction } from "./tickets.js";
 
 /** How often a call asks, while each allow is lost on its way. */
 const ASKS = 3;
@@ -22,7 +24,10 @@ export interface AskOptions {
 /** The attempt that is to be paid. It throws only `Blocked`. */
 export async function ask(gate: Gate, readRefund: () => Refund, options: AskOptions): Promise<Payout> {
   try {
-    const terms = await settleTerms(gate, readRefund());
+    const { terms, reduced } = await settleTerms(gate, readRefund());
+    // To state the higher amount again would undo the reduction.
+    if (reduced && options.shadow) return await requestPayout(gate, terms, options);
+    if (reduced) throw await block(gate, terms, [reduced]);
     await gate.observe("refund.requested", { ...terms, requester: await gate.requester() });
     if (options.propose) {
       const { ticket, amount, currency } = terms;
@@ -46,6 +51,12 @@ function reasonFor(error: unknown): string {
   return error.isPassing ? "gate_unavailable" : "gate_refused";
 }
 
+async function block(gate: Gate, { ticket, order, amount, currency }: Terms, reasons: Reason[]): Promise<Blocked> {
+  const mayBeReduced = reasons.some(({ reason }) => reason === "payload_mismatch");
+  const reduced = mayBeReduced && reduction(await gate.order(order), ticket, amount, currency);
+  return new Blocked(reduced ? [reduced] : reasons, ticket, (await gate.ticket(ticket).catch(() => undefined))?.status);
+}
+
 async function requestPayout(gate: Gate, terms: Terms, { shadow }: AskOptions): Promise<Payout> {
   const { ticket, amount, currency } = terms;
   for (let asked = 0; asked < ASKS; asked++) {
@@ -54,7 +65,7 @@ async function requestPayout(gate: Gate, terms: Terms, { shadow }: AskOptions): 
     const answer = await gate.observe("payout.requested", { ...terms, ...ids });
     const reasons = answer.records.flatMap((record) => (record.type === "decision" ? record.reasons : []));
     if (reasons.length > 0) {
-      if (!shadow) throw new Blocked(reasons, ticket, (await gate.ticket(ticket).catch(() => undefined))?.status);
+      if (!shadow) throw await block(gate, terms, reasons);
       await gate.observe("payout.shadowed", ids);
     } else if (answer.proceed !== true) {
       // The allow was lost. Only this call knows the attempt, and it has not paid, so it can free the money.

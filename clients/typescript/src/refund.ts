@@ -1,8 +1,9 @@
 // The terms of a refund.
 
+import type { Reason } from "./answers.js";
 import { Blocked } from "./errors.js";
 import type { Gate } from "./gate.js";
-import { ticketFor } from "./tickets.js";
+import { reduction, ticketFor } from "./tickets.js";
 
 /** What a call asks for. */
 export interface Refund {
@@ -36,9 +37,10 @@ export interface Payout {
 }
 
 const RESERVED = ["ticket", "order", "amount", "currency", "customer", "method", "attempt", "requester", "version"];
+const AMOUNT_NAME = /am+ou?nt|amt|total|price|cents|money|value/i;
 
-/** The refund's terms, with what the call left out taken from the order. */
-export async function settleTerms(gate: Gate, refund: Refund): Promise<Terms> {
+/** The refund's terms, completed from the order, and any reduction that rules its amount out. */
+export async function settleTerms(gate: Gate, refund: Refund): Promise<{ terms: Terms; reduced?: Reason }> {
   const reserved = Object.keys(refund.fields ?? {}).find((name) => RESERVED.includes(name.trim().toLowerCase()));
   if (reserved) throw new TypeError(`\`${reserved}\` cannot be an extra field`);
   const order = text("order", refund.order);
@@ -63,8 +65,21 @@ export async function settleTerms(gate: Gate, refund: Refund): Promise<Terms> {
   const customer = stated("customer") ?? known?.payer ?? undefined;
   const method = stated("method") ?? only(known?.methods);
   const ticket = stated("ticket");
-  const ids = ticket ? { ticket, order } : await ticketFor(gate, order, known?.ids ?? [], amount, currency);
-  return { ...refund.fields, ...ids, amount, currency, customer, method };
+  const ids = ticket ? { ticket, order } : await ticketFor(gate, order, known, amount, currency);
+  const terms = { ...refund.fields, ...ids, amount, currency, customer, method };
+  return { terms, reduced: reduction(known, ids.ticket, amount, currency) };
+}
+
+/** A call that is taken to ask for all that is left must not carry an amount that the function could pay. */
+export function checkNoAmount(input: object, path = ""): void {
+  for (const [key, value] of Object.entries(input) as [string, unknown][]) {
+    const name = path + key;
+    if (value && Object.getPrototypeOf(value) === Object.prototype) {
+      checkNoAmount(value, `${name}.`);
+    } else if (AMOUNT_NAME.test(name) && ["string", "number", "bigint"].includes(typeof value)) {
+      throw new TypeError(`\`${name}\` may be an amount, but the guard found none; state it as \`amount\``);
+    }
+  }
 }
 
 function only<T>(items?: T[]): T | undefined {

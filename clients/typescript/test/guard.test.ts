@@ -143,7 +143,7 @@ test("a wait ends with an approval, a reduction or the time limit", async (t) =>
   };
   const refund = guard(gate, pay, { waitMs: 60_000 });
   await refund({ ...LARGE, ticket: "T-1" });
-  await blocked(refund({ ...LARGE, ticket: "T-2" }), "payload_mismatch");
+  await blocked(refund({ ...LARGE, ticket: "T-2" }), "amount_reduced");
   await refund({ ...LARGE, ticket: "T-2", amount: "200" });
   assert.deepEqual(paid, ["400.00", "200"]);
 });
@@ -160,4 +160,28 @@ test("terms, outcome and propose fit another function and policy", async (t) => 
 
 test("a token is not sent in the clear by accident", () => {
   assert.throws(() => new Gate({ url: "http://gate.invalid" }), /plain HTTP/);
+});
+
+test("a reduced refund is paid once, at the lower amount", async (t) => {
+  for (const ticket of [undefined, "ORD-1-400.00-USD"]) {
+    const [{ gate, review }, { paid, pay }] = [await startGate(t), provider()];
+    const refund = guard(gate, pay);
+    await review("approval.reduced", (await blocked(refund(LARGE), "approval_missing")).ticket!, { amount: "150" });
+    const block = await blocked(refund({ ...LARGE, ticket }), "amount_reduced");
+    assert.match(block.message, /only 150\.00 USD was approved.*again with exactly that amount/);
+    await refund({ ...LARGE, amount: "150", ticket });
+    await blocked(refund({ ...LARGE, amount: "150.00" }), "already_paid");
+    assert.match((await blocked(refund(LARGE), "amount_reduced")).message, /made earlier/);
+    assert.deepEqual(paid, ["150"]);
+  }
+});
+
+test("a call that may have an amount never asks for all that is left", async (t) => {
+  const [{ gate, staff }, { paid, pay }] = [await startGate(t), provider()];
+  await staff.observe("order.paid", { order: "ORD-1", amount: "80", currency: "USD" });
+  for (const more of [{ ammount: "5000.00" }, { amount: "" }, { refund: { amountCents: 500000 } }]) {
+    await blocked(guard(gate, pay)({ order: "ORD-1", ...more }), "bad_arguments");
+  }
+  await guard(gate, pay)({ order: "ORD-1" });
+  assert.deepEqual(paid, ["80.00"]);
 });

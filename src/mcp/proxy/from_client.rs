@@ -89,10 +89,11 @@ impl Proxy {
         let arguments = params.json("arguments").unwrap_or("{}").to_owned();
         let call = Call { id: new_call_id(), tool, arguments, at: None };
         let (name, call_id) = (quoted(&call.tool), call.id.clone());
+        let states_revision = params.stated_revision().is_some();
         let block = match self.guard.map.meaning(&call) {
             Meaning::Harmless => return Ok(Expected::Anything),
             Meaning::Informs(tool) => {
-                return Ok(Expected::ToolResult(Arc::new(WatchedCall { call, tool, payment: None })));
+                return Ok(Expected::ToolResult(Arc::new(WatchedCall { call, tool, payment: None, states_revision })));
             }
             Meaning::Refused(cause) => Block::refused(cause),
             Meaning::Pays(_) if id.is_none() => Block::refused("it has no id, so its outcome could not be known"),
@@ -107,7 +108,7 @@ impl Proxy {
         }
         notice(format_args!("blocked a call of {name}: {}", block.cause));
         let mut result = block.result(params);
-        if params.json("task").is_some() && params.stated_revision().is_none() {
+        if params.json("task").is_some() && !states_revision {
             let task = replies::failed_task(&call_id, &result);
             self.calls().blocked_tasks.insert(call_id, (task.clone(), result.clone()));
             result["task"] = task;
@@ -127,7 +128,12 @@ impl Proxy {
                 drop(calls);
                 let payout = self.guard.ask(&ask, &call)?;
                 calls = self.calls();
-                Arc::new(WatchedCall { call, tool: ask.tool, payment: Some((ask, payout)) })
+                Arc::new(WatchedCall {
+                    call,
+                    tool: ask.tool,
+                    payment: Some((ask, payout)),
+                    states_revision: params.stated_revision().is_some(),
+                })
             }
         };
         calls.start_clock(&watched, self.timeout);

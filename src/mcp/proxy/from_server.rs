@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Proxy, send_to_client};
 use crate::mcp::calls::{Expected, Watched};
-use crate::mcp::message::{Object, messages};
+use crate::mcp::message::{Object, batch};
 use crate::mcp::replies::{INVALID_REQUEST, PARSE_ERROR};
 use crate::tools::{PayoutOutcome, ToolResult};
 
@@ -18,20 +18,28 @@ const URL_ELICITATION_REQUIRED: i64 = -32042;
 
 impl Proxy {
     pub(in crate::mcp) fn take_from_server(&self, line: &[u8]) {
-        messages(&String::from_utf8_lossy(line)).for_each(|message| self.note_message(&message));
-        send_to_client(line);
+        let text = String::from_utf8_lossy(line);
+        let mut messages = batch(&text).unwrap_or_else(|| vec![&*text]);
+        let count = messages.len();
+        messages.retain(|message| Object::parse(message).is_none_or(|message| self.note_message(&message)));
+        if messages.len() == count {
+            send_to_client(line);
+        } else if !messages.is_empty() {
+            send_to_client(format!("[{}]", messages.join(",")).as_bytes());
+        }
     }
 
-    fn note_message(&self, message: &Object) {
+    /// False for a late answer to a request that the proxy has answered.
+    fn note_message(&self, message: &Object) -> bool {
         if let Some(method) = message.text("method") {
             if method.starts_with("notifications/tasks") {
                 let params = message.object("params");
                 let watched = params.text("taskId").and_then(|task| self.calls().task(&task));
                 watched.iter().for_each(|watched| self.note_task_status(watched, &params));
             }
-            return;
+            return true;
         }
-        let expected = message.id("id").and_then(|id| self.calls().take_answered(&id));
+        let (expected, is_timed_out) = message.id("id").and_then(|id| self.calls().take_answered(&id)).unzip();
         match (expected, message.json("result"), message.json("error")) {
             (Some(Expected::TaskStatus(watched)), ..) => self.note_task_status(&watched, &message.object("result")),
             (Some(Expected::ToolResult(watched)), Some(result), None) => self.note_result(watched, result),
@@ -40,6 +48,7 @@ impl Proxy {
             (Some(Expected::ToolResult(watched) | Expected::TaskResult(watched)), ..) => self.give_up(&watched),
             _ => {}
         }
+        is_timed_out != Some(true)
     }
 
     fn note_result(&self, watched: Watched, json: &str) {

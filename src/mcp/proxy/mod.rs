@@ -32,8 +32,23 @@ impl Proxy {
 
     pub(super) fn look_at_deadlines(&self) {
         let overdue = self.calls().overdue();
-        overdue.iter().for_each(|watched| self.give_up(watched));
+        for watched in &overdue {
+            self.give_up(watched);
+            self.answer_overdue(watched);
+        }
         self.guard.retry_backlog();
+    }
+
+    /// The close has its own answer, and shadow mode changes nothing that the agent sees.
+    fn answer_overdue(&self, watched: &Watched) {
+        let Some((_, payout)) = &watched.payment else { return };
+        if self.guard.is_shadow || self.calls().is_closed {
+            return;
+        }
+        let ids = self.calls().time_out(watched);
+        for id in ids {
+            send_to_client(replies::result(&id, &replies::timed_out(payout, watched.states_revision)).as_bytes());
+        }
     }
 
     /// No answer will come any more.

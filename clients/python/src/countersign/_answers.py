@@ -66,6 +66,22 @@ class Ticket:
 
 
 @dataclass(frozen=True)
+class UnresolvedTicket:
+    """A ticket with its current terms, and the higher amounts that a reviewer has reduced."""
+
+    ticket: str
+    order: str
+    amount: Decimal
+    currency: str
+    reduced_from: tuple[Decimal, ...]
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        reduced_from = tuple(map(Decimal, body["reduced_from"]))
+        return cls(body["ticket"], body["order"], Decimal(body["amount"]), body["currency"], reduced_from)
+
+
+@dataclass(frozen=True)
 class Order:
     """Who paid for an order and how, and what is left to refund in each currency."""
 
@@ -74,8 +90,11 @@ class Order:
     methods: tuple[str, ...]
     ids: tuple[str, ...]
     """Those of the order's ids that payouts were asked under."""
+    tickets: tuple[UnresolvedTicket, ...] = ()
+    more_tickets: bool = False
 
     @classmethod
     def from_json(cls, body: dict[str, Any]) -> Self:
         left = {balance["currency"]: Decimal(balance["left"]) for balance in body["balances"]}
-        return cls(left, body["payer"], tuple(body["methods"]), tuple(body["ids"]))
+        tickets = tuple(map(UnresolvedTicket.from_json, body["tickets"]))
+        return cls(left, body["payer"], tuple(body["methods"]), tuple(body["ids"]), tickets, body["more_tickets"])

@@ -1,7 +1,7 @@
 """One guarded call's conversation with the gate."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
 
@@ -10,6 +10,7 @@ from ._errors import Blocked, Failed, GateError
 from ._gate import Gate, is_passing, log
 from ._outcome import Outcome, Paid
 from ._refund import Payout, Refund, settle_terms
+from ._tickets import reduction
 
 ASKS = 3
 """How often a call asks, while each allow is lost on its way."""
@@ -46,7 +47,13 @@ class Call:
             raise Blocked([Reason("bad_arguments", str(error))]) from error
 
     def _state_refund(self) -> None:
-        terms = self._terms = settle_terms(self._gate, self._read_refund())
+        terms, reduced = settle_terms(self._gate, self._read_refund())
+        if reduced and not self._shadow:
+            raise self._block([reduced], str(terms["ticket"]))
+        self._terms = terms
+        # To state the higher amount again would undo the reduction.
+        if reduced:
+            return
         self._gate.observe("refund.requested", {**terms, "requester": self._gate.requester()})
         if self._propose:
             proposal = {name: terms[name] for name in ("ticket", "amount", "currency")}
@@ -62,7 +69,7 @@ class Call:
             if answer.reasons and self._shadow:
                 self._gate.observe("payout.shadowed", ids)
             elif answer.reasons:
-                raise Blocked(answer.reasons, ticket, self._status(ticket))
+                raise self._block(self._reduction_meanwhile(answer.reasons) or answer.reasons, ticket)
             elif not answer.proceed:
                 # The allow was lost. Only this call knows the attempt, and it has not paid, so it can free the money.
                 self._gate.observe("payout.failed", ids)
@@ -71,11 +78,19 @@ class Call:
             return
         raise GateError("the gate's answers keep getting lost")
 
-    def _status(self, ticket: str) -> str | None:
+    def _reduction_meanwhile(self, reasons: Iterable[Reason]) -> list[Reason]:
+        if all(reason.reason != "payload_mismatch" for reason in reasons):
+            return []
+        terms = self._terms
+        known = self._gate.order(str(terms["order"]))
+        reduced = reduction(known, terms["ticket"], Decimal(str(terms["amount"])), terms["currency"])
+        return [reduced] if reduced else []
+
+    def _block(self, reasons: Iterable[Reason], ticket: str) -> Blocked:
         with suppress(GateError):
             if standing := self._gate.ticket(ticket):
-                return standing.status
-        return None
+                return Blocked(reasons, ticket, standing.status)
+        return Blocked(reasons, ticket)
 
     def report(self, outcome: Outcome) -> None:
         """Never raises, since an error here would look like a refund that was not made."""

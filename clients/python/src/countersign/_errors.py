@@ -31,9 +31,11 @@ class Blocked(CountersignError):
 
     def _advice(self) -> str:
         names = {reason.reason for reason in self.reasons}
+        if "amount_reduced" in names and self.status in ("payable", "awaiting_approval"):
+            return "Make the call again with exactly that amount. Do not ask for the rest."
         if self.status == "awaiting_approval":
             return "A person must approve it. After that, make the same call again."
-        if "already_paid" in names:
+        if "already_paid" in names or self.status == "paid":
             return "The refund was made earlier. Do not try again."
         if "bad_arguments" in names:
             return "Correct the arguments."

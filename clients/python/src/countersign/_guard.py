@@ -14,7 +14,7 @@ from ._call import Call
 from ._errors import Blocked, Failed, GateError, OutcomeUnknown
 from ._gate import AsyncGate, Gate, log
 from ._outcome import Outcome, Paid, read_outcome
-from ._refund import TERMS, Payout, Refund
+from ._refund import TERMS, Payout, Refund, check_no_amount
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -139,6 +139,8 @@ class _Guarded:
             refund = self._options["terms"](arguments)
         else:
             refund = Refund(**{name: arguments[name] for name in TERMS if name in arguments})
+        if refund.amount is None:
+            check_no_amount({name: it for name, it in arguments.items() if name not in self._options.get("fields", ())})
         fields = {name: arguments[name] for name in self._options.get("fields", ()) if arguments[name] is not None}
         currency = self._options.get("currency") if refund.currency is None else refund.currency
         return replace(refund, currency=currency, fields={**fields, **refund.fields})

@@ -8,10 +8,11 @@ from decimal import Decimal
 from ._answers import Order, Reason
 from ._errors import Blocked
 from ._gate import Gate
-from ._tickets import ticket_for
+from ._tickets import reduction, ticket_for
 
 TERMS = ("ticket", "order", "amount", "currency", "customer", "method")
 _RESERVED = (*TERMS, "attempt", "requester", "version")
+_AMOUNT_NAME = re.compile("am+ou?nt|amt|total|price|cents|money|value", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Payout:
     currency: str
 
 
-def settle_terms(gate: Gate, refund: Refund) -> dict[str, object]:
-    """The payload that states the refund, with what the call left out taken from the order."""
+def settle_terms(gate: Gate, refund: Refund) -> tuple[dict[str, object], Reason | None]:
+    """The payload that states the refund, completed from the order, and any reduction that rules its amount out."""
     for name in refund.fields:
         if name.strip().lower() in _RESERVED:
             raise ValueError(f"`{name}` cannot be an extra field")
@@ -71,10 +72,19 @@ def settle_terms(gate: Gate, refund: Refund) -> dict[str, object]:
             terms[name] = recorded
 
     if refund.ticket is None:
-        terms["ticket"], terms["order"] = ticket_for(gate, order, known.ids, amount, currency)
+        terms["ticket"], terms["order"] = ticket_for(gate, order, known, amount, currency)
     else:
         terms["ticket"] = _text("ticket", refund.ticket)
-    return terms
+    return terms, reduction(known, terms["ticket"], amount, currency)
+
+
+def check_no_amount(arguments: Mapping[str, object]) -> None:
+    """A call that is taken to ask for all that is left must not carry an amount that the function could pay."""
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            check_no_amount({f"{name}.{key}": member for key, member in value.items()})
+        elif _AMOUNT_NAME.search(name) and isinstance(value, str | int | float | Decimal) and type(value) is not bool:
+            raise ValueError(f"`{name}` may be an amount, but the guard found none; state it as `amount`")
 
 
 def _text(name: str, value: object) -> str:
