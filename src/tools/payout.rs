@@ -21,6 +21,8 @@ struct Stated {
     order: String,
     /// As written, and whether that is in minor units.
     amount: Option<(String, bool)>,
+    /// Why the call may have an amount, though none was read. An audit can still take it from the result.
+    doubt: Option<String>,
     currency: Option<Currency>,
     customer: Option<String>,
     method: Option<String>,
@@ -75,12 +77,10 @@ impl Stated {
         }
         let currency = text(pays.currency.as_ref())?.map(|code| Currency::parse(&code)).transpose();
         let amount = text(pays.amount.as_ref().map(|source| &source.template))?;
-        let order = reading.text(&pays.order)?.ok_or_else(|| Error::field(&pays.order.name, "is missing"))?;
-        if amount.is_none() {
-            pays.read_paths.check_no_amount(record)?;
-        }
+        let doubt = amount.is_none().then(|| pays.read_paths.check_no_amount(record).err()).flatten();
         Ok(Self {
-            order,
+            order: reading.text(&pays.order)?.ok_or_else(|| Error::field(&pays.order.name, "is missing"))?,
+            doubt: doubt.map(|error| error.to_string()),
             amount: amount.zip(pays.amount.as_ref().map(|source| source.is_minor)),
             currency: currency.map_err(|cause| Error::field("currency", cause))?,
             customer: text(pays.customer.as_ref())?,
@@ -143,6 +143,9 @@ impl ToolMap {
     }
 
     fn asked_for(&self, stated: &Stated, order: &OrderStanding, currency: Option<Currency>) -> Result<Money, String> {
+        if let Some(doubt) = &stated.doubt {
+            return Err(format!("its amount is in doubt: {doubt}"));
+        }
         let name = quoted(&stated.order);
         let unknown = || format!("it states no amount, and what is left to refund on order {name} is not known");
         let Some((written, is_minor)) = &stated.amount else {
