@@ -6,6 +6,7 @@ use super::logs::{JudgeArgs, Worlds, tell_of_bad_records};
 use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::input::{Notice, ReadReport, Replay};
+use crate::render::background::BackgroundWriter;
 use crate::render::terminal;
 use crate::replay::json;
 use crate::replay::text::{self, TextReport};
@@ -91,7 +92,7 @@ fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
 fn json(mut replay: Replay) -> Result<Exit, Failure> {
     // A bar would be drawn across the records.
     replay.input.options.progress &= !io::stdout().is_terminal();
-    let (mut out, mut violated) = (terminal::plain_output(), false);
+    let (mut out, mut violated) = (BackgroundWriter::new(io::stdout()), false);
     let mut warnings = LineWarnings::default();
     let judged = replay.run(|item, outcome| {
         warnings.add(&replay.input, item, outcome);
@@ -103,8 +104,8 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,
     };
-    let printed =
-        json::ending(&mut out, &replay, &engine, summary(&replay, &engine, warnings), &read).and_then(|()| out.flush());
+    let printed = json::ending(&mut out, &replay, &engine, || summary(&replay, &engine, warnings), &read)
+        .and_then(|()| out.flush());
     // The process is about to end, and freeing a large engine piece by piece takes time.
     std::mem::forget(engine);
     exit(violated, &read).after(printed)

@@ -18,10 +18,28 @@ type Key = (Time, u32);
 pub(crate) struct WindowSums<Weight, Sum> {
     /// Each ledger's root, by its number.
     roots: Vec<u32>,
-    links: Vec<Link>,
-    /// Each node's own weight and its subtree's sum. They are kept apart, so that [`Entries`] has one type.
-    sums: Vec<(Weight, Sum)>,
+    nodes: Vec<Node<Weight, Sum>>,
     free: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Node<Weight, Sum> {
+    link: Link,
+    weight: Weight,
+    /// Of its subtree.
+    sum: Sum,
+}
+
+/// A tree's shape without its weights, so that [`Entries`] has one type.
+trait Links {
+    fn link_at(&self, at: u32) -> Option<&Link>;
+}
+
+impl<Weight, Sum> Links for WindowSums<Weight, Sum> {
+    #[inline]
+    fn link_at(&self, at: u32) -> Option<&Link> {
+        self.nodes.get(at as usize).map(|node| &node.link)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +52,7 @@ struct Link {
 
 /// The numbers of a ledger's entries from some date on, latest first.
 pub(crate) struct Entries<'w> {
-    links: &'w [Link],
+    links: &'w dyn Links,
     start: Time,
     at: u32,
     above: SmallVec<[u32; 32]>,
@@ -42,7 +60,7 @@ pub(crate) struct Entries<'w> {
 
 impl<Weight, Sum> Default for WindowSums<Weight, Sum> {
     fn default() -> Self {
-        Self { roots: Vec::new(), links: Vec::new(), sums: Vec::new(), free: Vec::new() }
+        Self { roots: Vec::new(), nodes: Vec::new(), free: Vec::new() }
     }
 }
 
@@ -54,20 +72,19 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
         // Random priorities keep the tree shallow whatever the dates; no result depends on them.
         let (link, sum) = (Link { key, earlier: NIL, later: NIL, priority: fastrand::u32(..) }, Sum::from(weight));
         let new = self.free.pop().unwrap_or_else(|| {
-            self.links.push(link);
-            self.sums.push((weight, sum));
-            self.links.len() as u32 - 1
+            self.nodes.push(Node { link, weight, sum });
+            self.nodes.len() as u32 - 1
         });
-        (self.links[new as usize], self.sums[new as usize]) = (link, (weight, sum));
+        self.nodes[new as usize] = Node { link, weight, sum };
 
         let (mut parent, mut at) = (NIL, self.roots[ledger]);
-        while let Some(node) = self.links.get(at as usize).filter(|node| node.priority > link.priority) {
-            self.sums[at as usize].1 = self.sums[at as usize].1 + sum;
-            (parent, at) = (at, if key < node.key { node.earlier } else { node.later });
+        while let Some(node) = self.nodes.get_mut(at as usize).filter(|node| node.link.priority > link.priority) {
+            node.sum = node.sum + sum;
+            (parent, at) = (at, if key < node.link.key { node.link.earlier } else { node.link.later });
         }
         let (earlier, later) = self.split(at, key);
         self.link(new, earlier, later);
-        match self.links.get_mut(parent as usize) {
+        match self.nodes.get_mut(parent as usize).map(|node| &mut node.link) {
             None => self.roots[ledger] = new,
             Some(parent) if key < parent.key => parent.earlier = new,
             Some(parent) => parent.later = new,
@@ -88,16 +105,16 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     /// Each ledger that is not empty, with its whole sum.
     #[cfg(debug_assertions)]
     pub(crate) fn totals(&self) -> impl Iterator<Item = (usize, Sum)> {
-        self.roots.iter().enumerate().filter_map(|(ledger, root)| Some((ledger, self.sums.get(*root as usize)?.1)))
+        self.roots.iter().enumerate().filter_map(|(ledger, root)| Some((ledger, self.nodes.get(*root as usize)?.sum)))
     }
 
     pub(crate) fn entries_since(&self, ledger: usize, start: Time) -> Entries<'_> {
-        Entries { links: &self.links, start, at: self.root(ledger), above: SmallVec::new() }
+        Entries { links: self, start, at: self.root(ledger), above: SmallVec::new() }
     }
 
     /// Follows only the paths to `start` and to `left_out`. Every other subtree counts whole or not at all.
     fn sum_below(&self, at: u32, start: Option<Time>, left_out: Option<Key>) -> Sum {
-        let Some(node) = self.links.get(at as usize).filter(|_| start.is_some() || left_out.is_some()) else {
+        let Some(node) = self.link_at(at).filter(|_| start.is_some() || left_out.is_some()) else {
             return self.sum(at);
         };
         let (before, after) = (left_out.filter(|key| *key < node.key), left_out.filter(|key| *key > node.key));
@@ -105,7 +122,7 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
             return self.sum_below(node.later, start, after);
         }
         let others = self.sum_below(node.earlier, start, before) + self.sum_below(node.later, None, after);
-        if left_out == Some(node.key) { others } else { others + self.sums[at as usize].0.into() }
+        if left_out == Some(node.key) { others } else { others + self.nodes[at as usize].weight.into() }
     }
 
     fn root(&self, ledger: usize) -> u32 {
@@ -113,18 +130,18 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     }
 
     fn sum(&self, at: u32) -> Sum {
-        self.sums.get(at as usize).map_or_else(Sum::default, |(_, sum)| *sum)
+        self.nodes.get(at as usize).map_or_else(Sum::default, |node| node.sum)
     }
 
     fn link(&mut self, at: u32, earlier: u32, later: u32) -> u32 {
-        let node = at as usize;
-        self.sums[node].1 = self.sum(earlier) + self.sum(later) + self.sums[node].0.into();
-        (self.links[node].earlier, self.links[node].later) = (earlier, later);
+        let below = self.sum(earlier) + self.sum(later);
+        let node = &mut self.nodes[at as usize];
+        (node.link.earlier, node.link.later, node.sum) = (earlier, later, below + node.weight.into());
         at
     }
 
     fn split(&mut self, at: u32, key: Key) -> (u32, u32) {
-        let Some(&Link { key: here, earlier, later, .. }) = self.links.get(at as usize) else { return (NIL, NIL) };
+        let Some(&Link { key: here, earlier, later, .. }) = self.link_at(at) else { return (NIL, NIL) };
         if here < key {
             let (between, rest) = self.split(later, key);
             (self.link(at, earlier, between), rest)
@@ -135,7 +152,7 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     }
 
     fn join(&mut self, first: u32, second: u32) -> u32 {
-        let (Some(&one), Some(&other)) = (self.links.get(first as usize), self.links.get(second as usize)) else {
+        let (Some(&one), Some(&other)) = (self.link_at(first), self.link_at(second)) else {
             return first.min(second);
         };
         if one.priority > other.priority {
@@ -148,7 +165,7 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     }
 
     fn without(&mut self, at: u32, key: Key) -> u32 {
-        let Some(&Link { key: here, earlier, later, .. }) = self.links.get(at as usize) else { return NIL };
+        let Some(&Link { key: here, earlier, later, .. }) = self.link_at(at) else { return NIL };
         if key == here {
             self.free.push(at);
             self.join(earlier, later)
@@ -166,13 +183,13 @@ impl Iterator for Entries<'_> {
     type Item = u32;
 
     fn next(&mut self) -> Option<u32> {
-        while let Some(node) = self.links.get(self.at as usize) {
+        while let Some(node) = self.links.link_at(self.at) {
             if node.key.0 >= self.start {
                 self.above.push(self.at);
             }
             self.at = node.later;
         }
-        let node = &self.links[self.above.pop()? as usize];
+        let node = self.links.link_at(self.above.pop()?)?;
         self.at = node.earlier;
         Some(node.key.1)
     }

@@ -67,7 +67,7 @@ pub(crate) fn ending(
     out: &mut impl Write,
     replay: &Replay,
     engine: &Engine,
-    totals: Summary,
+    totals: impl FnOnce() -> Summary + Send,
     read: &ReadReport,
 ) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
@@ -77,7 +77,8 @@ pub(crate) fn ending(
         batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.view().now())))?;
         Ok(bytes)
     };
-    for round in engine.view().tickets_by_id().chunks(16 * threads * BATCH) {
+    let (totals, tickets) = pool.join(totals, || engine.view().tickets_by_id());
+    for round in tickets.chunks(16 * threads * BATCH) {
         let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }

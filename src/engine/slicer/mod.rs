@@ -50,7 +50,7 @@ pub(super) struct Slicer<'s> {
 }
 
 impl<'s> Slicer<'s> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         view: View<'s>,
         question: Question<'s>,

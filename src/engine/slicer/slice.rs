@@ -96,13 +96,13 @@ impl Slice {
 }
 
 impl<F: Fact> Rows<'_, F> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, fact: F, basis: Basis) {
         self.add_with(fact, |_| basis);
     }
 
     /// For a basis that costs something to find. It is given the proof's breadth.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_with(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
         self.slice.facts.push(fact);
         if let Some(breadth) = self.slice.breadth {

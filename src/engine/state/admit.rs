@@ -28,6 +28,7 @@ fn missing(field: Field) -> Error {
     Error::field(field.name(), "is missing")
 }
 
+#[inline(always)]
 fn text(observation: &Observation, field: Field) -> Result<&str, Error> {
     observation.text(field).ok_or_else(|| missing(field))
 }

@@ -161,7 +161,7 @@ impl Interner {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_greatest(&self, text: &[u8]) -> bool {
         match Outline::of(text) {
             outline if outline.is_whole() || outline.len != self.greatest.len => self.greatest < outline,

@@ -287,6 +287,12 @@ impl Walk {
         }
         deeds.into_iter().try_for_each(|action| self.intend(ticket, Move::On(ticket, action)).map(drop))?;
         self.get_required_approvals(ticket, label)?;
+        if self.chance(self.slips / 3) {
+            // The ticket is closed by mistake, and nobody signs again once it is reopened.
+            let resolved = self.random.bool();
+            self.play(Move::On(ticket, TicketAction::Close { resolved }))?;
+            self.play(Move::On(ticket, TicketAction::Reopen))?;
+        }
         if self.chance(self.slips) {
             self.wait_a_while()?;
         }
