@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::logs::Shape;
-use crate::meter::{Cost, Meter};
+use crate::meter::{Contender, Cost, Meter};
 use crate::report::{Report, grouped, section};
 use crate::workload::Workload;
 use crate::{Args, Part, Result, stripe};
@@ -62,11 +62,14 @@ fn last_request(shop: &Workload) -> Result<String> {
 fn mapped(charges: u32, meter: &Meter, shop: &Workload, report: &mut Report) -> Result<()> {
     // Stripe's events name no customer, so the shop's budget would make nearly every refund a violation.
     let events = Workload::new(&stripe::log(charges), &Shape::OneBudget.policy(), meter.scratch)?;
-    let [native, mapped] = meter.race([shop.replay(&[]), events.replay(&["--mapping", "stripe"])])?;
+    // Each event but a charge's own also links the charge to its payment intent.
+    let ends_with = ("observations", (2 * events.lines - charges as usize).into());
+    let mapped = Contender { ends_with, ..events.replay(&["--mapping", "stripe"]) };
+    let [native, mapped] = meter.race([shop.replay(&[]), mapped])?;
     let bytes_each = |log: &Workload| grouped((log.megabytes * 1e6) as usize / log.lines);
     let method = format!(
         "{} Stripe events without white space, {:.0} MB in all, under one `All` budget. Every charge is refunded, and \
-         every event gives an observation. An event averages {} bytes, and a native line {}.",
+         every event gives one or two observations. An event averages {} bytes, and a native line {}.",
         grouped(events.lines),
         events.megabytes,
         bytes_each(&events),
