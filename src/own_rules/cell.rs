@@ -41,6 +41,15 @@ impl Cell {
         self.0 as u32
     }
 
+    /// The text, and then its length in the last byte, which is too small to be a letter.
+    #[inline]
+    fn short(text: &[u8]) -> [u8; SHORT_BYTES + 1] {
+        let mut bytes = [0; SHORT_BYTES + 1];
+        bytes[..text.len()].copy_from_slice(text);
+        bytes[SHORT_BYTES] = text.len() as u8;
+        bytes
+    }
+
     fn pooled(pool: usize, number: u32) -> Self {
         Self(((SHORT_BYTES + 1 + pool) as i128) << 120 | i128::from(number))
     }
@@ -79,6 +88,13 @@ impl Pools<'_> {
     }
 
     pub(super) fn encode_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
+        if text.len() <= SHORT_BYTES && text.is_ascii() {
+            let mut bytes = Cell::short(text.as_bytes());
+            if of_type == Type::Text {
+                bytes.make_ascii_lowercase();
+            }
+            return Cell(i128::from_le_bytes(bytes));
+        }
         let mut folded = Text::default();
         let needs_folding = of_type == Type::Text && text.bytes().any(|byte| byte.is_ascii_uppercase() || byte > 127);
         if needs_folding {
@@ -86,10 +102,7 @@ impl Pools<'_> {
         }
         let text = if needs_folding { folded.as_bytes() } else { text.as_bytes() };
         if text.len() <= SHORT_BYTES {
-            let mut bytes = [0; SHORT_BYTES + 1];
-            bytes[..text.len()].copy_from_slice(text);
-            bytes[SHORT_BYTES] = text.len() as u8;
-            return Cell(i128::from_le_bytes(bytes));
+            return Cell(i128::from_le_bytes(Cell::short(text)));
         }
         let known = self.0.iter().enumerate().find_map(|(pool, texts)| Some(Cell::pooled(pool, texts.find(text)?)));
         known.unwrap_or_else(|| Cell::pooled(self.0.len(), next.insert(text).0))

@@ -165,6 +165,12 @@ impl OwnRules {
         self.reads(program::REFUND)
     }
 
+    /// If not, rules cannot tell an open refund from an unknown or a paid one.
+    pub(crate) fn reads_refund_states(&self) -> bool {
+        let table = self.plan.table_of[program::REFUND].map(|table| &self.plan.tables[table]);
+        table.is_some_and(|table| table.columns.iter().any(|column| column.slot == Slot::State))
+    }
+
     /// If not, a [`Payout`] need not list its approvals.
     pub(crate) fn reads_approvals(&self) -> bool {
         self.reads(program::APPROVAL) || self.heads().iter().any(|head| matches!(head.kind, HeadKind::Require { .. }))

@@ -248,7 +248,7 @@ impl State {
             }
         }
         self.refile(attempt, Some(&before), Some(&after));
-        self.show_own_rules_the_attempt(attempt);
+        self.show_own_rules_the_attempt(attempt, &before);
     }
 
     fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {

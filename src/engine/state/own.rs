@@ -141,8 +141,14 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn show_own_rules_the_attempt(&mut self, attempt: Attempt) {
-        if self.own.rules.as_ref().is_some_and(|rules| rules.reads_refunds())
+    pub(super) fn show_own_rules_the_attempt(&mut self, attempt: Attempt, before: &AttemptFile) {
+        let Some(rules) = self.own.rules.as_ref().filter(|rules| rules.reads_refunds()) else { return };
+        let visible = |file: &AttemptFile| {
+            let state =
+                if file.is_committed() && !rules.reads_refund_states() { AttemptState::Open } else { file.state };
+            (state, file.version, file.reconciled)
+        };
+        if visible(before) != visible(self.attempt(attempt))
             && let Some(mut tables) = self.own.tables.take()
         {
             self.enter_attempt(&mut tables, attempt);

@@ -10,7 +10,7 @@ use super::{Approval, Failure, Payout, Row, RowSource, Tables};
 use crate::limits;
 use crate::model::{Field, Time};
 use crate::own_rules::cell::{Cell, Cells, Pools};
-use crate::own_rules::plan::{Access, Action, Plan, Read, Routine, Step, Usage};
+use crate::own_rules::plan::{Access, Action, Formula, Plan, Read, Routine, Step, Usage};
 use crate::own_rules::program::{APPROVAL, PAYOUT, REFUND};
 use crate::own_rules::slice_set::SliceSet;
 use crate::own_rules::{Input, Slot, SwitchedOff};
@@ -48,6 +48,7 @@ impl Row for Approval<'_> {
 }
 
 impl<'t> Interpreter<'t> {
+    #[inline]
     pub(in crate::own_rules) fn new(tables: &'t Tables, payout: &'t Payout<'t>, switched_off: &'t SwitchedOff) -> Self {
         let (plan, contents, mut texts) = (&tables.rules.plan, &tables.contents, SliceSet::default());
         let mut cells = |relation: usize, at: Time, row: &dyn Row| {
@@ -76,6 +77,17 @@ impl<'t> Interpreter<'t> {
 
     pub(in crate::own_rules) fn frame(routine: &Routine) -> Frame {
         smallvec![Cell::ABSENT; routine.frame_size]
+    }
+
+    /// Whether the steps start by asking for a constant, such as a requester, that this payout does not have.
+    pub(super) fn is_about_other_payouts(&self, steps: &[Step]) -> bool {
+        let Some(Step { action: Action::Read(Read { access: Access::Payout, fields, .. }), .. }) = steps.first() else {
+            return false;
+        };
+        fields.iter().any(|(position, is_order, usage)| match usage {
+            Usage::Equal(Formula::Constant(wanted)) => !is_order && self.payout_cells[*position] != *wanted,
+            _ => false,
+        })
     }
 
     /// Whether the steps have a match. If so, the frame holds the first.
@@ -129,8 +141,14 @@ impl<'t> Interpreter<'t> {
 
     /// Runs `rest` for each row that matches.
     fn read(&mut self, read: &'t Read, rest: &'t [Step], frame: &mut [Cell], on_match: OnMatch<'_, 't>) -> Ran<bool> {
-        let (key, start) = (self.key(read, frame)?, self.start(read));
-        let contents = self.contents;
+        let start = self.start(read);
+        // Nearly every rule starts here, so the one row is matched where it lies.
+        if matches!(read.access, Access::Payout) {
+            self.spend(1)?;
+            let is_match = self.matches(read, 0, |this, position| this.payout_cells[position], frame)?;
+            return Ok(is_match && self.each_match(rest, frame, on_match)?);
+        }
+        let (key, contents) = (self.key(read, frame)?, self.contents);
         let rows: &mut dyn Iterator<Item = u32> = match read.access {
             Access::Payout => &mut (0..1),
             Access::Approvals => &mut (0..self.approval_cells.len() as u32),
@@ -146,7 +164,7 @@ impl<'t> Interpreter<'t> {
             let (source, at, cells) = self.row(read.access, row);
             let cells = Cells::from_slice(cells);
             self.note(source);
-            if at >= start && self.matches(read, row, &cells, frame)? {
+            if at >= start && self.matches(read, row, |_, position| cells[position], frame)? {
                 let is_stopped = self.each_match(rest, frame, on_match)?;
                 if is_stopped || read.stops_at_first {
                     return Ok(is_stopped);
@@ -188,12 +206,20 @@ impl<'t> Interpreter<'t> {
     pub(super) fn matches_answer(&mut self, read: &Read, answer: u32, frame: &mut [Cell]) -> Ran<bool> {
         self.spend(1)?;
         let tuple = Cells::from_slice(self.memo.tuple(answer));
-        self.matches(read, answer, &tuple, frame)
+        self.matches(read, answer, |_, position| tuple[position], frame)
     }
 
-    fn matches(&mut self, read: &Read, row: u32, cells: &[Cell], frame: &mut [Cell]) -> Ran<bool> {
+    #[inline]
+    fn matches(
+        &mut self,
+        read: &Read,
+        row: u32,
+        cell_at: impl Fn(&Self, usize) -> Cell,
+        frame: &mut [Cell],
+    ) -> Ran<bool> {
         for (position, is_order, usage) in &read.fields {
-            let cell = if *is_order { self.order_root(cells[*position]) } else { cells[*position] };
+            let written = cell_at(self, *position);
+            let cell = if *is_order { self.order_root(written) } else { written };
             if cell == Cell::ABSENT || !self.apply(usage, cell, frame)? {
                 return Ok(false);
             }
@@ -202,6 +228,7 @@ impl<'t> Interpreter<'t> {
         Ok(true)
     }
 
+    #[inline]
     pub(in crate::own_rules) fn apply(&mut self, usage: &Usage, cell: Cell, frame: &mut [Cell]) -> Ran<bool> {
         match usage {
             Usage::Bind(variable) => frame[*variable] = cell,
@@ -211,6 +238,7 @@ impl<'t> Interpreter<'t> {
         Ok(true)
     }
 
+    #[inline(always)]
     pub(in crate::own_rules) fn key(&mut self, read: &Read, frame: &[Cell]) -> Ran<Cells> {
         let mut key = Cells::new();
         for part in &read.key {

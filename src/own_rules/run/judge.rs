@@ -106,7 +106,7 @@ impl Interpreter<'_> {
     fn judge_head(&mut self, rules: &OwnRules, number: usize, judgement: &mut Judgement) {
         let (plan, head, mut has_held) = (self.plan, &rules.heads()[number], false);
         for routine in plan.heads[number].iter().map(|routine| &plan.routines[*routine]) {
-            if self.switched_off.0.contains(&routine.clause) {
+            if self.is_about_other_payouts(&routine.steps) || self.switched_off.0.contains(&routine.clause) {
                 continue;
             }
             let (clause, mut frame) = (&rules.program.clauses[routine.clause], Self::frame(routine));

@@ -133,6 +133,7 @@ impl Tables {
     }
 }
 
+#[inline(always)]
 pub(super) fn encode(table: &TablePlan, pools: Pools, texts: &mut SliceSet<u8>, at: Time, row: &dyn Row) -> Cells {
     let mut cells = Cells::new();
     for column in &table.columns {
