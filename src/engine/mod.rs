@@ -24,8 +24,10 @@ pub(crate) use record::Origin;
 pub use record::{Alert, Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
+#[cfg(feature = "gate")]
+pub(crate) use state::ShadowTotals;
 use state::{Admitted, Effect, State};
-pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, ShadowTotals, SubjectRoot, Terms, Version, VersionId};
+pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, SubjectRoot, Terms, Version, VersionId};
 pub use summary::Summary;
 pub(crate) use view::View;
 

@@ -4,8 +4,7 @@ use foldhash::HashSet;
 
 use super::rulebook::Rulebook;
 use super::state::{
-    AttemptFile, Hold, LedgerKey, OrderRoot, Rejection, ShadowTotals, State, SubjectRoot, Terms, TicketFile, Version,
-    VersionId,
+    AttemptFile, Hold, LedgerKey, OrderRoot, Rejection, State, SubjectRoot, Terms, TicketFile, Version, VersionId,
 };
 use crate::model::{Amount, Currency, Field, Time};
 use crate::ontology::sorts::{
@@ -67,7 +66,8 @@ impl<'e> View<'e> {
         self.state.names.observations.find(id).map(Obs)
     }
 
-    pub(crate) fn shadow_totals(self) -> &'e ShadowTotals {
+    #[cfg(feature = "gate")]
+    pub(crate) fn shadow_totals(self) -> &'e super::ShadowTotals {
         &self.state.shadow.totals
     }
 

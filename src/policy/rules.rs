@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::{Policy, file};
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Vocabulary};
@@ -109,7 +107,9 @@ impl Policy {
     }
 
     /// The payload of the `policy.changed` that brings this policy in.
-    pub(crate) fn change_payload(&self) -> Value {
+    #[cfg(feature = "gate")]
+    pub(crate) fn change_payload(&self) -> serde_json::Value {
+        use serde_json::json;
         let files: BTreeMap<_, _> = self.rule_files().iter().map(|file| (&file.name, &file.text)).collect();
         if files.is_empty() { json!({"policy": self.text}) } else { json!({"policy": self.text, "rules": files}) }
     }
