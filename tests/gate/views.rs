@@ -32,6 +32,7 @@ fn every_documented_route_is_served() {
     let site = Site::sqlite();
     let gate = site.open_gate(&[]);
     gate.record(json!({"id": "x", "kind": "ticket.opened", "payload": {"ticket": "x"}}));
+    gate.record(refund("x", "x", "5"));
     let document = gate.get("/openapi.json").is(200).json();
     let paths = document["paths"].as_object().unwrap();
     assert_eq!(paths.len(), 16);

@@ -144,8 +144,8 @@ fn verify_warns_of_a_false_never_rule() {
 
 #[test]
 fn diff_plays_an_event_that_only_one_policy_declares() {
-    let rules = r#"event refund.requested(sku: id); event item.recalled(sku: id);
-        block recalled "x" <- payout(sku), item.recalled(sku);"#;
+    // No request field is declared: one would number the versions differently, and so allow more as well.
+    let rules = r#"event item.recalled(order: order); block recalled "x" <- payout(order), item.recalled(order);"#;
     let scratch = shop("", rules);
     scratch.write("old.ron", r#"Policy(name: "old", currencies: ["USD"])"#);
     let run = scratch.run(&[&["diff", "old.ron", "policy.ron", "--out", "found"], &SMALL[..]].concat());
