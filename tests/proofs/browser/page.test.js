@@ -15,7 +15,7 @@ test("the list is filtered by category, by words and by reason", async () => {
   const { page, trouble } = await open(shop);
   const titles = () => page.locator(".row b").allTextContents();
   const chips = await page.locator(".chip").allTextContents();
-  assert.deepEqual(chips, ["All 10", "Allowed 3", "Blocked 3", "Waiting 3", "Violating 1"]);
+  assert.deepEqual(chips, ["All 10", "Allowed 3", "Blocked 3", "Waiting 3", "Violating 1", "Alerts 0"]);
   await page.getByRole("button", { name: "Violating" }).click();
   assert.deepEqual(await titles(), ["T-105 · a1"]);
   await page.getByRole("button", { name: "approval_expired" }).first().click();
