@@ -30,8 +30,5 @@ python_tools prov
 python3 -c 'import sys, prov; assert len(prov.read(sys.argv[1], format="json").get_records()) > 100' "$bundle/graph.prov.json"
 
 if [ -d ../shared/acceptance ]; then
-    LOGS=../shared/acceptance cargo test --quiet --test proofs on_the_fixtures -- --nocapture
-fi
-if [ -d ../shared/own-rules/cases ]; then
-    LOGS=../shared/own-rules/cases cargo test --quiet --test proofs on_the_fixtures -- --nocapture
+    LOGS=../shared/acceptance:../shared/own-rules/cases cargo test --quiet --test proofs on_the_fixtures -- --nocapture
 fi

@@ -1,6 +1,7 @@
 """Holds the JSON Schemas against the fixtures and the output, with an independent validator."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,13 +22,23 @@ def validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(schema)
 
 
+def declared_kinds(folder: Path) -> set[str]:
+    rules = "\n".join(path.read_text() for path in folder.glob("*.dl"))
+    return set(re.findall(r"^event ([\w.]+)", rules, re.MULTILINE))
+
+
 def main() -> None:
     observation, record, contract = validator("observation"), validator("record"), validator("contract")
+    built_in = set(json.loads(countersign("schema", "observation"))["properties"]["kind"]["enum"])
     logs = sorted(Path("fixtures").rglob("*.jsonl"))
     for log in logs:
+        # The schema describes the built-in kinds, and not those that a policy's own rules add.
+        added = declared_kinds(log.parent) - built_in
         for line in log.read_text().splitlines():
-            observation.validate(json.loads(line))
-        for line in countersign("replay", str(log), "--format", "json").splitlines():
+            if json.loads(line)["kind"] not in added:
+                observation.validate(json.loads(line))
+        policy = str(log.with_name("policy.ron"))
+        for line in countersign("replay", str(log), "--policy", policy, "--format", "json").splitlines():
             record.validate(json.loads(line))
     contracts = sorted(Path("examples").rglob("contract.json"))
     for path in contracts:

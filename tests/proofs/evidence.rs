@@ -1,6 +1,6 @@
 //! What holds for every explanation, on the fixtures and on random logs.
 //!
-//! `LOGS` names another folder of logs to hold to the same, and `CASES` sets how many random logs.
+//! `LOGS` names other folders of logs to hold to the same, as `PATH` does, and `CASES` sets how many random logs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -220,12 +220,15 @@ fn evidence_and_remedies_hold_on_random_logs_with_own_rules() {
 
 #[test]
 fn evidence_and_remedies_hold_on_the_fixtures() {
-    let all = files(Path::new(&std::env::var("LOGS").unwrap_or_else(|_| project("fixtures"))));
     let mut tally = Tally::default();
-    for (name, log) in all.iter().filter(|(name, _)| name.ends_with(".jsonl")) {
-        let policy = &all[Path::new(name).with_file_name("policy.ron").to_str().unwrap()];
-        let rules = all.get(Path::new(name).with_file_name("rules.dl").to_str().unwrap()).map_or("", String::as_str);
-        Case { name, policy, rules, lines: log.lines().collect(), is_plausible: true }.check(&mut tally);
+    for folder in std::env::split_paths(&std::env::var("LOGS").unwrap_or_else(|_| project("fixtures"))) {
+        let (all, remedied_before) = (files(&folder), tally.remedied);
+        for (name, log) in all.iter().filter(|(name, _)| name.ends_with(".jsonl")) {
+            let beside = |file| all.get(Path::new(name).with_file_name(file).to_str().unwrap());
+            let (policy, rules) = (beside("policy.ron").unwrap(), beside("rules.dl").map_or("", String::as_str));
+            Case { name, policy, rules, lines: log.lines().collect(), is_plausible: true }.check(&mut tally);
+        }
+        assert!(tally.remedied > remedied_before + 20, "{}", folder.display());
     }
     println!("{} explained, {} remedied, {} hopeless", tally.explained, tally.remedied, tally.hopeless);
     assert!(tally.explained > 100 && tally.remedied > 30 && tally.hopeless > 5);
