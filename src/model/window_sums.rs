@@ -6,7 +6,7 @@ use std::ops::Add;
 
 use smallvec::SmallVec;
 
-use super::Time;
+use super::{PagedVec, Time};
 
 const NIL: u32 = u32::MAX;
 
@@ -18,7 +18,7 @@ type Key = (Time, u32);
 pub(crate) struct WindowSums<Weight, Sum> {
     /// Each ledger's root, by its number.
     roots: Vec<u32>,
-    nodes: Vec<Node<Weight, Sum>>,
+    nodes: PagedVec<Node<Weight, Sum>>,
     free: Vec<u32>,
 }
 
@@ -38,7 +38,7 @@ trait Links {
 impl<Weight, Sum> Links for WindowSums<Weight, Sum> {
     #[inline]
     fn link_at(&self, at: u32) -> Option<&Link> {
-        self.nodes.get(at as usize).map(|node| &node.link)
+        self.nodes.get(at).map(|node| &node.link)
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Entries<'w> {
 
 impl<Weight, Sum> Default for WindowSums<Weight, Sum> {
     fn default() -> Self {
-        Self { roots: Vec::new(), nodes: Vec::new(), free: Vec::new() }
+        Self { roots: Vec::new(), nodes: PagedVec::default(), free: Vec::new() }
     }
 }
 
@@ -71,20 +71,17 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
         }
         // Random priorities keep the tree shallow whatever the dates; no result depends on them.
         let (link, sum) = (Link { key, earlier: NIL, later: NIL, priority: fastrand::u32(..) }, Sum::from(weight));
-        let new = self.free.pop().unwrap_or_else(|| {
-            self.nodes.push(Node { link, weight, sum });
-            self.nodes.len() as u32 - 1
-        });
-        self.nodes[new as usize] = Node { link, weight, sum };
+        let new = self.free.pop().unwrap_or_else(|| self.nodes.push(Node { link, weight, sum }));
+        self.nodes[new] = Node { link, weight, sum };
 
         let (mut parent, mut at) = (NIL, self.roots[ledger]);
-        while let Some(node) = self.nodes.get_mut(at as usize).filter(|node| node.link.priority > link.priority) {
+        while let Some(node) = self.nodes.get_mut(at).filter(|node| node.link.priority > link.priority) {
             node.sum = node.sum + sum;
             (parent, at) = (at, if key < node.link.key { node.link.earlier } else { node.link.later });
         }
         let (earlier, later) = self.split(at, key);
         self.link(new, earlier, later);
-        match self.nodes.get_mut(parent as usize).map(|node| &mut node.link) {
+        match self.nodes.get_mut(parent).map(|node| &mut node.link) {
             None => self.roots[ledger] = new,
             Some(parent) if key < parent.key => parent.earlier = new,
             Some(parent) => parent.later = new,
@@ -105,7 +102,7 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     /// Each ledger that is not empty, with its whole sum.
     #[cfg(debug_assertions)]
     pub(crate) fn totals(&self) -> impl Iterator<Item = (usize, Sum)> {
-        self.roots.iter().enumerate().filter_map(|(ledger, root)| Some((ledger, self.nodes.get(*root as usize)?.sum)))
+        self.roots.iter().enumerate().filter_map(|(ledger, root)| Some((ledger, self.nodes.get(*root)?.sum)))
     }
 
     pub(crate) fn entries_since(&self, ledger: usize, start: Time) -> Entries<'_> {
@@ -113,16 +110,24 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     }
 
     /// Follows only the paths to `start` and to `left_out`. Every other subtree counts whole or not at all.
-    fn sum_below(&self, at: u32, start: Option<Time>, left_out: Option<Key>) -> Sum {
-        let Some(node) = self.link_at(at).filter(|_| start.is_some() || left_out.is_some()) else {
-            return self.sum(at);
-        };
-        let (before, after) = (left_out.filter(|key| *key < node.key), left_out.filter(|key| *key > node.key));
-        if start.is_some_and(|start| node.key.0 < start) {
-            return self.sum_below(node.later, start, after);
+    fn sum_below(&self, mut at: u32, start: Option<Time>, mut left_out: Option<Key>) -> Sum {
+        let mut sum = Sum::default();
+        while let Some(Node { link, weight, sum: whole }) = self.nodes.get(at) {
+            if start.is_none() && left_out.is_none() {
+                return sum + *whole;
+            }
+            let (before, after) = (left_out.filter(|key| *key < link.key), left_out.filter(|key| *key > link.key));
+            if start.is_some_and(|start| link.key.0 < start) {
+                (at, left_out) = (link.later, after);
+                continue;
+            }
+            sum = sum + if after.is_some() { self.sum_below(link.later, None, after) } else { self.sum(link.later) };
+            if left_out != Some(link.key) {
+                sum = sum + Sum::from(*weight);
+            }
+            (at, left_out) = (link.earlier, before);
         }
-        let others = self.sum_below(node.earlier, start, before) + self.sum_below(node.later, None, after);
-        if left_out == Some(node.key) { others } else { others + self.nodes[at as usize].weight.into() }
+        sum
     }
 
     fn root(&self, ledger: usize) -> u32 {
@@ -130,12 +135,12 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
     }
 
     fn sum(&self, at: u32) -> Sum {
-        self.nodes.get(at as usize).map_or_else(Sum::default, |node| node.sum)
+        self.nodes.get(at).map_or_else(Sum::default, |node| node.sum)
     }
 
     fn link(&mut self, at: u32, earlier: u32, later: u32) -> u32 {
         let below = self.sum(earlier) + self.sum(later);
-        let node = &mut self.nodes[at as usize];
+        let node = &mut self.nodes[at];
         (node.link.earlier, node.link.later, node.sum) = (earlier, later, below + node.weight.into());
         at
     }

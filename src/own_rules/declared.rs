@@ -48,7 +48,7 @@ impl OwnRules {
     }
 
     /// The declared fields that the observation can have, each with whether it must.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fields_for(&self, observation: &Observation) -> impl Iterator<Item = (&Column, bool)> + use<'_> {
         let own = self.relation_for(observation).map_or(&[][..], |relation| self.relations()[relation].declared());
         let restated = if PAYOUTS.contains(&observation.kind()) { self.request_fields() } else { &[] };

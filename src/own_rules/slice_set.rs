@@ -10,6 +10,8 @@ pub(super) struct SliceSet<T> {
     items: Vec<T>,
     /// Where each slice ends in `items`.
     ends: Vec<usize>,
+    /// The length of every slice, while they all have one. Keys do, and finding one then reads less memory.
+    width: Option<usize>,
     /// Each slice's number, with half of its hash, so that growing never reads the slices.
     table: HashTable<(u32, u32)>,
     hasher: RandomState,
@@ -23,7 +25,10 @@ fn widen(hash: u32) -> u64 {
 impl<T: Copy + Eq + Hash> SliceSet<T> {
     pub(super) fn get(&self, number: u32) -> &[T] {
         let number = number as usize;
-        &self.items[number.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[number]]
+        match self.width {
+            Some(width) => &self.items[number * width..][..width],
+            None => &self.items[number.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[number]],
+        }
     }
 
     pub(super) fn find(&self, slice: &[T]) -> Option<u32> {
@@ -37,6 +42,7 @@ impl<T: Copy + Eq + Hash> SliceSet<T> {
             return (number, false);
         }
         let number = self.ends.len() as u32;
+        self.width = Some(slice.len()).filter(|width| number == 0 || self.width == Some(*width));
         self.items.extend_from_slice(slice);
         self.ends.push(self.items.len());
         self.table.insert_unique(widen(hash), (number, hash), |(_, hash)| widen(*hash));

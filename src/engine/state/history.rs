@@ -1,8 +1,8 @@
 //! Every observation so far, packed, so that the rules of a later policy can read it.
 
-use super::paged_vec::PagedVec;
 use super::tickets::VersionId;
 use crate::Observation;
+use crate::model::PagedVec;
 use crate::model::Time;
 use crate::own_rules::OwnRules;
 

@@ -19,7 +19,6 @@ mod names;
 mod order_details;
 mod orders;
 mod own;
-mod paged_vec;
 mod receipts;
 mod shadow;
 mod stated;
@@ -30,6 +29,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::model::PagedVec;
 pub(crate) use admitted::Filing;
 pub(super) use admitted::{Admitted, Effect};
 pub(crate) use attempts::AttemptFile;
@@ -46,7 +46,6 @@ use orders::Orders;
 pub(super) use orders::{Named, OrderFile};
 use own::Own;
 pub(super) use own::{DeclaredTerms, TermsRow};
-use paged_vec::PagedVec;
 use receipts::Receipts;
 use shadow::Shadow;
 pub(crate) use shadow::ShadowTotals;

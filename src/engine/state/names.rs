@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::paged_vec::PagedVec;
+use crate::model::PagedVec;
 
 /// Texts are kept in blocks of about this many bytes.
 const BLOCK: usize = 1 << 16;

@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use super::attempt_set::AttemptsByTicket;
 use super::captures::Capture;
 use super::order_details::{OrderDetails, RunningTotal};
-use super::paged_vec::PagedVec;
-use crate::model::{Amount, Currency, Money, Time};
+use crate::model::{Amount, Currency, Money, PagedVec, Time};
 use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
 
 #[derive(Clone, Default)]

@@ -7,9 +7,8 @@ use smallvec::SmallVec;
 
 use super::attempt_set::AttemptSet;
 use super::names::Interner;
-use super::paged_vec::PagedVec;
 use crate::limits;
-use crate::model::{Amount, Money, Time};
+use crate::model::{Amount, Money, PagedVec, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method, Obs, Order, Person, Role, Ticket};
 
 #[derive(Clone, Default)]

@@ -34,6 +34,9 @@ struct Lists<T>(Vec<(T, u32)>);
 
 impl Orders {
     pub(super) fn root(&self, id: Cell) -> Cell {
+        if self.joins.0.is_empty() {
+            return id;
+        }
         match self.cells.find(&[id]) {
             Some(number) if self.ids[number as usize].parent != number => self.cells.get(self.climb(number) as u32)[0],
             _ => id,

@@ -12,6 +12,8 @@ use crate::own_rules::program::REFUND;
 use crate::own_rules::slice_set::SliceSet;
 use crate::own_rules::{Input, Number, OwnRules, Slot, Type};
 
+const PAGE_ROWS: usize = 1024;
+
 /// Nothing that is fed in is an error: a value that does not fit its field is absent.
 #[derive(Clone)]
 pub(crate) struct Tables {
@@ -31,8 +33,8 @@ pub(super) struct Contents {
 #[derive(Clone, Default)]
 pub(super) struct Table {
     width: usize,
-    /// Orders' ids are kept as written.
-    cells: Vec<Cell>,
+    /// In pages of whole rows, so that growing copies nothing. Orders' ids are kept as written.
+    cells: Vec<Vec<Cell>>,
     pub(super) rows: Vec<RowHead>,
     /// For `latest by`: each key, and the row that has it now.
     keys: SliceSet<Cell>,
@@ -70,8 +72,8 @@ impl Tables {
         }
         let rows = &mut contents.tables[table];
         let number = rows.rows.len() as u32;
-        rows.cells.extend_from_slice(&cells);
-        rows.rows.push(RowHead { at, source: observation, is_current: false });
+        rows.add_row(RowHead { at, source: observation, is_current: false });
+        rows.set_cells(number, &cells);
         contents.note_orders(&plan.tables[table], (table, number), &cells, None);
         contents.file(plan, table, number);
     }
@@ -82,16 +84,15 @@ impl Tables {
         let Some(table) = plan.table_of[REFUND] else { return };
         let cells = encode(&plan.tables[table], Pools(&[&plan.texts]), &mut contents.texts, at, row);
         let rows = &mut contents.tables[table];
-        if rows.rows.len() <= attempt as usize {
-            rows.rows.resize(attempt as usize + 1, RowHead::default());
-            rows.cells.resize(rows.rows.len() * rows.width, Cell::ABSENT);
+        while rows.rows.len() <= attempt as usize {
+            rows.add_row(RowHead::default());
         }
         let before = std::mem::replace(rows.head_mut(attempt), RowHead { at, source: attempt, is_current: true });
         if before.is_current && before.at == at && rows.cells(attempt) == &cells[..] {
             return;
         }
         let old = Cells::from_slice(rows.cells(attempt));
-        rows.cells[attempt as usize * rows.width..][..rows.width].copy_from_slice(&cells);
+        rows.set_cells(attempt, &cells);
         contents.note_orders(&plan.tables[table], (table, attempt), &cells, Some(&old));
         for &index in &plan.tables[table].indexes {
             let was = before.is_current.then(|| contents.filing(plan, &plan.indexes[index], &old, before.at)).flatten();
@@ -148,7 +149,23 @@ pub(super) fn encode(table: &TablePlan, pools: Pools, texts: &mut SliceSet<u8>, 
 
 impl Table {
     pub(super) fn cells(&self, row: u32) -> &[Cell] {
-        &self.cells[row as usize * self.width..][..self.width]
+        &self.cells[row as usize / PAGE_ROWS][row as usize % PAGE_ROWS * self.width..][..self.width]
+    }
+
+    fn set_cells(&mut self, row: u32, cells: &[Cell]) {
+        self.cells[row as usize / PAGE_ROWS][row as usize % PAGE_ROWS * self.width..][..self.width]
+            .copy_from_slice(cells);
+    }
+
+    /// Its cells are absent.
+    fn add_row(&mut self, head: RowHead) {
+        let row = self.rows.len();
+        if row.is_multiple_of(PAGE_ROWS) {
+            // The first page grows as needed, so that a small table is cheap to make and to clone.
+            self.cells.push(Vec::with_capacity(row.min(PAGE_ROWS) * self.width));
+        }
+        self.cells[row / PAGE_ROWS].extend(std::iter::repeat_n(Cell::ABSENT, self.width));
+        self.rows.push(head);
     }
 
     pub(super) fn latest(&self, key: &[Cell]) -> Option<u32> {

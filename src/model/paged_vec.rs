@@ -18,7 +18,7 @@ impl<T> PagedVec<T> {
 
     /// Adds an item, and gives its index.
     #[inline]
-    pub(super) fn push(&mut self, item: T) -> u32 {
+    pub(crate) fn push(&mut self, item: T) -> u32 {
         if self.len.is_multiple_of(PAGE) {
             // The first page grows as needed, so that a small engine is cheap to make and to clone.
             self.pages.push(Vec::with_capacity(self.len.min(PAGE)));
@@ -29,11 +29,16 @@ impl<T> PagedVec<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self, index: u32) -> Option<&T> {
+    pub(crate) fn get(&self, index: u32) -> Option<&T> {
         self.pages.get(index as usize / PAGE)?.get(index as usize % PAGE)
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+    #[inline]
+    pub(crate) fn get_mut(&mut self, index: u32) -> Option<&mut T> {
+        self.pages.get_mut(index as usize / PAGE)?.get_mut(index as usize % PAGE)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.pages.iter().flatten()
     }
 }
