@@ -1,8 +1,10 @@
 //! A database of its own for each test, in the PostgreSQL cluster that the environment names.
 
 use std::env;
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::{io, thread};
 
 use postgres::{Client, NoTls};
 
@@ -21,6 +23,25 @@ fn setting(name: &str) -> String {
 
 pub fn port() -> u16 {
     setting("GATE_TEST_POSTGRES_PORT").parse().unwrap()
+}
+
+/// A port that leads to the cluster. Answers pass unchanged; `forward` takes each gate's stream and the cluster's.
+pub fn relay(forward: impl Fn(TcpStream, TcpStream) -> io::Result<()> + Clone + Send + 'static) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let pass_on = move |gate: TcpStream| -> io::Result<()> {
+        let database = TcpStream::connect(("127.0.0.1", self::port()))?;
+        let (mut from_database, mut to_gate) = (database.try_clone()?, gate.try_clone()?);
+        thread::spawn(move || io::copy(&mut from_database, &mut to_gate));
+        forward(gate, database)
+    };
+    thread::spawn(move || {
+        for gate in listener.incoming().flatten() {
+            let pass_on = pass_on.clone();
+            thread::spawn(move || pass_on(gate));
+        }
+    });
+    port
 }
 
 fn url(port: u16, database: &str) -> String {

@@ -1,12 +1,11 @@
 //! Writes that fail, and commits whose outcome is not known.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread;
 
 use serde_json::json;
 
@@ -100,12 +99,7 @@ fn a_deleted_file_is_not_written_to() {
 
 /// Passes connections on to the cluster. While `cut` is set, a commit that follows an insert is made but never answered.
 fn relay(cut: Arc<AtomicBool>) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let pass_on = move |mut gate: TcpStream| -> io::Result<()> {
-        let mut database = TcpStream::connect(("127.0.0.1", cluster::port()))?;
-        let (mut from_database, mut to_gate) = (database.try_clone()?, gate.try_clone()?);
-        thread::spawn(move || io::copy(&mut from_database, &mut to_gate));
+    cluster::relay(move |mut gate, mut database| {
         let (mut buffer, mut inserted) = ([0; 8192], false);
         while let count @ 1.. = gate.read(&mut buffer)? {
             let text = String::from_utf8_lossy(&buffer[..count]);
@@ -116,14 +110,7 @@ fn relay(cut: Arc<AtomicBool>) -> u16 {
             database.write_all(&buffer[..count])?;
         }
         database.shutdown(Shutdown::Write)
-    };
-    thread::spawn(move || {
-        for gate in listener.incoming().flatten() {
-            let pass_on = pass_on.clone();
-            thread::spawn(move || pass_on(gate));
-        }
-    });
-    port
+    })
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Clients, gates and database processes that stop halfway.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::Command;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -63,12 +63,7 @@ fn a_stopped_backend_is_left_for_a_new_one() {
 /// Passes one gate's connections on to the cluster, until it is almost through a statement that holds `mark`.
 /// The cluster then hears nothing more, as from a gate that is frozen.
 fn freezing_relay(mark: &'static str, frozen: Sender<TcpStream>) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let pass_on = move |mut gate: TcpStream| -> io::Result<()> {
-        let mut database = TcpStream::connect(("127.0.0.1", cluster::port()))?;
-        let (mut from_database, mut to_gate) = (database.try_clone()?, gate.try_clone()?);
-        thread::spawn(move || io::copy(&mut from_database, &mut to_gate));
+    cluster::relay(move |mut gate, mut database| {
         let mut buffer = [0; 8192];
         while let count @ 1.. = gate.read(&mut buffer)? {
             if String::from_utf8_lossy(&buffer[..count]).contains(mark) {
@@ -78,14 +73,7 @@ fn freezing_relay(mark: &'static str, frozen: Sender<TcpStream>) -> u16 {
             database.write_all(&buffer[..count])?;
         }
         database.shutdown(std::net::Shutdown::Both)
-    };
-    thread::spawn(move || {
-        for gate in listener.incoming().flatten() {
-            let pass_on = pass_on.clone();
-            thread::spawn(move || pass_on(gate));
-        }
-    });
-    port
+    })
 }
 
 #[test]
