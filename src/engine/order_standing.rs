@@ -76,7 +76,7 @@ impl OrderStanding {
     /// None if nothing has named the order.
     pub(crate) fn of(view: View, id: &str) -> Option<Self> {
         let order = view.order_named(id.trim()).filter(|order| view.state.orders.has_file(*order))?;
-        let file = &view.state.orders[order];
+        let (file, root) = (&view.state.orders[order], view.order_root(order));
         let captures = file.details.as_ref().map(|details| &details.captures).filter(|captures| !captures.is_empty());
         let mut currencies: Vec<_> = match captures {
             Some(captures) => captures.all().map(|(_, capture)| capture.money.currency).collect(),
@@ -100,14 +100,15 @@ impl OrderStanding {
         }
         let versions = file.attempts.iter().filter_map(|attempt| view.attempt(*attempt).requested);
         let ids = versions.map(|(_, version)| view.version(version).terms.order);
-        let ids = ids.filter(|id| view.order_root(*id) == view.order_root(order));
+        let ids = ids.filter(|id| view.order_root(*id) == root);
         let mut tickets: Vec<_> = file.attempts.iter().map(|attempt| view.attempt(*attempt).ticket).collect();
+        tickets.sort_unstable_by_key(|ticket| ticket.0);
+        tickets.dedup();
         tickets.retain(|ticket| {
             view.ticket(*ticket).ends().all(|(_, end)| end != End::Resolved)
-                && view.current(*ticket).is_some_and(|it| view.order_root(it.terms.order) == view.order_root(order))
+                && view.current(*ticket).is_some_and(|it| view.order_root(it.terms.order) == root)
         });
         tickets.sort_by_cached_key(|ticket| precedence(view, *ticket));
-        tickets.dedup();
         Some(Self {
             more_tickets: tickets.len() > LISTED_TICKETS,
             tickets: tickets.iter().take(LISTED_TICKETS).filter_map(|it| UnresolvedTicket::of(view, *it)).collect(),
