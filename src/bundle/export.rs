@@ -140,7 +140,7 @@ impl<'e> Export<'e> {
         package::write(staging, self.replay, policies, &results.tracer.log)?;
         Ok(Manifest {
             format: manifest::FORMAT.to_owned(),
-            version: manifest::version_for(policies),
+            version: manifest::VERSION,
             ticket,
             redacted,
             sources,

@@ -5,18 +5,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::policies::Policies;
 use crate::model::text::counted;
 use crate::provenance::totals::{Sums, Totals};
 
 pub(super) const FORMAT: &str = "countersign-bundle";
-/// The latest, which adds own rules.
-pub(super) const VERSION: u64 = 2;
+/// Format 2 added own rules. Format 3 adds up money by its receipts, and may be compact or of one period.
+pub(super) const VERSION: u64 = 3;
 
-/// A bundle without own rules stays in the first format, which earlier releases read.
-pub(super) fn version_for(policies: &Policies) -> u64 {
-    if policies.has_own_rules() { VERSION } else { 1 }
-}
+pub(super) type SumsByCurrency = BTreeMap<String, Sums<String>>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -30,7 +26,7 @@ pub(crate) struct Manifest {
     /// "Now" for the tickets' statuses: the greatest `at` in the whole log.
     pub(super) as_of: String,
     pub(crate) counts: Counts,
-    pub(super) totals: BTreeMap<String, Sums<String>>,
+    pub(super) totals: SumsByCurrency,
     /// In hex. It is here so that a signature cannot be dropped unnoticed.
     pub(super) public_key: Option<String>,
     /// Each file's SHA-256, by its path.

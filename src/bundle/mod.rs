@@ -17,7 +17,6 @@ mod own_facts;
 mod package;
 mod policies;
 mod redact;
-mod register;
 mod results;
 mod staging;
 

@@ -1,8 +1,8 @@
 //! What follows from a bundle's observations. Export writes it and a check derives it again, by this one path.
 
-use super::register::{Register, approvals_relied_on};
 use crate::model::Time;
 use crate::ontology::sorts::Ticket;
+use crate::provenance::register::{Register, approvals_relied_on};
 use crate::provenance::totals::Totals;
 use crate::provenance::{BREADTH, Judgement, SourcedObservation, Topic, Tracer};
 use crate::{Engine, Error, Record};
@@ -51,7 +51,7 @@ impl Results {
             }
             approvals_relied_on(judgement)
         })?;
-        self.totals.add(sourced.observation, &outcome);
+        self.totals.add(sourced, &outcome);
         self.register.add(self.tracer.engine.view(), &outcome, approvals.unwrap_or_default());
         Ok(outcome.records().to_vec())
     }
@@ -70,7 +70,7 @@ impl Results {
             self.register.add_alerts(*ticket, &report);
         }
         let mut register = Vec::new();
-        self.register.write(&mut register, view, &tickets)?;
+        self.register.write(&mut register, view, &tickets, &self.totals)?;
         Ok(Ending { tickets, register })
     }
 

@@ -10,6 +10,7 @@ mod joins;
 mod log;
 mod merge;
 mod modes;
+mod period;
 mod policy_file;
 #[cfg(test)]
 mod properties;
@@ -30,6 +31,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use cut::Table;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::tz::TimeZone;
+pub(crate) use period::{LogClock, Period};
 pub(crate) use policy_file::{POLICY_FILE, PolicyOrigin, choose_policy, load_policy};
 pub(crate) use replay::Replay;
 pub(crate) use report::ReadReport;

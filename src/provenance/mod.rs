@@ -18,10 +18,12 @@ mod near_miss;
 mod own_rules;
 pub(crate) mod payout_page;
 mod proof;
+pub(crate) mod register;
 mod remedy;
 pub(crate) mod timeline;
 pub(crate) mod totals;
 mod tracer;
+pub(crate) mod transfers;
 mod verdict;
 
 pub(crate) use explain::{Explainer, Topic};

@@ -67,6 +67,7 @@ impl Report {
     /// Goes on with a recorded run, which has an engine of its own.
     pub(crate) fn start_run(&mut self, name: &str, engine: Engine) {
         self.finish_engine();
+        self.totals.start_again();
         self.page.fill_timelines(&self.tracer);
         self.page.run = Some(name.to_owned());
         self.tracer = Tracer::new(engine, BREADTH);
@@ -78,7 +79,7 @@ impl Report {
                 self.page.add(judgement, &judgement.proof().0);
             }
         })?;
-        self.totals.add(sourced.observation, &outcome);
+        self.totals.add(sourced, &outcome);
         Ok(())
     }
 
@@ -228,8 +229,17 @@ impl PayoutPage {
         let counted = |(name, counts): (&&str, &[u64; CATEGORIES.len()])| {
             std::iter::once(name.to_string()).chain(counts[BLOCKED..=VIOLATING].iter().map(u64::to_string)).collect()
         };
-        let sums =
-            totals.by_currency().map(|(code, sums)| vec![code, sums.allowed, sums.blocked, sums.paid, sums.pending]);
+        let sums = totals.by_currency().map(|(code, sums)| {
+            vec![
+                code,
+                sums.allowed,
+                sums.blocked,
+                sums.blocked_by_ticket,
+                sums.paid,
+                sums.paid_in_violation,
+                sums.pending,
+            ]
+        });
         let (by_currency, by_reason) = (sums.collect(), reasons.into_iter().map(counted).collect());
         self.page.tables = vec![
             Table {
@@ -240,7 +250,14 @@ impl PayoutPage {
             },
             Table {
                 caption: "Currency",
-                columns: vec!["Allowed", "Blocked", "Paid", "Pending"],
+                columns: vec![
+                    "Allowed",
+                    "Blocked, each retry",
+                    "Blocked, by ticket",
+                    "Paid",
+                    "Paid in violation",
+                    "Pending",
+                ],
                 rows: by_currency,
                 searches: false,
             },

@@ -1,14 +1,19 @@
-//! Counts, the period covered and sums by currency, for the report page and a bundle's manifest.
+//! Counts and sums by currency, for the report page, the register and a bundle's manifest.
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::SourcedObservation;
+use super::transfers::{Transfer, TransferStatus, Transfers};
 use crate::engine::View;
-use crate::model::{Currency, Time};
-use crate::ontology::sorts::{AttemptState, Ticket};
+use crate::input::{LogClock, Period};
+use crate::model::{Currency, Money, Time};
+use crate::ontology::sorts::Ticket;
 use crate::{Observation, Outcome, Verdict};
 
+/// Give it every observation of the log, and then each ticket. It counts only what falls in its period.
 #[derive(Default)]
 pub(crate) struct Totals {
     pub(crate) observations: u64,
@@ -17,26 +22,73 @@ pub(crate) struct Totals {
     pub(crate) violations: u64,
     /// The least and the greatest `at`.
     pub(crate) period: Option<(Time, Time)>,
+    pub(crate) transfers: Transfers,
+    pub(crate) within: Period,
+    clock: LogClock,
     money: BTreeMap<Currency, Sums<i128>>,
+    last_blocked: HashMap<Ticket, Money>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de> + Default"))]
 pub(crate) struct Sums<T> {
-    /// Over requests, so an attempt that was blocked twice counts twice.
     pub(crate) allowed: T,
+    /// Over requests, so each retry counts again.
     pub(crate) blocked: T,
-    /// Over attempts, by their last state.
+    /// Each ticket once, at the amount of its last blocked request.
+    #[serde(default)]
+    pub(crate) blocked_by_ticket: T,
+    /// All the money that left.
     pub(crate) paid: T,
-    /// Open or unknown.
+    /// The part of that which left in violation.
+    #[serde(default)]
+    pub(crate) paid_in_violation: T,
+    /// It may have left, or may yet.
     pub(crate) pending: T,
 }
 
+impl Sums<i128> {
+    pub(crate) fn add_transfer(&mut self, transfer: &Transfer) {
+        let amount = i128::from(transfer.money.amount.0);
+        match transfer.status {
+            TransferStatus::Paid => {
+                self.paid += amount;
+                self.paid_in_violation += if transfer.is_in_violation { amount } else { 0 };
+            }
+            TransferStatus::Pending => self.pending += amount,
+            TransferStatus::Failed | TransferStatus::Repeated => {}
+        }
+    }
+
+    pub(crate) fn figures(&self, currency: Currency) -> Sums<String> {
+        let figure = |sum: i128| currency.figure(sum).to_string();
+        Sums {
+            allowed: figure(self.allowed),
+            blocked: figure(self.blocked),
+            blocked_by_ticket: figure(self.blocked_by_ticket),
+            paid: figure(self.paid),
+            paid_in_violation: figure(self.paid_in_violation),
+            pending: figure(self.pending),
+        }
+    }
+}
+
 impl Totals {
-    pub(crate) fn add(&mut self, observation: &Observation, outcome: &Outcome) {
-        if outcome.is_redelivery() {
+    pub(crate) fn within(period: Period) -> Self {
+        Self { within: period, ..Self::default() }
+    }
+
+    /// Whether the observation is in the period, if it comes next.
+    pub(crate) fn covers(&self, observation: &Observation) -> bool {
+        self.within.contains(self.clock.peek(observation))
+    }
+
+    pub(crate) fn add(&mut self, sourced: &SourcedObservation, outcome: &Outcome) {
+        let Some(filing) = outcome.filing else { return };
+        self.transfers.add(sourced, outcome);
+        if !self.add_observation(sourced.observation) {
             return;
         }
-        self.add_observation(observation);
         self.violations += outcome.violations().count() as u64;
         let Some(decision) = outcome.decision() else { return };
         let allowed = decision.verdict() == Verdict::Allow;
@@ -44,33 +96,44 @@ impl Totals {
         if let Some(money) = decision.money {
             let sums = self.money.entry(money.currency).or_default();
             *if allowed { &mut sums.allowed } else { &mut sums.blocked } += i128::from(money.amount.0);
+            self.last_blocked.extend(filing.ticket.filter(|_| !allowed).map(|ticket| (ticket, money)));
         }
     }
 
-    /// For an observation whose outcome is not counted.
-    pub(crate) fn add_observation(&mut self, observation: &Observation) {
+    /// For an observation whose outcome is not counted. It says whether that is in the period.
+    pub(crate) fn add_observation(&mut self, observation: &Observation) -> bool {
+        if !self.within.contains(self.clock.advance(observation)) {
+            return false;
+        }
         self.observations += 1;
         if let Some(at) = observation.at() {
             self.period = Some(self.period.map_or((at, at), |(from, to)| (from.min(at), to.max(at))));
         }
+        true
     }
 
-    /// Adds a ticket's attempts, once the log has ended.
+    /// Adds a ticket's money, once the log has ended.
     pub(crate) fn add_ticket(&mut self, view: View, ticket: Ticket) {
-        for file in view.ticket(ticket).attempts.iter().map(|(_, attempt)| view.attempt(*attempt)) {
-            let Some(version) = file.version.filter(|_| file.is_committed()) else { continue };
-            let money = file.money(&view.version(version).terms);
-            let sums = self.money.entry(money.currency).or_default();
-            *if file.state == AttemptState::Paid { &mut sums.paid } else { &mut sums.pending } +=
-                i128::from(money.amount.0);
+        for transfer in self.transfers.of_ticket(view, ticket) {
+            if transfer.status >= TransferStatus::Pending && self.within.contains(transfer.at) {
+                self.money.entry(transfer.money.currency).or_default().add_transfer(&transfer);
+            }
+        }
+        if let Some(money) = self.last_blocked.remove(&ticket) {
+            self.money.entry(money.currency).or_default().blocked_by_ticket += i128::from(money.amount.0);
         }
     }
 
+    /// Goes on with another engine, which numbers its attempts afresh. Every ticket must have been added.
+    pub(crate) fn start_again(&mut self) {
+        (self.transfers, self.clock) = Default::default();
+    }
+
+    pub(crate) fn sums(&self) -> impl Iterator<Item = (Currency, &Sums<i128>)> {
+        self.money.iter().map(|(currency, sums)| (*currency, sums))
+    }
+
     pub(crate) fn by_currency(&self) -> impl Iterator<Item = (String, Sums<String>)> {
-        self.money.iter().map(|(currency, sums)| {
-            let [allowed, blocked, paid, pending] =
-                [sums.allowed, sums.blocked, sums.paid, sums.pending].map(|sum| currency.figure(sum).to_string());
-            (currency.to_string(), Sums { allowed, blocked, paid, pending })
-        })
+        self.sums().map(|(currency, sums)| (currency.to_string(), sums.figures(currency)))
     }
 }

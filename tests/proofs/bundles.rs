@@ -19,16 +19,17 @@ fn the_manifest_covers_every_file_and_states_the_period_and_totals() {
     written.remove("manifest.json");
     let digests = written.iter().map(|(name, text)| (name.clone(), json!(hex::encode(Sha256::digest(text)))));
     assert_eq!(manifest["files"], serde_json::Value::Object(digests.collect()));
-    assert_eq!(manifest["version"], 1);
+    assert_eq!(manifest["version"], 3);
     assert_eq!(manifest["period"], json!({"from": "2026-03-02T10:00:00Z", "to": "2026-03-02T10:09:00Z"}));
     assert_eq!(
         manifest["totals"]["USD"],
-        json!({"allowed": "250.00", "blocked": "250.00", "paid": "250.00", "pending": "0.00"})
+        json!({"allowed": "250.00", "blocked": "250.00", "blocked_by_ticket": "250.00", "paid": "250.00",
+            "paid_in_violation": "0.00", "pending": "0.00"})
     );
     assert_eq!(manifest["sources"][0]["sha256"], hex::encode(Sha256::digest(scratch.read("log.jsonl"))));
     assert_eq!(written["package/policy.ron"], scratch.read("policy.ron"));
     assert_eq!(written["package/ontology/rules.dl"], fs::read_to_string(project("ontology/rules.dl")).unwrap());
-    let row = "T-1,a1,ORD-1,C-1,250.00,USD,paid,allow,,o6,2026-03-02T10:05:00Z,2026-03-02T10:07:00Z,support-agent,manager-1 (manager),re-1,,";
+    let row = "T-1,a1,ORD-1,C-1,250.00,USD,paid,allow,,o6,2026-03-02T10:05:00Z,2026-03-02T10:07:00Z,support-agent,manager-1 (manager),re-1,,,250.00 USD,paid,";
     assert_eq!(written["payouts.csv"].lines().skip(1).collect::<Vec<_>>(), [row]);
     let replay = "replay audit/march/observations.jsonl --policy audit/march/package/policy.ron --format json";
     assert!(scratch.call(replay).stdout.starts_with(&written["verdicts.jsonl"]));
@@ -191,7 +192,7 @@ fn alerts_are_counted_and_stand_in_the_register() {
         assert_eq!(scratch.json(&format!("{bundle}/manifest.json"))["counts"]["alerts"], 1);
         let register = scratch.read(&format!("{bundle}/payouts.csv"));
         assert!(
-            register.contains(",violations,alerts\n") && register.ends_with(",,disputed_after_refund\n"),
+            register.contains(",violations,alerts,") && register.ends_with(",,disputed_after_refund,5.00 USD,paid,\n"),
             "{register}"
         );
         scratch.call(&format!("verify --bundle {bundle}")).exits(0).says("1 alert");

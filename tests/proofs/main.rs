@@ -4,6 +4,7 @@ mod bundles;
 mod evidence;
 mod explain;
 mod logs;
+mod money;
 mod own_bundles;
 mod own_rules;
 #[path = "../engine/random_logs.rs"]

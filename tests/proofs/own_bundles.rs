@@ -23,7 +23,7 @@ fn a_bundle_carries_the_rules_and_what_they_read() {
     scratch.call("verify --bundle b").exits(0);
     assert_eq!(
         (scratch.read("b/package/shop.dl"), &scratch.json("b/manifest.json")["version"]),
-        (RETURNS.into(), &json!(2))
+        (RETURNS.into(), &json!(3))
     );
     assert!(scratch.read("b/payouts.csv").contains("lea (lead), max (lead)"));
     assert!(
@@ -49,7 +49,7 @@ fn a_changed_rule_file_or_declared_field_fails_the_check() {
     refused("observations.jsonl", r#"{"order":"1001"}"#, r#"{"order":"7"}"#, &sealed).says("`order` is \"7\"");
     let kind = r#""kind":"return.received","#;
     refused("observations.jsonl", kind, &format!(r#"{kind}"actor":"x","#), &sealed).says("`actor` is");
-    refused("manifest.json", "\"version\": 2", "\"version\": 1", &[]).says("`version` must be 2");
+    refused("manifest.json", "\"version\": 3", "\"version\": 1", &[]).says("`version` must be 2");
 }
 
 #[test]

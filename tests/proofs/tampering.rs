@@ -106,8 +106,8 @@ fn what_is_no_bundle_or_a_later_format_is_bad_input() {
     scratch.call("verify --bundle nowhere").exits(2);
     scratch.call("verify --bundle b/package").exits(2).complains("is not a bundle");
     scratch.call("verify --key k").exits(2);
-    forge(&scratch, "manifest.json", |text| text.replace("\"version\": 1", "\"version\": 3"), &[]);
-    scratch.call("verify --bundle b").exits(2).complains("format version 3");
+    forge(&scratch, "manifest.json", |text| text.replace("\"version\": 3", "\"version\": 4"), &[]);
+    scratch.call("verify --bundle b").exits(2).complains("format version 4");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Checks a bundle from its own files alone: the signature, the digests, the source records, then every verdict.
 
+mod by_attempt;
 mod folder;
 mod gist;
 mod observations;

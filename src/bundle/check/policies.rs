@@ -5,7 +5,7 @@ use std::io;
 
 use super::release::Release;
 use super::{Fault, Folder};
-use crate::bundle::manifest::{Manifest, version_for};
+use crate::bundle::manifest::Manifest;
 use crate::bundle::package::Package;
 use crate::bundle::policies::{Policies, rule_path};
 use crate::bundle::{MANIFEST, OBSERVATIONS, PACKAGE, PACKAGE_FOLDER, POLICY};
@@ -40,8 +40,8 @@ pub(super) fn faults(policies: &Policies, manifest: &Manifest, package: &Package
     let differing = differing.map(|(path, _)| Fault::new(path, format!("is not in {PACKAGE} as the policy has it")));
     let unused = package.own_rules.keys().filter(|path| !used.contains_key(*path));
     let mut faults: Vec<_> = differing.chain(unused.map(|path| Fault::new(path, "is named by no policy"))).collect();
-    let version = version_for(policies);
-    if manifest.version != version {
+    let version = if policies.has_own_rules() { 2 } else { 1 };
+    if manifest.version < 3 && manifest.version != version {
         faults.push(Fault::new(MANIFEST, format!("`version` must be {version} for a bundle with these policies")));
     }
     if release == Release::First && policies.has_own_rules() {

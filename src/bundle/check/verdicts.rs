@@ -6,15 +6,15 @@ use serde_json::Value;
 use super::gist::{MOST_TOLD, essence, gist, only};
 use super::release::Release;
 use super::second_opinion::SecondOpinion;
-use super::{Checked, Fault, Folder, observation_on, parse};
-use crate::bundle::manifest::{Counts, Manifest, Period};
+use super::{Checked, Fault, Folder, by_attempt, observation_on, parse};
+use crate::bundle::manifest::{Counts, Manifest, Origin, Period, SumsByCurrency};
 use crate::bundle::package::{Package, logged_policies};
 use crate::bundle::policies::Policies;
 use crate::bundle::results::Results;
-use crate::bundle::{MANIFEST, OBSERVATIONS, REGISTER, VERDICTS};
-use crate::model::Time;
+use crate::bundle::{MANIFEST, OBSERVATIONS, REGISTER, SOURCES, VERDICTS};
 use crate::model::text::counted;
 use crate::model::text::sha256;
+use crate::model::{Kind, Time};
 use crate::provenance::SourcedObservation;
 use crate::{Engine, Policy};
 
@@ -41,9 +41,9 @@ pub(super) fn derive_again(
         engine = engine.by_rules_of_release_1();
     }
     let mut results = Results::new(engine, ticket);
-    results.register.leaves_out_alerts = release == Release::First;
     let mut comparison =
         Comparison { stated: folder.lines(VERDICTS)?, count: 0, faults: Vec::new(), is_out_of_step: false };
+    let mut sources = folder.lines(SOURCES).into_iter().flatten();
     for line in folder.lines(OBSERVATIONS)? {
         let (number, text) = line?;
         let refused = |error: crate::Error| Fault::new(OBSERVATIONS, error.to_string()).at(number);
@@ -53,8 +53,12 @@ pub(super) fn derive_again(
                 format!("the bundle holds the rules of release 1, which did not read {}", observation.kind_name());
             return Err(Fault::new(OBSERVATIONS, cause).at(number));
         }
+        // Only a reconciliation's record says more than its observation. A fault in it is told with the sources.
+        let source = sources.next().and_then(Result::ok).filter(|_| observation.kind() == Kind::PayoutReconciled);
+        let origin = source.and_then(|(_, text)| parse::<Origin<'static>>(SOURCES, &text).ok());
+        let record = origin.as_ref().map_or("", |origin| &origin.record);
         let sourced =
-            SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record: "", mapped_by: None };
+            SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record, mapped_by: None };
         let records = results.observe(&sourced, |_| ()).map_err(refused)?;
         records.iter().try_for_each(|record| comparison.next(record))?;
         today.iter_mut().for_each(|today| today.observe(observation, &records));
@@ -69,8 +73,12 @@ pub(super) fn derive_again(
     checked.notes.extend(today.into_iter().flat_map(SecondOpinion::into_notes));
     comparison.end()?;
     checked.faults.append(&mut comparison.faults);
-    checked.faults.extend(figures(manifest, &results, now));
-    checked.faults.extend(register(folder, &ending.register)?);
+    let (sums, rows) = match manifest.version {
+        1 | 2 => by_attempt::sums_and_register(&results, &ending.tickets, release, checked)?,
+        _ => (results.totals.by_currency().collect(), ending.register),
+    };
+    checked.faults.extend(figures(manifest, &results, &sums, now));
+    checked.faults.extend(register(folder, &rows)?);
     let mut logged = logged_policies(&results.tracer.log);
     if let Some((name, _)) = logged.find(|(name, text)| package.policies.get(name) != Some(&sha256(text))) {
         checked.faults.push(Fault::new(&name, "is not the policy that the observations set"));
@@ -88,14 +96,19 @@ fn engine(package: &Package, policies: &Policies) -> Engine {
     }
 }
 
-fn figures(manifest: &Manifest, results: &Results, now: Time) -> impl Iterator<Item = Fault> {
+fn figures(
+    manifest: &Manifest,
+    results: &Results,
+    sums: &SumsByCurrency,
+    now: Time,
+) -> impl Iterator<Item = Fault> + use<> {
     let totals = &results.totals;
     let is_now =
         if manifest.ticket.is_some() { now >= results.now() || totals.period.is_none() } else { now == results.now() };
     let fields = [
         ("counts", manifest.counts == Counts::of(totals, results.alerts)),
         ("period", manifest.period == Period::of(totals)),
-        ("totals", manifest.totals == totals.by_currency().collect()),
+        ("totals", manifest.totals == *sums),
         ("as_of", is_now),
         ("ticket", manifest.ticket.as_ref().is_none_or(|id| results.tracer.engine.view().ticket_named(id).is_some())),
     ];
