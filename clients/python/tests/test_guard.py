@@ -292,3 +292,16 @@ def test_a_call_that_may_have_an_amount_never_asks_for_all_that_is_left(shop: Sh
         with blocked("bad_arguments"):
             refund("ORD-1", amount)
     assert refund("ORD-1") == Paid("re_1")
+
+
+def test_a_wait_tells_what_became_of_the_request(shop: Shop) -> None:
+    for ticket in ("approved", "reduced", "rejected", "blocked"):
+        terms = {"order": ticket, "amount": "400.00", "currency": "USD"}
+        shop.gate.observe("refund.requested", {"ticket": ticket, "requester": "support-agent", **terms})
+        assert shop.gate.wait_for_approval(ticket, 0).approval("400") == "waiting"
+    shop.review("approved")
+    shop.review("reduced", "approval.reduced", amount="99.50")
+    shop.review("rejected", "approval.rejected")
+    shop.state("fraud.flagged", order="blocked")
+    for ticket in ("approved", "reduced", "rejected", "blocked"):
+        assert shop.gate.wait_for_approval(ticket, 60).approval("400.000") == ticket

@@ -1,4 +1,5 @@
 export type { Answer, Order, Reason, Ticket } from "./answers.js";
+export { approvalOf } from "./approval.js";
 export { Blocked, CountersignError, Failed, GateError, OutcomeUnknown } from "./errors.js";
 export { Gate, type GateOptions } from "./gate.js";
 export { currentPayout, guard, type GuardOptions } from "./guard.js";

@@ -92,7 +92,7 @@ function text(name: string, value: unknown): string {
   return trimmed;
 }
 
-function exact(amount: unknown): string {
+export function exact(amount: unknown): string {
   // A whole number is refused too, since it may be in cents.
   if (typeof amount !== "string" || !/^[0-9]+(\.[0-9]+)?$/.test(amount.trim())) {
     throw new TypeError('`amount` must be a string like "1234.50", with no sign, symbol or separator');

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { Blocked, currentPayout, Failed, Gate, guard, OutcomeUnknown, Paid, type Refund } from "countersign";
+import { approvalOf, Blocked, currentPayout, Failed, Gate, guard, OutcomeUnknown, Paid, type Refund } from "countersign";
 
 import { startGate, startRelay } from "./support.js";
 
@@ -184,4 +184,20 @@ test("a call that may have an amount never asks for all that is left", async (t)
   }
   await guard(gate, pay)({ order: "ORD-1" });
   assert.deepEqual(paid, ["80.00"]);
+});
+
+test("a wait tells what became of the request", async (t) => {
+  const { gate, staff, review } = await startGate(t);
+  const answers = {
+    approved: (ticket: string) => review("approval.granted", ticket),
+    reduced: (ticket: string) => review("approval.reduced", ticket, { amount: "99.50" }),
+    rejected: (ticket: string) => review("approval.rejected", ticket),
+    blocked: (ticket: string) => staff.observe("ticket.resolved", { ticket }),
+  };
+  for (const [ticket, answer] of Object.entries(answers)) {
+    await gate.observe("refund.requested", { ...LARGE, ticket, requester: "support-agent" });
+    assert.equal(approvalOf(await gate.waitForApproval(ticket, 0), "400"), "waiting");
+    const [standing] = await Promise.all([gate.waitForApproval(ticket, 60_000), answer(ticket)]);
+    assert.equal(approvalOf(standing, "400.000"), ticket);
+  }
 });

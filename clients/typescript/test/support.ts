@@ -24,7 +24,7 @@ export async function startGate(t: TestContext, policy?: string, rules = "") {
     execFileSync(BINARY, ["token", "add", ...flags, store], { encoding: "utf8", stdio: "pipe" }).trim();
   const kinds = ["refund.requested", "refund.proposed", ...AGENT_KINDS].join();
   const token = addToken("agent", "--own-tickets", "--requester=support-agent", `--kinds=${kinds}`);
-  const staffKinds = "--kinds=approval.granted,approval.reduced,order.paid,order.linked,ticket.resolved";
+  const staffKinds = "--kinds=approval.granted,approval.reduced,approval.rejected,order.paid,order.linked,ticket.resolved";
   const staffToken = addToken("staff", "--reviewer=manager-1", "--role=manager", staffKinds);
 
   const server = spawn(BINARY, ["serve", "--listen=127.0.0.1:0", store], { stdio: ["ignore", "pipe", "ignore"] });

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,18 @@ class Ticket:
             amount=Decimal(body["amount"]) if "amount" in body else None,
             currency=body.get("currency"),
         )
+
+    def approval(self, asked: Decimal | str) -> Literal["approved", "reduced", "waiting", "rejected", "blocked"]:
+        """What became of a request for the amount `asked`. Only after the first two can a payout be asked for."""
+        if isinstance(asked, float):
+            raise TypeError("`asked` is a float, which is not exact; give a Decimal or a string")
+        if self.status == "awaiting_approval":
+            return "waiting"
+        if self.status == "rejected" or any(reason.reason == "version_rejected" for reason in self.reasons):
+            return "rejected"
+        if self.status != "payable" or self.amount is None:
+            return "blocked"
+        return "reduced" if self.amount < Decimal(asked) else "approved"
 
 
 @dataclass(frozen=True)
