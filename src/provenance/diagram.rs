@@ -1,13 +1,17 @@
 //! A graph as Graphviz DOT or as Mermaid. Text from logs stays text in both.
 
+use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use super::{Graph, Node, NodeKind};
+use super::{Graph, Node, NodeId, NodeKind};
 use crate::model::text::Safe;
 
 /// Labels are broken into lines of about this many characters.
 const LINE_CHARS: usize = 44;
+/// Mermaid refuses more than 50,000 characters or 500 edges. This leaves room to say what was left out.
+const MERMAID_BYTES: usize = 49_500;
+const MERMAID_EDGES: usize = 499;
 
 pub(crate) const DOT_START: &str = "digraph provenance {
   rankdir=BT;
@@ -93,18 +97,66 @@ fn mermaid_text(text: &str) -> String {
     safe
 }
 
-/// `warning` is shown as a node of its own.
-pub(crate) fn mermaid(out: &mut impl Write, graph: &Graph, warning: Option<&str>) -> io::Result<()> {
-    writeln!(out, "flowchart BT")?;
-    warning.iter().try_for_each(|text| writeln!(out, "  warning[\"{}\"]", mermaid_text(text)))?;
-    for (number, node) in graph.nodes().enumerate() {
-        let label: Vec<_> = lines(node).iter().map(|line| mermaid_text(line)).collect();
-        writeln!(out, "  n{number}[\"{}\"]", label.join("<br/>"))?;
-        match (fill(node), node.kind) {
-            (Some(colour), _) => writeln!(out, "  style n{number} fill:{colour},color:#111")?,
-            (None, NodeKind::Absence) => writeln!(out, "  style n{number} stroke-dasharray:4")?,
-            (None, _) => {}
+fn mermaid_node(number: usize, node: &Node) -> String {
+    let label: Vec<_> = lines(node).iter().map(|line| mermaid_text(line)).collect();
+    let style = match (fill(node), node.kind) {
+        (Some(colour), _) => format!("  style n{number} fill:{colour},color:#111\n"),
+        (None, NodeKind::Absence) => format!("  style n{number} stroke-dasharray:4\n"),
+        (None, _) => String::new(),
+    };
+    format!("  n{number}[\"{}\"]\n{style}", label.join("<br/>"))
+}
+
+fn mermaid_edge((from, to): (usize, usize)) -> String {
+    format!("  n{from} --> n{to}\n")
+}
+
+/// The text of each node that fits in `room` bytes with all its edges. The status's proof comes first, then those of
+/// violations and of the latest decisions, and last the history that no rule cites.
+fn nodes_that_fit(graph: &Graph, mut room: usize) -> Vec<Option<String>> {
+    let count = graph.nodes().len();
+    let (mut touching, mut is_queued) = (vec![Vec::new(); count], vec![true; count]);
+    for (from, to) in graph.edges() {
+        touching[from].push((from, to));
+        touching[to].push((from, to));
+        is_queued[from] = false;
+    }
+    let kind = |number: usize| graph[NodeId::new(number)].kind;
+    let mut conclusions: Vec<_> = (0..count).rev().filter(|number| is_queued[*number]).collect();
+    conclusions.sort_by_key(|number| (kind(*number) != NodeKind::Status, kind(*number) != NodeKind::Violation));
+    let (mut due, mut later) = (VecDeque::new(), VecDeque::from(conclusions));
+    let (mut texts, mut edges_left) = (vec![None; count], MERMAID_EDGES);
+    while let Some(number) = due.pop_front().or_else(|| later.pop_front()) {
+        let text = mermaid_node(number, &graph[NodeId::new(number)]);
+        let drawn = touching[number].iter().filter(|(from, to)| texts[*from].is_some() || texts[*to].is_some());
+        let edges: Vec<_> = drawn.map(|edge| mermaid_edge(*edge).len()).collect();
+        let bytes = text.len() + edges.iter().sum::<usize>();
+        if bytes > room || edges.len() > edges_left {
+            continue;
+        }
+        (room, edges_left) = (room - bytes, edges_left - edges.len());
+        texts[number] = Some(text);
+        for &(premise, _) in &touching[number] {
+            if !std::mem::replace(&mut is_queued[premise], true) {
+                if kind(premise) == NodeKind::History { later.push_back(premise) } else { due.push_back(premise) }
+            }
         }
     }
-    graph.edges().try_for_each(|(from, to)| writeln!(out, "  n{from} --> n{to}"))
+    texts
+}
+
+/// `warning` is shown as a node of its own, and so is what had to be left out.
+pub(crate) fn mermaid(out: &mut impl Write, graph: &Graph, warning: Option<&str>) -> io::Result<()> {
+    let warning = warning.map(|text| format!("  warning[\"{}\"]\n", mermaid_text(text))).unwrap_or_default();
+    write!(out, "flowchart BT\n{warning}")?;
+    let texts = nodes_that_fit(graph, MERMAID_BYTES.saturating_sub(warning.len()));
+    let left_out = texts.iter().filter(|text| text.is_none()).count();
+    if left_out > 0 {
+        let all = texts.len();
+        let notice = format!("To stay within Mermaid's limits, this leaves out {left_out} of {all} nodes.");
+        writeln!(out, "  abridged[\"{notice}<br/>The formats dot and json have them all.\"]")?;
+    }
+    texts.iter().flatten().try_for_each(|text| out.write_all(text.as_bytes()))?;
+    let mut drawn = graph.edges().filter(|(from, to)| texts[*from].is_some() && texts[*to].is_some());
+    drawn.try_for_each(|edge| out.write_all(mermaid_edge(edge).as_bytes()))
 }

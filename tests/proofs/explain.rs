@@ -266,3 +266,25 @@ fn an_amount_with_no_currency_keeps_its_decimals() {
         assert_eq!(explanation["timeline"][0]["message"], format!("attempt a1 of T-1 paid {amount}"));
     }
 }
+
+#[test]
+fn a_long_tickets_mermaid_stays_within_mermaids_limits() {
+    // Each `<` takes four characters in Mermaid.
+    for (ticket, tries, is_cut) in
+        [("T-1".to_owned(), 2, false), ("T-1".to_owned(), 300, true), ("<".repeat(200), 40, true)]
+    {
+        let mut events = vec![request(&ticket, "O-1", "180.00")];
+        events.extend(vec![payout(&ticket); tries]);
+        let scratch = scratch_with(&events);
+        let drawn = scratch.call(&format!("explain log.jsonl --ticket {ticket} --format mermaid")).exits(0).stdout;
+        let nodes: Vec<_> = drawn.lines().filter_map(|line| line.strip_prefix("  n")?.split_once('[')).collect();
+        let edges: Vec<_> = drawn.lines().filter_map(|line| line.strip_prefix("  n")?.split_once(" --> n")).collect();
+        assert!(drawn.len() < 50_000 && edges.len() < 500, "{} bytes and {} edges", drawn.len(), edges.len());
+        assert!(drawn.contains(&format!("o{}", tries + 1)), "the latest decision is kept");
+        assert!(nodes.iter().any(|(_, label)| label.starts_with("\"status")) && nodes.len() > 20);
+        assert!(edges.iter().flat_map(|(from, to)| [from, to]).all(|end| nodes.iter().any(|(node, _)| node == end)));
+        let all = scratch.explain(&format!("--ticket {ticket}"))["graph"]["nodes"].as_array().unwrap().len();
+        let says_so = drawn.contains(&format!("leaves out {} of {all} nodes", all - nodes.len()));
+        assert_eq!((nodes.len() < all, says_so), (is_cut, is_cut));
+    }
+}
