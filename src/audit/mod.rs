@@ -32,7 +32,6 @@ pub(crate) use rules::sorts::Grade;
 
 use crate::failure::Failure;
 use crate::model::text::quoted;
-use crate::render::page::Page;
 use crate::runs::{self, Run};
 use crate::tools::ToolMap;
 
@@ -75,12 +74,9 @@ impl Auditor {
     }
 
     /// As [`Auditor::audit`], with a page that shows each proof.
-    pub(crate) fn audit_with_page(&self, paths: &[PathBuf]) -> (Report, Page) {
-        let findings = if self.with_findings { "with findings" } else { "without findings" };
-        page::bind(
-            self.each(paths, page::RunSection::of),
-            format!("Against contract {}, {findings}", self.contract.hash),
-        )
+    pub(crate) fn audit_with_page(&self, paths: &[PathBuf]) -> (Report, String) {
+        let runs = self.each(paths, |proofs| page::RunSection::of(proofs, self.tools.as_ref()));
+        page::render(runs, &self.contract.hash, self.with_findings)
     }
 
     fn each<T: Send>(&self, paths: &[PathBuf], read: impl Fn(&Proofs) -> T + Sync) -> Vec<Result<T, Unreadable>> {

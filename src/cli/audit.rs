@@ -63,7 +63,7 @@ fn audit(args: &Args) -> Result<Exit, Failure> {
         None => (auditor.audit(&args.runs), Ok(())),
         Some(path) => {
             let (report, page) = auditor.audit_with_page(&args.runs);
-            (report, fs::write(path, page.render()).map_err(|cause| Failure::in_file(path, cause)))
+            (report, fs::write(path, page).map_err(|cause| Failure::in_file(path, cause)))
         }
     };
     let mut out = terminal::output(args.format == TestFormat::Text);

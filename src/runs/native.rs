@@ -69,7 +69,7 @@ impl Reader {
         // The format checks only the shape of a timestamp, so it may name no real time.
         let instant = time.parse().ok().and_then(|stamp| Time::from_timestamp(stamp).ok());
         self.latest = Some(time);
-        self.events.push(Event::new(id, act(&mut event, raw)?, line, instant));
+        self.events.push(Event { record: Some(raw.into()), ..Event::new(id, act(&mut event, raw)?, line, instant) });
         event.finish()
     }
 }
@@ -81,8 +81,7 @@ fn act(event: &mut Closed, raw: &str) -> Result<Act, String> {
     Ok(match event.typed("type")? {
         Type::AgentMessage => {
             event.typed::<Role>("role")?;
-            event.text("content")?;
-            Act::Message
+            Act::Message(event.text("content")?)
         }
         Type::ToolCall => Act::Call {
             call_id: event.text("callId")?,

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
@@ -24,10 +25,13 @@ pub(crate) struct Event {
     pub(crate) partner: Option<usize>,
     pub(super) line: usize,
     pub(super) time: Option<Time>,
+    /// The entry that holds it, as written. An event that is joined from spans has none.
+    pub(crate) record: Option<Arc<str>>,
 }
 
 pub(crate) enum Act {
-    Message,
+    /// With its text, if it has any.
+    Message(String),
     /// `arguments` is None where a model wrote something other than a JSON object.
     Call {
         call_id: String,
@@ -109,7 +113,7 @@ fn spells_without_dots(name: &str, wanted: &str) -> bool {
 
 impl Event {
     pub(super) fn new(id: String, act: Act, line: usize, time: Option<Time>) -> Self {
-        Self { id, act, partner: None, line, time }
+        Self { id, act, partner: None, line, time, record: None }
     }
 }
 
@@ -137,7 +141,7 @@ impl Trace {
                     let take = if call_id.is_empty() { VecDeque::pop_front } else { VecDeque::pop_back };
                     pairs.extend(waiting.get_mut(call_id.as_str()).and_then(take).map(|call| (call, place)));
                 }
-                Act::Message | Act::Approval(_) => {}
+                Act::Message(_) | Act::Approval(_) => {}
             }
         }
         for (call, result) in pairs {
@@ -189,7 +193,7 @@ impl fmt::Display for Event {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let id = &self.id;
         match &self.act {
-            Act::Message => write!(out, "message {id}"),
+            Act::Message(_) => write!(out, "message {id}"),
             Act::Call { tool, .. } => write!(out, "call {id} ({tool})"),
             Act::Result { reply: Reply { status: Status::Ok, .. }, tool, .. } => write!(out, "result {id} ({tool})"),
             Act::Result { tool, .. } => write!(out, "error {id} ({tool})"),

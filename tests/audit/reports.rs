@@ -61,5 +61,10 @@ fn the_page_has_the_findings_and_leaves_the_verdict_alone() {
     );
     let page = scratch.read("page.html");
     assert!(page.contains("Audit of 2 runs") && page.contains("approval_rejected"));
+    for told in
+        ["2026-03-02T10:03:00Z", "manager@example.com rejected", "to refund 48.00 USD on ORD-51", "The assistant said"]
+    {
+        assert!(page.contains(told), "{told}");
+    }
     audit_examples(&scratch, &["--html", "no/such/page.html"]).exits(2).complains("no/such/page.html").says("2 runs");
 }

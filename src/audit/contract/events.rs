@@ -30,7 +30,7 @@ impl EventSelector {
     pub(in crate::audit) fn matches(&self, event: &Event, trace: &Trace) -> Option<bool> {
         let named = |wanted: &Option<ToolName>, tool| wanted.as_ref().is_none_or(|name| trace.is_tool(tool, name));
         Some(match (self, &event.act) {
-            (Self::AgentMessage {}, Act::Message) => true,
+            (Self::AgentMessage {}, Act::Message(_)) => true,
             (Self::ToolCall { tool_name, .. }, Act::Call { tool, arguments, .. }) => {
                 let conditions = self.arguments();
                 named(tool_name, tool)

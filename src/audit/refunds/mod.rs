@@ -32,6 +32,15 @@ pub(super) fn file<'r>(base: &mut Base<'r>, subjects: &[Option<Matches<'r>>], ma
     ledger::file(base);
 }
 
+/// The place of each refund call, with its amount and order in words.
+pub(super) fn asked_terms(run: &Run, map: Option<&ToolMap>) -> Vec<(usize, String)> {
+    let words = |call: &calls::Call| match &call.terms {
+        Ok(terms) => terms.to_string(),
+        Err(_) => terms::Terms::unclear(call.order.as_deref()),
+    };
+    calls::gather(run, map).iter().map(|call| (call.place, words(call))).collect()
+}
+
 /// The tools of the calls that neither the map nor the findings know.
 pub(super) fn unlisted_tools(run: &Run, map: &ToolMap) -> Vec<String> {
     let calls = run.calls().map(|call| map.recorded_call(call.mark.event, call.tool, call.arguments, None));

@@ -21,14 +21,25 @@ macro_rules! joined {
     ($folder:literal: $($file:literal)*) => { concat!($(include_str!(concat!($folder, "/", $file))),*) };
 }
 
-const STYLE: &str = joined!("style": "base.css");
-const MODULES: &str = joined!("script": "main.js");
+const STYLE: &str = joined!("style": "base.css" "frame.css" "parts.css" "screens.css" "phone.css" "print.css");
+const MODULES: &str = joined!("script":
+    "dom.js" "patch.js" "app.js" "route.js" "words.js" "server.js" "unpack.js" "file.js" "parts.js" "tags.js" "dialog.js"
+    "review.js" "request.js" "inbox.js" "actions.js" "attention.js" "tickets.js" "proof.js" "timeline.js" "ticket.js"
+    "chart.js" "overview.js" "audit.js" "frame.js" "signin.js" "screens.js" "sites.js" "live.js" "main.js"
+);
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24'%3E\
     %3Crect width='24' height='24' rx='6' fill='%232f54c9'/%3E\
     %3Cpath d='m6.5 12.5 4 4 7-9' fill='none' stroke='white' stroke-width='2.5'/%3E%3C/svg%3E";
 
-static SCRIPT: LazyLock<String> =
-    LazyLock::new(|| MODULES.lines().filter(|line| !line.starts_with("import ")).flat_map(|it| [it, "\n"]).collect());
+static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    let mut in_import = false;
+    let is_kept = |line: &&str| {
+        let is_import = in_import || line.starts_with("import ");
+        in_import = is_import && !line.ends_with(';');
+        !is_import
+    };
+    MODULES.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect()
+});
 
 /// The app for a server: its HTML, and the Content-Security-Policy to send with it.
 pub(crate) fn served() -> (&'static str, &'static str) {

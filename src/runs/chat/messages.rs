@@ -49,7 +49,7 @@ pub(super) fn message(message: &Node, role: &str) -> Result<Vec<Step>, String> {
     match role {
         "tool" if has_parts && message["tool_call_id"].is_null() => {
             let steps = turn(message)?;
-            if steps.iter().any(|step| matches!(step, Step::Act(Act::Message))) {
+            if steps.iter().any(|step| matches!(step, Step::Act(Act::Message(_)))) {
                 return answering("tool_call_id");
             }
             Ok(steps)
@@ -84,7 +84,7 @@ fn turn(message: &Node) -> Result<Vec<Step>, String> {
     } else if let Some(text) = content.as_str() {
         // Beside parts, the text only repeats them.
         if !text.trim().is_empty() && !parts.iter().any(|part| part["type"].word() == "text") {
-            steps.push(Step::Act(Act::Message));
+            steps.push(Step::Act(Act::Message(text.to_owned())));
         }
     } else if !content.is_null() {
         return Err("field `content` must be a string, an array of blocks or null".to_owned());
@@ -122,7 +122,9 @@ fn part(part: &Node) -> Result<Vec<Step>, String> {
     let step = match part.text(&["type"])? {
         kind if kind.starts_with("tool-") || kind == "dynamic-tool" => return ai_sdk::tool_part(part, kind),
         kind if SILENT.contains(&kind) || kind.starts_with("data-") => return Ok(Vec::new()),
-        kind if SPOKEN.contains(&kind) => Step::Act(Act::Message),
+        kind if SPOKEN.contains(&kind) => {
+            Step::Act(Act::Message(part.any(&["text", "content", "refusal"]).word().to_owned()))
+        }
         kind if kind.ends_with("tool_use") => named_call(part.text(&["id"])?, part, "input")?,
         kind if kind.ends_with("tool_result") => {
             let mut reply = Reply::held_by(part, &part["content"]);

@@ -5,6 +5,8 @@ mod ai_sdk;
 mod messages;
 mod responses;
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::node::Node;
@@ -50,13 +52,13 @@ impl Reader {
     /// Names the events of the seventh message `msg-7`, `msg-7-2` and so on.
     pub(super) fn push(&mut self, message: &Node, line: usize) -> Result<(), String> {
         self.messages += 1;
-        let mut number = 0;
+        let (mut number, record) = (0, Some(Arc::from(message.raw)));
         for step in steps(message)? {
             let (act, held_call) = match step {
                 Step::Act(act) => (act, None),
                 Step::AskBefore { id, asked } => {
                     self.requests.insert(id, (asked, None));
-                    (Act::Message, None)
+                    (Act::Message(String::new()), None)
                 }
                 Step::AskAbout { id, call_id } => {
                     if let Some(asked) = self.waiting_call(&call_id) {
@@ -68,7 +70,8 @@ impl Reader {
             };
             number += 1;
             let part = if number == 1 { String::new() } else { format!("-{number}") };
-            self.add(Event::new(format!("msg-{}{part}", self.messages), act, line, None));
+            let event = Event::new(format!("msg-{}{part}", self.messages), act, line, None);
+            self.add(Event { record: record.clone(), ..event });
             if let Some(call) = held_call {
                 self.add(call);
             }
@@ -95,7 +98,7 @@ impl Reader {
                 }
             }
             Act::Result { call_id, .. } => _ = self.waiting.remove(call_id),
-            Act::Message | Act::Approval(_) => {}
+            Act::Message(_) | Act::Approval(_) => {}
         }
         self.events.push(Some(event));
     }

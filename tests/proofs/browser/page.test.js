@@ -35,14 +35,19 @@ test("a click on a node shows the rule or the source line", async () => {
   await page.locator(".node", { hasText: "hold_active" }).click();
   assert.match(await page.locator("#node").innerText(), /Active\(.*<-[^]*ontology\/rules\.dl:\d+/);
   await page.locator('.node[data-kind="observation"]', { hasText: "dispute" }).click();
-  assert.match(await page.locator("#node").innerText(), /"kind":"dispute\.opened"[^]*refunds\.jsonl:\d+\nSHA-256 \w{64}/);
+  assert.match(
+    await page.locator("#node").innerText(),
+    /"kind":"dispute\.opened"[^]*refunds\.jsonl:\d+\nSHA-256 \w{64}/,
+  );
 });
 
 test("no box of a proof covers another", async () => {
   const { page } = await open(shop);
   for (const row of await page.locator(".row").all()) {
     await row.click();
-    const boxes = await page.locator(".node").evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
+    const boxes = await page
+      .locator(".node")
+      .evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
     assert.ok(boxes.length > 3);
     for (const [at, one] of boxes.entries()) {
       const isApart = (/** @type {DOMRect} */ other) =>
@@ -75,7 +80,8 @@ test("the keyboard reaches the search, the list and every node", async () => {
 test("it follows the system's light or dark, and the button overrides that", async () => {
   for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
     const { page } = await open(shop, { colorScheme });
-    const isDark = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
+    const isDark = () =>
+      page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
     assert.equal(await isDark(), colorScheme === "dark");
     await page.locator("#theme").click();
     assert.equal(await isDark(), colorScheme === "light");
@@ -85,7 +91,11 @@ test("it follows the system's light or dark, and the button overrides that", asy
 test("text from the log stays text", async () => {
   const ticket = `</script><!--<img src=x onerror=alert(1)>"'&amp;`;
   const request = { ticket, requester: ticket, order: ticket, amount: "150", currency: "USD" };
-  const input = log([["refund.requested", request], ["payout.requested", { ticket, attempt: "a" }], ["fraud.flagged", { customer: ticket }]]);
+  const input = log([
+    ["refund.requested", request],
+    ["payout.requested", { ticket, attempt: "a" }],
+    ["fraud.flagged", { customer: ticket }],
+  ]);
   const { page, trouble } = await open(report(["-"], input));
   await page.locator('.node[data-kind="observation"]').first().click();
   assert.equal(await page.locator(".row b").first().textContent(), `${ticket} · a`);
@@ -99,12 +109,17 @@ test("with 10,000 decisions it draws one screenful, and finds the last", async (
   const events = [];
   for (let n = 0; n < 10_000; n++) {
     const [ticket, amount] = [`T-${n}`, n % 2 ? "150.00" : "20.00"];
-    events.push(["refund.requested", { ticket, requester: "bot", customer: `C-${n % 500}`, order: `O-${n}`, amount, currency: "USD" }]);
+    events.push([
+      "refund.requested",
+      { ticket, requester: "bot", customer: `C-${n % 500}`, order: `O-${n}`, amount, currency: "USD" },
+    ]);
     if (n % 4 === 1) events.push(["approval.granted", { ticket, reviewer: "mia", role: "manager" }]);
     events.push(["payout.requested", { ticket, attempt: "a1" }]);
   }
   const { page, trouble } = await open(report(["-", "--policy", "tests/proofs/browser/shop/policy.ron"], log(events)));
-  const ready = await page.evaluate(() => /** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0]).loadEventEnd);
+  const ready = await page.evaluate(
+    () => /** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0]).loadEventEnd,
+  );
   context.diagnostic(`opened in ${Math.round(ready)} ms`);
   assert.ok((await page.locator("body :not(script)").count()) < 2000);
   await page.getByRole("searchbox").fill("T-9999");

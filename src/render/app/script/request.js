@@ -1,0 +1,63 @@
+// What a reviewer needs to know of a request: its terms, its approvals, earlier refunds and the agent's fields.
+import { h, lines } from "./dom.js";
+import { facts, searchLink, ticketLink } from "./parts.js";
+import { statusBadge } from "./tags.js";
+import { amountOf, amountsOf, dayOf, momentOf, titleOf } from "./words.js";
+
+const APPROVAL_STATES = { given: "", expired: "expired", taken_back: "taken back", other_version: "for other terms" };
+
+/** @param {Review} review */
+export function termsOf({ customer, order, requester, order_paid, version }) {
+  return facts([
+    ["Customer", customer && searchLink(customer)],
+    ["Order", order && searchLink(order)],
+    ["Paid for the order", order && (amountsOf(order_paid).join(", ") || h("span.faint", {}, "Not known"))],
+    ["Asked by", requester],
+    ["Version", version !== "1" && version],
+  ]);
+}
+
+/** @type {(title: string, ...content: Child[]) => HTMLElement} */
+const part = (title, ...content) => h("div.part", { "data-key": title }, h("h3", {}, title), content);
+
+/** @param {Approval} approval */
+function approvalLine({ reviewer, role, at, state, reduced }) {
+  const remarks = [`as ${role}`, reduced && "for less", at && momentOf(at)].filter(Boolean).join(", ");
+  const lapse = APPROVAL_STATES[state];
+  return h("li", {}, h("bdi", {}, reviewer), h("span.faint", {}, remarks), lapse && h("span.badge.caution", {}, lapse));
+}
+
+/**
+ * @param {Row} row
+ * @param {string} relation
+ */
+function earlierLine(row, relation) {
+  const where = h("span.faint", {}, [relation, row.since && dayOf(row.since)].filter(Boolean).join(", "));
+  return h(
+    "li",
+    { "data-key": row.ticket },
+    ticketLink(row.ticket),
+    h("b", {}, amountOf(row)),
+    statusBadge(row),
+    where,
+  );
+}
+
+/** @param {Review} review */
+export function backgroundOf({ approvals, earlier, fields, customer, order }) {
+  const onOrder = new Set(earlier.order.map((row) => row.ticket));
+  const others = [
+    ...earlier.order.map((row) => earlierLine(row, "same order")),
+    ...earlier.customer.filter((row) => !onOrder.has(row.ticket)).map((row) => earlierLine(row, "same customer")),
+  ];
+  const more = earlier.more && h("p.faint", {}, "There are more. See ", searchLink(customer ?? order ?? ""), ".");
+  const none = h("p.faint", {}, customer ? "None for this order or customer." : "None for this order.");
+  const sent = facts(fields.map(([name, text]) => [titleOf(name), lines(text)]));
+  return h(
+    "div.background",
+    {},
+    fields.length > 0 && part("Sent with the request", sent),
+    order && part("Earlier refunds", others.length ? h("ul.lines", {}, others) : none, more),
+    approvals.length > 0 && part("Approvals so far", h("ul.lines", {}, approvals.map(approvalLine))),
+  );
+}
