@@ -1,5 +1,9 @@
 //! The commands that run the gate.
 
+mod erase;
+mod freeze;
+mod import;
+mod policy;
 mod repair_clock;
 mod serve;
 mod token;
@@ -15,8 +19,9 @@ use crate::Policy;
 use crate::composition::{Composition, Powers};
 use crate::failure::Failure;
 use crate::gate::store::{Location, Missing};
-use crate::gate::{policy_in_force, tokens};
+use crate::gate::{Writer, policy_history, tokens};
 use crate::input::{POLICY_FILE, load_policy};
+use crate::model::Kind;
 use crate::render::terminal;
 
 #[derive(clap::Subcommand)]
@@ -25,6 +30,16 @@ pub(super) enum Command {
     Serve(serve::Args),
     /// Manage the gate's bearer tokens
     Token(token::Args),
+    /// Add logs to a gate's store, while gates run on it; what it has already is passed over
+    Import(import::Args),
+    /// Show or change the policy of a gate's store
+    Policy(policy::Args),
+    /// Block all payouts, or one requester's, at every gate on a store
+    Freeze(freeze::Args),
+    /// Lift a freeze
+    Resume(freeze::Args),
+    /// Replace a customer's id in a gate's store by a token, and remove what no rule reads of their orders and tickets
+    Erase(erase::Args),
     /// Bring back a store that a wrong clock has left in the future
     RepairClock(repair_clock::Args),
 }
@@ -42,6 +57,11 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(&args),
             Self::Token(args) => token::run(args),
+            Self::Import(args) => import::run(&args),
+            Self::Policy(args) => policy::run(&args),
+            Self::Freeze(args) => freeze::run(&args, Kind::PayoutsFrozen),
+            Self::Resume(args) => freeze::run(&args, Kind::PayoutsResumed),
+            Self::Erase(args) => erase::run(&args),
             Self::RepairClock(args) => repair_clock::run(&args),
         }
     }
@@ -52,9 +72,21 @@ impl StoreFlag {
         Location::prepare(&self.store, missing, |warning| terminal::warn(warning))
     }
 
+    /// The store with its whole log read, and in this release's format.
+    fn open(&self, missing: Missing) -> Result<(Location, Writer), Failure> {
+        let location = self.prepare(missing)?;
+        let writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+        Ok((location, writer))
+    }
+
     fn missing_file(&self) -> Option<&Path> {
         Some(Path::new(&self.store)).filter(|path| !self.store.to_string_lossy().contains("://") && !path.exists())
     }
+}
+
+/// A blank name would count as none, and so could mean everyone.
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is blank")
 }
 
 /// With the powers of each token that is not revoked.
@@ -76,8 +108,8 @@ pub(super) fn composition_of_store(
 
 /// The policy in force or, for a new store, the one beside it, which a gate would take.
 fn policy_of_store(location: &Location) -> Result<Option<Policy>, Failure> {
-    match policy_in_force(location).map_err(|cause| Failure::at(location, cause))? {
-        Some(policy) => Ok(Some(policy)),
+    match policy_history(location).map_err(|cause| Failure::at(location, cause))?.pop() {
+        Some(change) => Ok(Some(change.policy)),
         None => policy_beside(location.file()),
     }
 }

@@ -62,6 +62,9 @@ impl<'j> Judge<'j> {
     /// The decision or the violations that an observation gives.
     #[inline]
     pub(super) fn records(&mut self, id: &str, admitted: &Admitted) -> Records {
+        if admitted.is_history {
+            return Records::new();
+        }
         let rows = self.objections(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {

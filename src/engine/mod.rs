@@ -182,6 +182,19 @@ impl Engine {
         Ok(self.judge(Mode::Memoised).records(observation.id(), &admitted).into_vec())
     }
 
+    /// What [`Engine::observe`] would give. Unlike [`Engine::rehearse`], it leaves no trace, not even an id's number.
+    #[cfg(feature = "gate")]
+    pub(crate) fn check(&mut self, observation: &Observation) -> Result<Outcome, Error> {
+        let before = self.state.begin_rehearsal(observation);
+        let outcome = self.admit(observation).map(|admitted| {
+            let Some(admitted) = admitted else { return Outcome::default() };
+            let warning = warnings::about(self.view(), &admitted).map(Box::new);
+            Outcome { warning, ..Outcome::of(self.judge(Mode::Memoised).records(observation.id(), &admitted)) }
+        });
+        self.state.end_rehearsal(before);
+        outcome
+    }
+
     /// The runs behind [`Engine::rehearse`].
     pub(crate) fn rehearse_traced(&mut self, observation: &Observation) -> Result<Vec<Derivation>, Error> {
         let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };

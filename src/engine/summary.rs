@@ -29,6 +29,9 @@ pub struct Summary {
     pub violations: u64,
     /// Observations that repeated an earlier one, and changed nothing.
     pub redelivered: u64,
+    /// Observations that were imported as history, which count and are not judged.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) history: u64,
     /// Provider reports that were placed on the only attempt that fits.
     pub placed_by_guess: u64,
     /// Provider reports that fit several attempts, and changed nothing.
@@ -50,6 +53,10 @@ pub struct Summary {
     pub warnings: Vec<String>,
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 impl Summary {
     /// Adds the summary of another engine under the same policy.
     pub(crate) fn add(&mut self, other: Self) {
@@ -58,6 +65,7 @@ impl Summary {
         self.blocked += other.blocked;
         self.violations += other.violations;
         self.redelivered += other.redelivered;
+        self.history += other.history;
         self.placed_by_guess += other.placed_by_guess;
         self.set_aside += other.set_aside;
         self.outside_refunds += other.outside_refunds;
@@ -97,6 +105,10 @@ impl Summary {
                 counted(unplaced, "refund"),
             ));
         }
+        if state.tally.history > 0 && !view.rulebook.follows_policy_changes {
+            let history = counted(state.tally.history, "observation");
+            warnings.push(format!("the actor gate:history marks {history} as history, which was not judged"));
+        }
         let heads = view.policy().rules.iter().flat_map(|rules| rules.heads());
         let watches = heads.filter(|head| head.kind == HeadKind::Watch);
         Self {
@@ -105,6 +117,7 @@ impl Summary {
             blocked: state.tally.blocked,
             violations: state.tally.violations,
             redelivered: state.tally.redelivered,
+            history: state.tally.history,
             placed_by_guess: state.tally.guessed,
             set_aside: state.tally.set_aside,
             outside_refunds: outside.len() as u64,

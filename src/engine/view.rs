@@ -71,6 +71,27 @@ impl<'e> View<'e> {
         &self.state.shadow.totals
     }
 
+    /// The requester of each freeze in force, sorted. None stands for all payouts.
+    #[cfg(feature = "gate")]
+    pub(crate) fn freezes(self) -> Vec<Option<String>> {
+        let mut freezes: Vec<_> = self.state.freezes.keys().map(|it| it.map(|person| self.name(person))).collect();
+        freezes.sort();
+        freezes
+    }
+
+    /// The order that this id names, with every customer that its payments and reassignments name.
+    #[cfg(feature = "gate")]
+    pub(crate) fn order_with_customers(self, id: &str) -> Option<(OrderRoot, Vec<String>)> {
+        let root = self.order_root(self.order_named(id).filter(|order| self.state.orders.has_file(*order))?);
+        Some((root, self.state.orders[root].customers().map(|customer| self.name(customer)).collect()))
+    }
+
+    /// Every id of every order.
+    #[cfg(feature = "gate")]
+    pub(crate) fn order_ids(self) -> impl Iterator<Item = Order> {
+        self.state.orders.ids()
+    }
+
     /// A hash of all that can affect a later verdict.
     pub(crate) fn fingerprint(self) -> u64 {
         self.state.fingerprint()

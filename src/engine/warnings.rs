@@ -31,7 +31,7 @@ pub(super) fn about(view: View, admitted: &Admitted) -> Option<Warning> {
             "ticket {} is neither resolved nor rejected, so reopening it has no effect; check the ticket's id",
             view.name(*ticket)
         )),
-        Effect::Shadowed(attempt) if !view.state.shadow.is_blocked(*attempt) => Some(format!(
+        Effect::Shadowed(attempt) if !admitted.is_history && !view.state.shadow.is_blocked(*attempt) => Some(format!(
             "{} has no block to overrule, so this has no effect; state it once, after a blocked payout.requested",
             view.name(*attempt)
         )),

@@ -1,5 +1,7 @@
 //! What the gate answers once an observation is in the log.
 
+use super::refusal::Refusal;
+use super::submission::Submission;
 use crate::{Decision, Outcome, Verdict};
 
 pub(super) struct Answer {
@@ -10,6 +12,14 @@ pub(super) struct Answer {
     pub(super) verdict: Option<Verdict>,
     pub(super) violations: u64,
     pub(super) warnings: Vec<String>,
+}
+
+/// What became of several observations that were sent together.
+#[derive(Default)]
+pub(super) struct Answers {
+    pub(super) taken: Vec<Answer>,
+    /// Why the next was not taken. Those after it were not tried.
+    pub(super) refusal: Option<Refusal>,
 }
 
 impl Answer {
@@ -25,6 +35,11 @@ impl Answer {
 
     pub(super) fn repeat(records: String) -> Self {
         Self { records, replayed: true, verdict: None, violations: 0, warnings: Vec::new() }
+    }
+
+    pub(super) fn with_warnings_of(mut self, submission: &mut Submission) -> Self {
+        self.warnings.splice(..0, submission.warnings.drain(..));
+        self
     }
 
     pub(super) fn proceed(&self) -> bool {

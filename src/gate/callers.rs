@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::providers::WEBHOOK_ACTOR;
 use super::refusal::Refusal;
-use super::submission::Submission;
+use super::submission::{Submission, is_importer};
 use super::tokens::Token;
 use crate::engine::View;
 use crate::model::text::quoted;
@@ -64,10 +65,12 @@ impl Callers {
         for (logged, sender, position) in uses {
             // The engine refuses an id that it knows only if the values differ.
             let has_same_values = engine.ticket_of(&submission.with_id(logged)?).is_ok();
-            if sender == submission.actor {
+            if is_same_caller(sender, &submission.actor) {
                 return if has_same_values { Ok(Some(position)) } else { Err(Error::Conflict { id: id.clone() }) };
             }
-            let may_be_a_retry = sender.is_empty() || token.is_some_and(|token| token.succeeds(sender));
+            let may_be_a_retry = sender.is_empty()
+                || token.is_some_and(|token| token.succeeds(sender))
+                || (submission.is_imported() && sender.starts_with(WEBHOOK_ACTOR));
             if has_same_values && (may_be_a_retry || !is_restriction(engine, &submission.observation)) {
                 repeated = Some(position);
             }
@@ -80,7 +83,7 @@ impl Callers {
 
     /// The position of the observation that this actor sent with this id.
     pub(super) fn position_of(&self, view: View, id: &str, actor: &str) -> Option<u64> {
-        self.uses_of(view, id).find(|(_, sender, _)| *sender == actor).map(|(_, _, position)| position)
+        self.uses_of(view, id).find(|(_, sender, _)| is_same_caller(sender, actor)).map(|(_, _, position)| position)
     }
 
     /// For each observation that was sent with this id: its id in the log, its actor and its position.
@@ -142,6 +145,11 @@ impl Callers {
         }
         Ok(())
     }
+}
+
+/// All imports share their ids, whether or not they bring history.
+fn is_same_caller(one: &str, other: &str) -> bool {
+    one == other || (is_importer(one) && is_importer(other))
 }
 
 fn is_restriction(engine: &Engine, observation: &Observation) -> bool {

@@ -26,7 +26,7 @@ pub(crate) fn repair_clock(location: &Location, apply: bool) -> Result<Misdated,
     let now = clock.read().map_err(StoreError::Failed)?;
     let (mut read, mut written, mut last_sound, mut count) = (Tip::default(), Tip::default(), None, 0);
     while let Some(page) = LogReader::new(&mut *store, read, head.tip).next() {
-        let (start, mut rows) = (read.length, Vec::new());
+        let mut rows = Vec::new();
         for row in page? {
             read = row.tip();
             // A time that cannot be read is beyond the last year that a log can hold.
@@ -40,10 +40,15 @@ pub(crate) fn repair_clock(location: &Location, apply: bool) -> Result<Misdated,
                     redated(&row.line, last_sound, now).map_err(|cause| unreadable(row.position, cause))?
                 }
             };
-            rows.push(written.extend(line, row.records));
+            // Earlier rows stay as they are, with their seals.
+            if count == 0 {
+                written = read;
+            } else {
+                rows.push(written.extend(line, row.records));
+            }
         }
         if apply && count > 0 {
-            store.remove(start, read.length)?;
+            store.remove(read.length - rows.len() as u64, read.length)?;
             store.append(&rows, written)?;
         }
     }

@@ -13,17 +13,17 @@ use super::clock::system_time;
 use super::limits;
 use super::providers::ProviderHistory;
 use super::refusal::Refusal;
-use super::store::{Location, LogReader, LogRow, Store, StoreError, Tip};
+use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::tokens::Token;
 use crate::model::text::quoted;
-use crate::model::{Clock, Field, Kind, Span, Speller, Time, Vocabulary};
+use crate::model::{Field, Kind, Span, Speller, Time};
 use crate::ontology::sorts::Attempt;
 use crate::own_rules::HeadKind;
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 /// The actor of `policy.changed`. No token's name has a colon.
-const POLICY_ACTOR: &str = "gate:policy";
+pub(super) const POLICY_ACTOR: &str = "gate:policy";
 
 pub(super) struct Ledger {
     pub(super) engine: Engine,
@@ -164,6 +164,26 @@ impl Ledger {
         token: Option<&Token>,
         time: Time,
     ) -> Result<Judged, Refusal> {
+        if let Some(position) = self.admit(submission, token, time)? {
+            return Ok(Judged::Repeat(position));
+        }
+        let now = time.max(self.clock);
+        let line = submission.stamp(now);
+        let outcome = self.engine.observe(&submission.observation)?;
+        self.clock = now;
+        let answer = Answer::first(&outcome);
+        let row = self.tip.extend(line, answer.records.clone());
+        self.note(&submission.observation, &row);
+        Ok(Judged::New(row, answer))
+    }
+
+    /// Makes the refusals that are the gate's own. It gives the position of the observation that this one repeats.
+    pub(super) fn admit(
+        &mut self,
+        submission: &mut Submission,
+        token: Option<&Token>,
+        time: Time,
+    ) -> Result<Option<u64>, Refusal> {
         if let Some(token) = token {
             self.check_declared_kind(token, &submission.observation)?;
         }
@@ -171,23 +191,19 @@ impl Ledger {
             self.callers.check_own(self.engine.view(), token, &submission.observation)?;
         }
         if let Some(position) = self.callers.place(&mut self.engine, submission, token)? {
-            return Ok(Judged::Repeat(position));
+            return Ok(Some(position));
         }
         if submission.observation.kind() == Kind::PayoutRequested {
             self.check_lead(time).map_err(Refusal::wrong_clock)?;
         }
-        self.check_version_is_clear(&submission.observation)?;
-        let now = time.max(self.clock);
-        let line = submission.stamp(now);
-        let outcome = self.engine.observe(&submission.observation)?;
-        self.clock = now;
-        let (vocabulary, observation) = (self.engine.policy().vocabulary(), &submission.observation);
-        let misspelt = observation.extra_names().filter_map(|key| vocabulary.misspelling(observation, key));
-        submission.warnings.extend(misspelt.map(|misspelling| misspelling.to_string()));
-        let answer = Answer::first(&outcome);
-        let row = self.tip.extend(line, answer.records.clone());
-        self.note(&submission.observation, &row);
-        Ok(Judged::New(row, answer))
+        // An import takes what a replay takes, and its reader has told of misspelt keys.
+        if !submission.is_imported() {
+            self.check_version_is_clear(&submission.observation)?;
+            let (vocabulary, observation) = (self.engine.policy().vocabulary(), &submission.observation);
+            let misspelt = observation.extra_names().filter_map(|key| vocabulary.misspelling(observation, key));
+            submission.warnings.extend(misspelt.map(|misspelling| misspelling.to_string()));
+        }
+        Ok(None)
     }
 
     /// The row that puts this policy in force, unless it is in force.
@@ -195,15 +211,19 @@ impl Ledger {
         if self.tip.length > 0 && self.engine.policy().is_same_as(policy) {
             return Ok(None);
         }
-        // A client may have taken any id.
-        let mut ids = (self.tip.length + 1..).map(|number| format!("policy:{number}"));
-        let id = ids.find(|id| self.engine.view().place_of(id).is_none());
+        let id = self.free_id("policy");
         let change =
             serde_json::json!({"id": id, "kind": Kind::PolicyChanged.name(), "payload": policy.change_payload()});
         Ok(match self.judge(&mut Submission::from_json(&change.to_string(), Some(POLICY_ACTOR))?, None, time)? {
             Judged::New(row, _) => Some(row),
             Judged::Repeat(_) => None,
         })
+    }
+
+    /// An id for a line of the gate's own. A client may have taken any.
+    pub(super) fn free_id(&self, prefix: &str) -> Option<String> {
+        let mut ids = (self.tip.length + 1..).map(|number| format!("{prefix}:{number}"));
+        ids.find(|id| self.engine.view().place_of(id).is_none())
     }
 
     /// Only the policy in force can tell a kind that the token may not state from one that is misspelt.
@@ -236,18 +256,6 @@ impl Ledger {
     }
 }
 
-/// The policy in force, unless no gate has run on the store. It checks the whole log on the way.
-pub(crate) fn policy_in_force(location: &Location) -> Result<Option<Policy>, StoreError> {
-    let mut store = location.connect()?;
-    let (tip, mut last_change) = (store.head()?.tip, None);
-    for page in LogReader::new(&mut *store, Tip::default(), tip) {
-        last_change = page?.into_iter().rfind(|row| submission::actor(&row.line) == POLICY_ACTOR).or(last_change);
-    }
-    let Some(LogRow { position, line, .. }) = last_change else { return Ok(None) };
-    let policy = submission::read(&line).and_then(|change| Policy::from_change(&change));
-    policy.map(Some).map_err(|cause| unreadable(position, cause))
-}
-
 /// The names of the `watch` rules that held in a row's decision.
 fn watched(row: &LogRow) -> Vec<String> {
     #[derive(serde::Deserialize)]
@@ -265,18 +273,31 @@ fn watched(row: &LogRow) -> Vec<String> {
     decisions.into_iter().flat_map(|decision| decision.watched).map(|watched| watched.reason).collect()
 }
 
+/// Shows `each` the rows from one tip to a later one, as [`recorded`] reads them.
+pub(super) fn each_recorded(
+    store: &mut dyn Store,
+    from: Tip,
+    to: Tip,
+    mut each: impl FnMut(&LogRow, &Observation, Option<Verdict>) -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
+    let mut speller = Speller::default();
+    for page in LogReader::new(store, from, to) {
+        for row in page? {
+            let (observation, verdict) = recorded(&row, &mut speller)?;
+            each(&row, &observation, verdict)?;
+        }
+    }
+    Ok(())
+}
+
 /// A row's observation, with the verdict that was served if it is a payout request.
 fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Option<Verdict>), StoreError> {
     #[derive(serde::Deserialize)]
     struct Decision {
         verdict: Verdict,
     }
-    let (line, reading) = (&row.line, (Vocabulary::OPEN, Clock::default()));
-    let observation = match Observation::from_plain_line_under(line, line.len(), speller, reading, String::new) {
-        Some((observation, _)) if !observation.id().is_empty() => observation,
-        _ => submission::read(line).map_err(|cause| unreadable(row.position, cause))?,
-    };
-    if observation.kind() != Kind::PayoutRequested {
+    let observation = submission::read_quickly(&row.line, speller).map_err(|cause| unreadable(row.position, cause))?;
+    if observation.kind() != Kind::PayoutRequested || observation.is_history() {
         return Ok((observation, None));
     }
     let [Decision { verdict }] = serde_json::from_str(&row.records).map_err(|cause| unreadable(row.position, cause))?;

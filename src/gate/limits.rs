@@ -16,6 +16,10 @@ pub(super) const CONNECTIONS: usize = 512;
 pub(super) const QUEUE: usize = 1024;
 /// Requests in one commit.
 pub(super) const BATCH: usize = 256;
+/// Observations in one request to the route for batches.
+pub(super) const BATCH_ITEMS: usize = 1000;
+/// Observations that an import commits together. Gates wait for that long.
+pub(super) const IMPORT_ROWS: usize = 4096;
 /// Reads of the whole log, or of every ticket, at one time.
 pub(super) const LONG_READS: usize = 2;
 /// Rows read from the store at one time.
@@ -37,6 +41,8 @@ pub(super) const STORE_WAIT: Duration = Duration::from_secs(5);
 pub(super) const STATEMENT_WAIT: Duration = Duration::from_secs(7);
 /// For PostgreSQL's answer to a read of the head, which waits for no writer.
 pub(super) const HEAD_WAIT: Duration = Duration::from_secs(3);
+/// For PostgreSQL to write its tables anew after an erasure.
+pub(super) const PURGE_WAIT: Duration = Duration::from_secs(3600);
 /// A gate that holds the lock, and has left PostgreSQL waiting for this long, is taken to be frozen.
 pub(super) const FROZEN_AFTER: Duration = Duration::from_secs(4);
 /// The time that a connection has to show a token or a signature, when another needs its place.

@@ -5,13 +5,18 @@
 
 mod answer;
 mod batch;
+mod bodies;
 mod callers;
 mod clock;
 mod clock_repair;
+mod erasure;
+mod freezes;
 mod http;
+mod import;
 mod ledger;
 mod limits;
 mod metrics;
+mod policies;
 pub(crate) mod providers;
 mod queue;
 mod refusal;
@@ -23,9 +28,12 @@ pub(crate) mod tokens;
 mod webhook;
 mod writer;
 
+pub(crate) use bodies::keep_bodies_for;
 pub(crate) use clock_repair::{Misdated, repair_clock};
+pub(crate) use erasure::purge;
 #[cfg(feature = "mcp")]
 pub(crate) use http::Embedded;
 pub(crate) use http::{Access, Server};
-pub(crate) use ledger::policy_in_force;
+pub(crate) use import::{Import, ImportCounts};
+pub(crate) use policies::{PolicyChange, Preview, policy_history};
 pub(crate) use writer::Writer;

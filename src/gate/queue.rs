@@ -5,7 +5,7 @@ use std::sync::mpsc::{SyncSender, TrySendError};
 
 use tokio::sync::oneshot;
 
-use super::answer::Answer;
+use super::answer::{Answer, Answers};
 use super::ledger::Ledger;
 use super::limits;
 use super::metrics::Metrics;
@@ -14,10 +14,17 @@ use super::submission::Submission;
 use super::tokens::{Keyring, TokenHash};
 use super::webhook::{Delivery, Webhook};
 
-#[expect(clippy::large_enum_variant, reason = "nearly every job is a write")]
 pub(super) enum Job {
     Write(Write),
     Query(Query),
+    Check(Check),
+}
+
+/// An observation to judge, and not to store.
+pub(super) struct Check {
+    pub(super) submission: Submission,
+    pub(super) token: Option<TokenHash>,
+    pub(super) reply: Reply<Answer>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "most writes are observations")]
@@ -28,6 +35,7 @@ pub(super) enum Write {
         token: Option<TokenHash>,
         reply: Reply<Answer>,
     },
+    Observations(Vec<Submission>, Option<TokenHash>, Reply<Answers>),
     Webhook(Webhook, Reply<Delivery>),
 }
 
@@ -49,6 +57,17 @@ impl Queue {
     pub(super) async fn write(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
         let (reply, answer) = oneshot::channel();
         self.wait(Job::Write(Write::Observation { submission, token, reply }), answer).await
+    }
+
+    /// Returns once all that were taken are durable. They share one commit.
+    pub(super) async fn write_all(&self, all: Vec<Submission>, token: Option<TokenHash>) -> Result<Answers, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.wait(Job::Write(Write::Observations(all, token, reply)), answer).await
+    }
+
+    pub(super) async fn check(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.wait(Job::Check(Check { submission, token, reply }), answer).await
     }
 
     /// Returns once all of the webhook is durable.

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
+use super::store::StoreError;
 use crate::Error;
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,11 @@ impl Refusal {
 
     pub(super) fn unavailable(cause: impl Display) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format_args!("{cause}; send the same request again"))
+    }
+
+    /// For a command, which has no caller to answer.
+    pub(super) fn into_failure(self) -> StoreError {
+        StoreError::Failed(self.cause)
     }
 
     pub(super) fn is_conflict(&self) -> bool {

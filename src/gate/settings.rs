@@ -8,6 +8,10 @@ use crate::mapping::ProviderMode;
 
 /// Alone, the mode that `--provider-mode` fixed. With a provider's name after it, `live` once that sent a live event.
 const PROVIDER_MODE: &str = "provider_mode";
+/// How many times an erasure has rewritten the log.
+const ERASURES: &str = "erasures";
+/// The position up to which the log has no providers' bodies.
+const BODIES_DROPPED: &str = "bodies_dropped";
 
 #[derive(Default)]
 pub(super) struct Settings(BTreeMap<String, String>);
@@ -35,6 +39,26 @@ impl Settings {
 
     pub(super) fn note_live_event(&mut self, store: &mut dyn Store, provider: &str) -> Result<(), StoreError> {
         self.put(store, &format!("{PROVIDER_MODE}:{provider}"), ProviderMode::Live.name())
+    }
+
+    pub(super) fn erasures(&self) -> u64 {
+        self.number_named(ERASURES)
+    }
+
+    pub(super) fn note_erasure(&mut self, store: &mut dyn Store) -> Result<(), StoreError> {
+        self.put(store, ERASURES, &(self.erasures() + 1).to_string())
+    }
+
+    pub(super) fn bodies_dropped(&self) -> u64 {
+        self.number_named(BODIES_DROPPED)
+    }
+
+    pub(super) fn note_bodies_dropped(&mut self, store: &mut dyn Store, position: u64) -> Result<(), StoreError> {
+        self.put(store, BODIES_DROPPED, &position.to_string())
+    }
+
+    fn number_named(&self, name: &str) -> u64 {
+        self.0.get(name).and_then(|number| number.parse().ok()).unwrap_or(0)
     }
 
     fn mode_named(&self, name: &str) -> Option<ProviderMode> {

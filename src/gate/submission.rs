@@ -2,9 +2,11 @@
 
 use super::limits;
 use crate::model::text::folded;
-use crate::model::{Clock, Draft, Kind, Members, Scalar, Speller, Time, Vocabulary, json};
+use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, Members, Scalar, Speller, Time, Vocabulary, json};
 use crate::{Error, Observation};
 
+/// The actor of what is imported and judged. No token's name has a colon.
+pub(super) const IMPORT_ACTOR: &str = "gate:import";
 /// The envelope's fields that only the gate writes.
 const STAMPS: [&str; 3] = ["received_at", "actor", "stated_id"];
 /// Those that the rules read, in any letter case.
@@ -16,6 +18,12 @@ pub(super) struct Submission {
     pub(super) warnings: Vec<String>,
     /// Who sent it. Empty for a caller with no token.
     pub(super) actor: String,
+    text: SentText,
+}
+
+/// A submission's JSON, in the parts that the gate treats apart.
+#[derive(Clone)]
+pub(super) struct SentText {
     /// The id's JSON and, if the gate changed the id, the member `stated_id`.
     id: String,
     /// The JSON of the `at` that was sent.
@@ -24,41 +32,71 @@ pub(super) struct Submission {
     rest: String,
 }
 
-impl Submission {
-    pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
-        let mut draft = Draft::from_json(text)?;
-        // Own rules can read the actor, so it is never the one that was sent.
-        draft.actor = actor.map_or(Scalar::Absent, Scalar::text);
-        let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
-        let warnings = Speller::default().check(&draft).iter().map(ToString::to_string).collect();
+impl SentText {
+    /// `observation` is what was read from `text`. It gives the id and the time that the text lacks, or has with no zone.
+    pub(super) fn of(text: &str, observation: &Observation, actor: Option<&str>) -> Result<Self, Error> {
         let Members(members) =
             serde_json::from_str(text).map_err(|cause| Error::Syntax { cause: cause.to_string() })?;
-        let (mut id, mut at, mut rest) = (String::new(), None, String::with_capacity(text.len() + 32));
+        let (mut id, mut at, mut rest) = (None, None, String::with_capacity(text.len()));
         for (key, value) in members {
+            let scalar = || Scalar::from_json(value);
             match READ.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())).unwrap_or_default() {
-                "id" => id = value.get().to_owned(),
-                "at" => at = observation.at().map(|_| value.get().to_owned()),
+                "id" => id = matches!(scalar().read("id"), Ok(Some(_))).then_some(value),
+                "at" => at = matches!(scalar().read_time("at", Clock::default()), Ok(Some(_))).then_some(value),
                 name @ ("kind" | "payload") => push_member(&mut rest, name, value.get()),
                 // Some JSON readers ignore letter case, and would take `Actor` for the `actor` that the gate writes.
                 _ if is_reserved(&key) => push_member(&mut rest, &format!("stated_{}", key.trim()), value.get()),
                 _ => push_member(&mut rest, &key, value.get()),
             }
         }
-        if let Some(actor) = actor {
-            push_member(&mut rest, "actor", &json::string(actor));
-        }
-        Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), id, at, rest })
+        // No actor's name has a character that JSON escapes.
+        rest.extend(actor.into_iter().flat_map(|actor| [",\"actor\":\"", actor, "\""]));
+        let id = id.map_or_else(|| json::string(observation.id()), |id| id.get().to_owned());
+        let at = observation.at().map(|time| at.map_or_else(|| format!("\"{time}\""), |at| at.get().to_owned()));
+        Ok(Self { id, at, rest })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.id.len() + self.rest.len()
+    }
+
+    /// The observation that it holds, under the id with this JSON.
+    fn read_as(&self, id: &str, speller: &mut Speller) -> Result<Observation, Error> {
+        let (key, at) = self.at.as_ref().map_or(("", ""), |at| (",\"at\":", at));
+        read_quickly(&["{\"id\":", id, key, at, &self.rest, "}"].concat(), speller)
+    }
+}
+
+impl Submission {
+    /// For a text that was made with this actor.
+    pub(super) fn from_text(text: SentText, actor: &str, speller: &mut Speller) -> Result<Self, Error> {
+        let observation = text.read_as(&text.id, speller)?;
+        Ok(Self { observation, warnings: Vec::new(), actor: actor.to_owned(), text })
+    }
+
+    pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
+        let mut draft = Draft::from_json(text)?;
+        // Own rules can read the actor, so it is never the one that was sent.
+        draft.actor = actor.map_or(Scalar::Absent, Scalar::text);
+        let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
+        let warnings = Speller::default().check(&draft).iter().map(ToString::to_string).collect();
+        let text = SentText::of(text, &observation, actor)?;
+        Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), text })
+    }
+
+    /// Whether `countersign import` brings it.
+    pub(super) fn is_imported(&self) -> bool {
+        is_importer(&self.actor)
     }
 
     /// The same observation under another id.
     pub(super) fn with_id(&self, id: &str) -> Result<Observation, Error> {
-        let at = self.at.as_deref().unwrap_or("null");
-        read(&format!("{{\"id\":{},\"at\":{at}{}}}", json::string(id), self.rest))
+        self.text.read_as(&json::string(id), &mut Speller::default())
     }
 
     /// The log will keep it under this id, with the one that was sent as `stated_id`.
     pub(super) fn rename(&mut self, id: &str) -> Result<(), Error> {
-        self.id = format!("{},\"stated_id\":{}", json::string(id), json::string(self.observation.id()));
+        self.text.id = format!("{},\"stated_id\":{}", json::string(id), json::string(self.observation.id()));
         self.observation = self.with_id(id)?;
         Ok(())
     }
@@ -66,12 +104,14 @@ impl Submission {
     /// Settles the observation's `at`, and gives its line.
     pub(super) fn stamp(&mut self, now: Time) -> String {
         let received = format!("\"{now}\"");
-        let is_payout = matches!(self.observation.kind(), Kind::PayoutRequested | Kind::PayoutDispatched);
+        // A payout that is imported was made in the past. Any other is judged now, whatever its caller says.
+        let is_payout =
+            matches!(self.observation.kind(), Kind::PayoutRequested | Kind::PayoutDispatched) && !self.is_imported();
         let stands = !is_payout && self.observation.at().is_some_and(|at| at <= now);
         if let Some(at) = self.observation.at().filter(|at| !is_payout && at.since(now) > limits::STORE_LEAD) {
             self.warnings.push(format!("`at` is {at}, in the future, so the gate's time was used; check your clock"));
         }
-        let (at, overruled) = match &self.at {
+        let (at, overruled) = match &self.text.at {
             Some(at) if stands => (at, None),
             sent => {
                 self.observation.set_at(now);
@@ -79,7 +119,8 @@ impl Submission {
             }
         };
         let (key, overruled) = overruled.map_or(("", ""), |sent| (",\"stated_at\":", sent));
-        ["{\"id\":", &self.id, ",\"at\":", at, &self.rest, key, overruled, ",\"received_at\":", &received, "}"].concat()
+        let SentText { id, rest, .. } = &self.text;
+        ["{\"id\":", id, ",\"at\":", at, rest, key, overruled, ",\"received_at\":", &received, "}"].concat()
     }
 }
 
@@ -87,6 +128,19 @@ impl Submission {
 /// The engine refuses what the policy in force does not allow.
 pub(super) fn read(line: &str) -> Result<Observation, Error> {
     Observation::from_json_under(line, Vocabulary::OPEN)
+}
+
+/// As [`read`], and faster for an ordinary line.
+pub(super) fn read_quickly(line: &str, speller: &mut Speller) -> Result<Observation, Error> {
+    let reading = (Vocabulary::OPEN, Clock::default());
+    match Observation::from_plain_line_under(line, line.len(), speller, reading, String::new) {
+        Some((observation, _)) if !observation.id().is_empty() => Ok(observation),
+        _ => read(line),
+    }
+}
+
+pub(super) fn is_importer(actor: &str) -> bool {
+    actor == IMPORT_ACTOR || actor == HISTORY_ACTOR
 }
 
 /// When the gate received the observation on this line.
@@ -139,7 +193,10 @@ fn is_reserved(key: &str) -> bool {
 
 /// Drops the space between the value's tokens, so that it fits one line. Numbers and strings stay as written.
 fn push_member(out: &mut String, key: &str, json: &str) {
-    out.extend([",", &json::string(key), ":"]);
+    match READ.contains(&key) {
+        true => out.extend([",\"", key, "\":"]),
+        false => out.extend([",", &json::string(key), ":"]),
+    }
     let (mut start, mut in_string, mut escaped) = (0, false, false);
     for (place, byte) in json.bytes().enumerate() {
         match byte {

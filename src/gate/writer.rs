@@ -6,12 +6,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
 
-use super::answer::Answer;
+use super::answer::{Answer, Answers};
 use super::batch::Batch;
 use super::clock::Clock;
 use super::ledger::Ledger;
 use super::metrics::Metrics;
-use super::queue::{Job, Queue, Reply, Write};
+use super::providers::ProviderHistory;
+use super::queue::{Check, Job, Queue, Reply, Write};
 use super::refusal::Refusal;
 use super::settings::Settings;
 use super::store::{self, Head, Location, LogRow, Store, StoreError, Tip};
@@ -20,16 +21,18 @@ use super::webhook::{Delivery, PROVIDERS};
 use super::{limits, standing};
 use crate::Policy;
 use crate::mapping::ProviderMode;
-use crate::model::Kind;
+use crate::model::{Kind, Time};
 use crate::render::terminal::{notice, warn};
 
 pub(crate) struct Writer {
     pub(super) location: Location,
     /// Dropped at any error, which undoes its transaction.
     store: Option<Box<dyn Store>>,
-    ledger: Ledger,
+    pub(super) ledger: Ledger,
     /// The most of the log that is known to be durable. The store must never hold less, or anything else.
     durable: Tip,
+    /// How many erasures had rewritten the log when the ledger began to read it.
+    erasures: u64,
     /// The store's revision when the keyring and the settings were last loaded.
     revision: Option<i64>,
     keyring: Arc<Keyring>,
@@ -43,6 +46,7 @@ pub(crate) struct Writer {
 /// An answer that waits for its commit.
 enum Pending {
     Observation(Result<Answer, Refusal>, Reply<Answer>),
+    Observations(Result<Answers, Refusal>, Reply<Answers>),
     Webhook(Result<Delivery, Refusal>, Reply<Delivery>),
 }
 
@@ -56,6 +60,7 @@ impl Writer {
             store: None,
             ledger: Ledger::new(),
             durable: Tip::default(),
+            erasures: 0,
             revision: None,
             keyring: Arc::default(),
             settings: Settings::default(),
@@ -75,8 +80,23 @@ impl Writer {
         store::upgrade(&mut *store)?;
         writer.store = Some(store);
         writer.refresh()?;
+        writer.remember_live_providers()?;
         writer.watch_the_clock();
         Ok(writer)
+    }
+
+    /// In a store from format 1, only the providers' bodies say that it is live, and those may be dropped.
+    fn remember_live_providers(&mut self) -> Result<(), StoreError> {
+        for provider in PROVIDERS {
+            let noted = self.settings.mode(provider, &ProviderHistory::default());
+            if noted != self.settings.mode(provider, &self.ledger.providers) {
+                let mut store = self.lock()?;
+                self.settings.note_live_event(&mut *store, provider)?;
+                store.commit()?;
+                self.store = Some(store);
+            }
+        }
+        Ok(())
     }
 
     /// None until the log has one.
@@ -101,11 +121,14 @@ impl Writer {
         self.settings.fixed_mode()
     }
 
+    pub(super) fn is_live(&self) -> bool {
+        PROVIDERS.into_iter().any(|it| self.settings.mode(it, &self.ledger.providers) == Some(ProviderMode::Live))
+    }
+
     /// From now on, every gate on the store ignores events of the other mode.
     pub(crate) fn fix_provider_mode(&mut self, mode: ProviderMode) -> Result<(), StoreError> {
         let mut store = self.lock()?;
-        let is_live = |provider| self.settings.mode(provider, &self.ledger.providers) == Some(ProviderMode::Live);
-        if mode != ProviderMode::Live && PROVIDERS.into_iter().any(is_live) {
+        if mode != ProviderMode::Live && self.is_live() {
             let cause = "--provider-mode test: the store is in live mode, and stays so; use another store for tests";
             return Err(StoreError::failed(cause));
         }
@@ -121,17 +144,26 @@ impl Writer {
 
     /// Logs `chosen` if it is not in force. With none, the log's policy stays, and an empty log gets `first`.
     pub(crate) fn settle_policy(&mut self, chosen: Option<&Policy>, first: &Policy) -> Result<(), StoreError> {
+        self.transact(|batch, time| {
+            if let Some(policy) = chosen.or((batch.ledger.tip.length == 0).then_some(first)) {
+                batch.rows.extend(batch.ledger.change_policy(policy, time).map_err(Refusal::into_failure)?);
+            }
+            Ok(())
+        })
+    }
+
+    /// For a command: runs `work` under the store's lock, and commits its rows. After an error, drop the writer.
+    pub(super) fn transact<T>(
+        &mut self,
+        work: impl FnOnce(&mut Batch, Time) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
         let mut store = self.lock()?;
         let time = self.clock.read().map_err(StoreError::Failed)?;
-        let row = match chosen.or(self.policy().is_none().then_some(first)) {
-            Some(policy) => {
-                self.ledger.change_policy(policy, time).map_err(|refusal| StoreError::Failed(refusal.cause))?
-            }
-            None => None,
-        };
-        self.commit(&mut *store, row.as_slice())?;
+        let mut batch = Batch { ledger: &mut self.ledger, store: &mut *store, rows: Vec::new() };
+        let (done, rows) = (work(&mut batch, time)?, batch.rows);
+        self.commit(&mut *store, &rows)?;
         self.store = Some(store);
-        Ok(())
+        Ok(done)
     }
 
     /// The thread ends when every copy of the queue is gone, and then says so on the receiver.
@@ -164,11 +196,12 @@ impl Writer {
     }
 
     fn take_turn(&mut self, jobs: Vec<Job>) {
-        let (mut writes, mut looks) = (Vec::with_capacity(jobs.len()), Vec::new());
+        let (mut writes, mut looks, mut checks) = (Vec::with_capacity(jobs.len()), Vec::new(), Vec::new());
         for job in jobs {
             match job {
                 Job::Write(write) => writes.push(write),
                 Job::Query(look) => looks.push(look),
+                Job::Check(check) => checks.push(check),
             }
         }
         let may_have_recovered = self.fault.as_ref().is_some_and(|(_, at)| at.elapsed() >= limits::IDLE_LOOK);
@@ -179,6 +212,22 @@ impl Writer {
             (!writes.is_empty() && self.answer(writes)) || self.refresh().map_err(|error| self.fail(&error)).is_ok();
         self.watch_the_clock();
         looks.into_iter().for_each(|look| look(is_current.then_some(&self.ledger)));
+        // A check that is dropped is answered with 503.
+        if is_current && let Err(error) = checks.into_iter().try_for_each(|check| self.check(check)) {
+            self.fail(&error);
+        }
+    }
+
+    fn check(&mut self, Check { mut submission, token, reply }: Check) -> Result<(), StoreError> {
+        let Some(mut store) = self.store.take() else { return Ok(()) };
+        let mut batch = Batch { ledger: &mut self.ledger, store: &mut *store, rows: Vec::new() };
+        drop(reply.send(match (token.map(|token| self.keyring.find(&token)), self.clock.read()) {
+            (Some(None), _) => Err(Refusal::unknown_token()),
+            (_, Err(fault)) => Err(Refusal::wrong_clock(fault)),
+            (token, Ok(time)) => batch.check(&mut submission, token.flatten().as_deref(), time)?,
+        }));
+        self.store = Some(store);
+        Ok(())
     }
 
     /// Tells the operator and the metrics when the time stops being sound, and when it is sound again.
@@ -206,6 +255,10 @@ impl Writer {
                     answer.iter().for_each(|answer| self.metrics.count_answer(answer));
                     drop(reply.send(answer));
                 }
+                Pending::Observations(answers, reply) => {
+                    answers.iter().flat_map(|it| &it.taken).for_each(|answer| self.metrics.count_answer(answer));
+                    drop(reply.send(answers));
+                }
                 Pending::Webhook(delivery, reply) => {
                     delivery.iter().for_each(|delivery| self.count_delivery(delivery));
                     drop(reply.send(delivery));
@@ -231,6 +284,7 @@ impl Writer {
         for write in writes {
             answers.push(match (write, self.clock.read().map_err(Refusal::wrong_clock)) {
                 (Write::Observation { reply, .. }, Err(refusal)) => Pending::Observation(Err(refusal), reply),
+                (Write::Observations(.., reply), Err(refusal)) => Pending::Observations(Err(refusal), reply),
                 (Write::Webhook(_, reply), Err(refusal)) => Pending::Webhook(Err(refusal), reply),
                 (Write::Observation { mut submission, token, reply }, Ok(time)) => {
                     let is_payout_request = submission.observation.kind() == Kind::PayoutRequested;
@@ -241,6 +295,15 @@ impl Writer {
                         token => batch.add(&mut submission, token.flatten().as_deref(), time)?,
                     };
                     Pending::Observation(answer, reply)
+                }
+                (Write::Observations(all, token, reply), Ok(time)) => {
+                    let asks_to_pay = || all.iter().any(|it| it.observation.kind() == Kind::PayoutRequested);
+                    let answers = match token.map(|token| self.keyring.find(&token)) {
+                        Some(None) => Err(Refusal::unknown_token()),
+                        _ if reply.is_closed() && asks_to_pay() => Err(Refusal::unavailable("nobody waits")),
+                        token => Ok(batch.add_all(all, token.flatten().as_deref(), time)?),
+                    };
+                    Pending::Observations(answers, reply)
                 }
                 (Write::Webhook(webhook, reply), Ok(time)) => {
                     Pending::Webhook(Ok(webhook.deliver(&mut batch, &mut self.settings, time)?), reply)
@@ -297,17 +360,20 @@ impl Writer {
         if head.ended_a_frozen_gate {
             warn("another gate froze while it held the store's lock, so its session was ended");
         }
-        if self.ledger.tip != head.tip || !self.is_whole() {
-            let before = (self.durable.length > 0 && self.is_whole()).then(|| self.ledger.engine.policy().clone());
-            // Read up to the last durable row first, to be sure that the store still holds it.
-            self.ledger.catch_up(&mut *store, self.durable)?;
-            let caught_up = self.ledger.catch_up(&mut *store, head.tip);
-            self.note_durable();
-            caught_up?;
-            if before.is_some_and(|before| !self.enforces(&before)) {
-                let name = self.ledger.engine.policy().name();
-                warn(format_args!("another gate changed the policy; this one now follows {name:?} too"));
+        let mut is_rewritten = self.revision != Some(head.revision) && self.forget_if_rewritten(&mut *store, head)?;
+        if !is_rewritten && let Err(error) = self.catch_up(&mut *store, head.tip) {
+            // An erasure may have committed while the log was being read.
+            is_rewritten = matches!(error, StoreError::Damaged(_))
+                && store.head().and_then(|head| self.forget_if_rewritten(&mut *store, head)).unwrap_or(false);
+            if !is_rewritten {
+                return Err(error);
             }
+        }
+        if is_rewritten {
+            // This frees the lock, as other gates need not wait while the whole log is read.
+            drop(store);
+            self.refresh()?;
+            return self.synchronize(read_head);
         }
         if self.revision != Some(head.revision) {
             self.keyring.replace(store.tokens()?)?;
@@ -319,6 +385,41 @@ impl Writer {
             self.revision = Some(head.revision);
         }
         Ok(store)
+    }
+
+    fn catch_up(&mut self, store: &mut dyn Store, end: Tip) -> Result<(), StoreError> {
+        if self.ledger.tip == end && self.is_whole() {
+            return Ok(());
+        }
+        let before = (self.durable.length > 0 && self.is_whole()).then(|| self.ledger.engine.policy().clone());
+        // Read up to the last durable row first, to be sure that the store still holds it.
+        self.ledger.catch_up(store, self.durable)?;
+        let caught_up = self.ledger.catch_up(store, end);
+        self.note_durable();
+        caught_up?;
+        if let Some(before) = before.filter(|before| !self.enforces(before)) {
+            let policy = self.ledger.engine.policy();
+            let (name, changes) = (policy.name(), policy.changes_from(&before).join(" "));
+            warn(format_args!(
+                "another gate changed the policy, or a command did; this one now follows {name:?} too: {changes}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// An erasure gives the log other checksums, so it must be read again. It also adds a line, so a log that is no
+    /// longer than before has lost observations, and is still refused.
+    fn forget_if_rewritten(&mut self, store: &mut dyn Store, head: Head) -> Result<bool, StoreError> {
+        let erasures = if head.format == store::FORMAT { Settings::load(store)?.erasures() } else { 0 };
+        if erasures <= self.erasures || head.tip.length <= self.durable.length {
+            return Ok(false);
+        }
+        let had_read = self.durable.length > 0;
+        (self.ledger, self.durable, self.erasures) = (Ledger::new(), Tip::default(), erasures);
+        if had_read {
+            notice("a customer was erased, so the log is being read again");
+        }
+        Ok(true)
     }
 
     /// A connection can die while idle. Nothing is written yet, so a new one is tried at once.

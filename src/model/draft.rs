@@ -92,7 +92,7 @@ impl<'t> Draft<'t> {
         if kind == Kind::PolicyChanged {
             let extras = |files: &str| Box::new(Extras { rule_files: Some(files.into()), ..Extras::default() });
             observation.extras = self.rule_files.map(extras);
-        } else if !vocabulary.is_built_in() {
+        } else if !vocabulary.is_built_in() || self.actor.marks_history() {
             let is_unread = |field: Field| {
                 kind.slot(field).is_none() || (Field::SUBJECTS.contains(&field) && observation.text(field).is_none())
             };

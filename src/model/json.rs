@@ -243,6 +243,13 @@ pub(crate) fn string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
+/// An object with these keys, each with the JSON of its value.
+#[cfg(feature = "gate")]
+pub(crate) fn object(members: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
+    let members = members.into_iter().map(|(key, value)| format!("{}:{}", string(key.as_ref()), value.as_ref()));
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+}
+
 /// Refuses a record that is too long or nested too deeply, whether or not it is sound.
 pub(crate) fn check_limits(text: &str) -> Result<(), Error> {
     if text.len() > limits::RECORD_BYTES {

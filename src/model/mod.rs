@@ -6,6 +6,7 @@ mod extras;
 pub(crate) mod json;
 mod keys;
 mod kind;
+mod marks;
 mod members;
 mod money;
 mod native;
@@ -24,6 +25,8 @@ mod window_sums;
 pub(crate) use draft::Draft;
 pub(crate) use extras::{ExtraField, Form};
 pub(crate) use kind::{Field, Kind, Word};
+#[cfg(feature = "gate")]
+pub(crate) use marks::{ERASURE_ACTOR, HISTORY_ACTOR};
 pub(crate) use members::Members;
 pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;

@@ -202,6 +202,7 @@ impl PartialEq for Observation {
         scalars(self) == scalars(other)
             && (&self.texts, self.kind_name(), self.rule_files())
                 == (&other.texts, other.kind_name(), other.rule_files())
+            && self.is_history() == other.is_history()
             && self.shown_extras().eq(other.shown_extras())
     }
 }
@@ -237,7 +238,8 @@ impl Serialize for Observation {
             map.serialize_entry("at", &at.to_string())?;
         }
         map.serialize_entry("kind", self.kind_name())?;
-        if let Some(actor) = self.actor().filter(|_| self.extras.as_ref().is_some_and(|extras| extras.shows_actor)) {
+        let shows_actor = self.is_marked() || self.extras.as_ref().is_some_and(|extras| extras.shows_actor);
+        if let Some(actor) = self.actor().filter(|_| shows_actor) {
             map.serialize_entry("actor", actor)?;
         }
         map.serialize_entry("payload", &Payload(self))?;

@@ -94,9 +94,10 @@ impl<'t, const WHOLE: bool> Line<'t, WHOLE> {
     #[inline(always)]
     fn envelope(&mut self, json: &mut Cursor<'t>, speller: &mut Speller) -> Option<()> {
         match key(json, speller)? {
-            Key::Other(key) if WHOLE && key.trim().eq_ignore_ascii_case("actor") => {
-                self.actor.replace(json.value()?).is_none().then_some(())
-            }
+            Key::Other(key) if key.trim().eq_ignore_ascii_case("actor") => match json.value()? {
+                actor if WHOLE => self.actor.replace(actor).is_none().then_some(()),
+                actor => (!Scalar::from_json_text(actor).marks_history()).then_some(()),
+            },
             Key::Other(_) => json.skip(),
             Key::Numbered(PAYLOAD) if !std::mem::replace(&mut self.has_payload, true) => json.members(
                 #[inline(always)]

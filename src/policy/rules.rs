@@ -77,8 +77,13 @@ impl Policy {
     #[inline]
     pub(crate) fn check_declarations(&self, observation: &Observation) -> Result<(), Error> {
         let is_declared = || self.rules.as_ref().is_some_and(|rules| rules.relation_for(observation).is_some());
-        if observation.kind() == Kind::Declared && !is_declared() {
-            return Err(self.vocabulary.unknown_kind(observation.kind_name()));
+        if observation.kind() == Kind::Declared {
+            if observation.is_erasure() {
+                return Ok(());
+            }
+            if !is_declared() {
+                return Err(self.vocabulary.unknown_kind(observation.kind_name()));
+            }
         }
         self.rules.as_ref().map_or(Ok(()), |rules| rules.check_fields(observation))
     }

@@ -48,6 +48,22 @@ impl Policy {
         }
         lines
     }
+
+    /// What a change from `old` takes away and adds, in sentences. There is at least one.
+    #[cfg(feature = "gate")]
+    pub(crate) fn changes_from(&self, old: &Self) -> Vec<String> {
+        let (before, after) = (old.in_words(), self.in_words());
+        let removed = before.iter().filter(|line| !after.contains(line)).map(|line| format!("- {line}"));
+        let added = after.iter().filter(|line| !before.contains(line)).map(|line| format!("+ {line}"));
+        let mut changes: Vec<_> = removed.chain(added).collect();
+        // A declaration has no sentence.
+        let edited = self.rule_files().iter().filter(|file| !old.rule_files().contains(file));
+        changes.extend(edited.map(|file| format!("The rule file {:?} is new or has changed.", file.name)));
+        if changes.is_empty() {
+            changes.push("Its text differs, but it enforces the same.".to_owned());
+        }
+        changes
+    }
 }
 
 impl fmt::Display for Tier {

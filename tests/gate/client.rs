@@ -38,7 +38,30 @@ pub fn payout(ticket: &str, attempt: &str) -> Value {
     observation(&format!("{ticket}/{attempt}"), "payout.requested", json!({"ticket": ticket, "attempt": attempt}))
 }
 
+pub fn paid(order: &str, customer: &str, amount: &str) -> Value {
+    let payload = json!({"order": order, "customer": customer, "amount": amount, "currency": "USD"});
+    observation(&format!("{order}/paid"), "order.paid", payload)
+}
+
+pub fn success(ticket: &str, amount: &str) -> Value {
+    observation(
+        &format!("{ticket}/success"),
+        "payout.succeeded",
+        json!({"ticket": ticket, "attempt": "a1", "amount": amount}),
+    )
+}
+
+/// The observation with more in its payload.
+pub fn with(mut observation: Value, more: Value) -> Value {
+    observation["payload"].as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    observation
+}
+
 impl Client {
+    pub fn post_to(&self, path: &str, body: impl ToString) -> Reply {
+        self.send("POST", path, body.to_string().as_bytes()).unwrap()
+    }
+
     pub fn new(address: SocketAddr) -> Self {
         Self { address, headers: String::new() }
     }

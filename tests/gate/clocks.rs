@@ -25,7 +25,7 @@ fn write_at(site: &Site, time: &str, mut sent: Value) {
     let checksum = i64::from_be_bytes(hash[..8].try_into().unwrap());
     site.sql(&format!(
         "BEGIN; UPDATE head SET length = length + 1, checksum = {checksum};
-         INSERT INTO log SELECT length, '{sent}', '[]', checksum FROM head; COMMIT"
+         INSERT INTO log (position, observation, records, checksum) SELECT length, '{sent}', '[]', checksum FROM head; COMMIT"
     ));
 }
 
@@ -64,6 +64,17 @@ fn a_time_beyond_the_calendar_is_repaired(site: &Site) {
     site.refuses_to_serve(&[], "repair-clock");
     repair(site, &["--apply"]);
     assert_eq!(site.open_gate(&[]).record(payout("T", "a1"))["proceed"], true);
+}
+
+#[test]
+fn a_repair_keeps_the_seals_of_earlier_rows() {
+    let site = Site::sqlite();
+    site.load_frozen("format-3");
+    site.write_log("more.jsonl", (0..600).map(|number| refund(&format!("R-{number}"), "O", "5")));
+    site.run("import more.jsonl").exits(0);
+    write_at(&site, "2200-01-01T00:00:00Z", refund("T", "P", "5"));
+    repair(&site, &["--apply"]).says("Redated 1 ");
+    assert_eq!(site.open_gate(&[]).log().len(), 609);
 }
 
 #[test]

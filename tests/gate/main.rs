@@ -23,11 +23,17 @@ mod site;
 mod support;
 
 mod access;
+mod batches;
+mod bodies;
 mod callers;
+mod checks;
 mod clocks;
 mod crashes;
+mod erasure;
 mod faults;
 mod histories;
+mod imports;
+mod interruptions;
 mod observations;
 mod own_rules;
 mod policies;

@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::client::{Client, observation, payout, refund};
 use crate::site::{Site, reasons};
 
-on_both_stores!(a_replay_gives_what_was_served_across_a_change, two_gates_follow_the_later_policy);
+on_both_stores!(
+    a_replay_gives_what_was_served_across_a_change,
+    two_gates_follow_the_later_policy,
+    a_policy_is_shown_tried_and_applied_beside_a_gate,
+    a_freeze_outlasts_a_deploy
+);
 
 fn budget(limit: &str) -> String {
     format!(r#"budgets: [(name: "daily", per: All, window: "24h", limit: Amount("{limit}", "USD"))]"#)
@@ -60,6 +65,60 @@ fn two_gates_follow_the_later_policy(site: &Site) {
     assert_eq!(reasons(&ask(&new, "B", "20")), ["budget_exceeded"]);
     assert_eq!(policies_in_the_log(&old), ["loose", "tight"]);
     assert!(site.stderr().contains("another gate changed the policy"), "{}", site.stderr());
+}
+
+fn a_policy_is_shown_tried_and_applied_beside_a_gate(site: &Site) {
+    let gate = site.open_gate(&["--policy", &site.policy("shop", &budget("100"))]);
+    let served = [ask(&gate, "A", "40"), ask(&gate, "B", "70"), ask(&gate, "C", "30")];
+    assert_eq!(served.map(|answer| answer["proceed"].clone()), [true, false, true]);
+    site.run("policy show").exits(0).says("at most 100.00 USD").says(r#"Amount("100", "USD")"#);
+
+    let apply = format!("policy apply {}", site.policy("shop", &budget("50")));
+    let tried = site.run(&format!("{apply} --dry-run")).exits(0).says("1 of the last 3 verdicts would have differed");
+    let tried = tried.says(r#"- Budget "daily": at most 100.00"#).says(r#"+ Budget "daily": at most 50.00"#);
+    tried.says("C/a1 (C, 30.00 USD").says("was allowed, and would be blocked").says("[budget_exceeded]");
+    assert_eq!(policies_in_the_log(&gate), ["shop"]);
+    site.run(&apply).exits(0).says("is now in force");
+    site.run(&apply).exits(0).says("in force already");
+    assert_eq!(reasons(&ask(&gate, "D", "1")), ["budget_exceeded"]);
+    assert!(site.stderr().contains(r#"+ Budget "daily": at most 50.00"#), "{}", site.stderr());
+
+    // Each request is judged on what really happened: B was not paid, so it takes no room from D.
+    let loose = site.policy("shop", &budget("110"));
+    let tried = &site.run(&format!("policy apply {loose} --dry-run --format json")).exits(0).json_lines()[0];
+    let differing = tried["differences"].as_array().unwrap().iter().map(|it| &it["new"]["ticket"]);
+    assert_eq!(differing.collect::<Vec<_>>(), ["B", "D"]);
+    site.run(&format!("policy apply {loose} --dry-run --last 2")).says("1 of the last 2 verdicts");
+    site.scratch.write("stderr", "");
+    drop(site.open_gate(&["--policy", &loose]));
+    assert!(site.stderr().contains(r#"+ Budget "daily": at most 110.00"#), "{}", site.stderr());
+
+    let history = site.run("policy history --format json").exits(0).json_lines();
+    assert_eq!(history.iter().map(|change| change["line"].clone()).collect::<Vec<_>>(), [1, 8, 11]);
+    site.run("policy history").says("2. Policy shop").says(r#"- Budget "daily": at most 50.00"#);
+    site.run("policy show 2").says("at most 50.00 USD");
+    site.run("policy show 0").exits(2).complains("from 1 to 3");
+    site.run(&format!("policy apply {}", site.policy("bad", "budget: []"))).exits(2).complains("bad.ron:1");
+}
+
+fn a_freeze_outlasts_a_deploy(site: &Site) {
+    site.run("freeze").exits(2).complains("no store");
+    site.add_token("auditor --read");
+    site.run("freeze --requester Bot --reason incident-7").exits(0).says(r#"frozen for the requester "bot""#);
+    let gate = site.open_gate(&["--policy", &site.policy("next", "")]);
+    assert!(site.stderr().contains("Payouts are frozen"));
+    assert_eq!(reasons(&ask(&gate, "A", "5")), ["frozen"]);
+    site.run("resume").exits(0).complains("lifts nothing").says(r#"the requester "bot""#);
+    site.run("resume --requester=").exits(2).complains("blank");
+    site.run("resume --requester bot").exits(0).says("No payouts are frozen");
+    assert_eq!(ask(&gate, "B", "5")["proceed"], true);
+    site.run("freeze").exits(0).says("frozen for everyone");
+    assert_eq!(reasons(&ask(&gate, "C", "5")), ["frozen"]);
+    let line = &gate.log()[1];
+    assert_eq!(
+        [&line["kind"], &line["actor"], &line["payload"]["reason"]],
+        ["payouts.frozen", "gate:operator", "incident-7"]
+    );
 }
 
 #[test]

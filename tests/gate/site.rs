@@ -90,10 +90,37 @@ impl Site {
         self.scratch.read("stderr")
     }
 
-    /// Runs `countersign token` with these words.
+    /// Runs `countersign` with these words, on the store.
+    pub fn run(&self, words: &str) -> Run {
+        self.scratch.run(&words.split(' ').chain(["--store", &self.store()]).collect::<Vec<_>>())
+    }
+
     pub fn token(&self, words: &str) -> Run {
-        let store = self.store();
-        self.scratch.run(&["token"].into_iter().chain(words.split(' ')).chain(["--store", &store]).collect::<Vec<_>>())
+        self.run(&format!("token {words}"))
+    }
+
+    pub fn write_log(&self, name: &str, lines: impl IntoIterator<Item = Value>) {
+        self.scratch.write(name, lines.into_iter().map(|line| format!("{line}\n")).collect::<String>());
+    }
+
+    /// Every byte of the store's files, in lower case. For PostgreSQL, those of its tables, their long values and the
+    /// planner's samples, after a dump of the tables.
+    pub fn bytes(&self) -> String {
+        let Some(database) = &self.database else {
+            let files = ["", "-wal", "-shm"].map(|end| fs::read(self.scratch.path(format!("{FILE}{end}"))));
+            return String::from_utf8_lossy(&files.map(Result::unwrap_or_default).concat()).to_lowercase();
+        };
+        let mut client = database.connect();
+        client.batch_execute("CHECKPOINT").unwrap();
+        let query = "SELECT convert_to(log::text, 'UTF8') FROM countersign.log
+            UNION ALL SELECT convert_to(unprocessed::text, 'UTF8') FROM countersign.unprocessed
+            UNION ALL SELECT convert_to(settings::text, 'UTF8') FROM countersign.settings
+            UNION ALL SELECT convert_to(pg_stats::text, 'UTF8') FROM pg_stats WHERE schemaname = 'countersign'
+            UNION ALL SELECT pg_read_binary_file(pg_relation_filepath(file)) FROM pg_class, unnest(ARRAY[oid, reltoastrelid]) AS file
+                WHERE relnamespace = 'countersign'::regnamespace AND file <> 0";
+        let rows = client.query(query, &[]).unwrap();
+        String::from_utf8_lossy(&rows.iter().flat_map(|row| row.get::<_, Vec<u8>>(0)).collect::<Vec<_>>())
+            .to_lowercase()
     }
 
     pub fn add_token(&self, words: &str) -> String {

@@ -17,6 +17,7 @@ on_both_stores!(
     old_webhooks_are_not_counted_twice,
     a_failed_upgrade_changes_nothing,
     a_store_of_format_2_opens,
+    a_store_of_format_3_opens,
     a_log_of_large_rows_is_read_whole
 );
 
@@ -184,6 +185,18 @@ fn a_store_of_format_2_opens(site: &Site) {
     assert_eq!(gate.get("/v1/webhooks/unprocessed").json()["items"][0]["hold"]["order"], "ch_1");
     gate.record(refund("T", "pi_1", "5"));
     assert_eq!(reasons(&gate.record(payout("T", "a1"))), ["disputed"]);
+}
+
+/// It has history, a webhook without its body, and an erasure.
+fn a_store_of_format_3_opens(site: &Site) {
+    site.load_frozen("format-3");
+    let gate = site.open_gate(&[]);
+    site.replay(&gate).exits(0).says(r#""allowed":0,"blocked":0,"violations":0"#);
+    let log = gate.log();
+    assert!(log.iter().any(|line| line["kind"] == "customer.erased"));
+    assert!(log.iter().any(|line| line["actor"] == "webhook:stripe" && line["event"].is_null()));
+    gate.record(refund("T", "O-1", "70.01"));
+    assert_eq!(reasons(&gate.record(payout("T", "a1"))), ["exceeds_order_total", "wrong_customer"]);
 }
 
 /// A page is cut by its bytes, so that a restart needs little memory.

@@ -10,10 +10,11 @@ use crate::cli::Exit;
 use crate::failure::Failure;
 use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
-use crate::gate::{Access, Server, Writer};
+use crate::gate::{Access, Server, Writer, keep_bodies_for};
 use crate::input::load_policy;
 use crate::mapping::ProviderMode;
-use crate::model::text::counted;
+use crate::model::Span;
+use crate::model::text::{counted, quoted};
 use crate::render::terminal::{notice, warn};
 
 const ENVIRONMENT: &str = "Webhooks are refused until their secret is in the environment; separate several with commas:
@@ -37,6 +38,9 @@ pub(in crate::cli) struct Args {
     /// Take only the providers' live events, or only their test events; the store remembers it [default: both, until a live one comes]
     #[arg(long, value_name = "live|test")]
     provider_mode: Option<ProviderMode>,
+    /// Drop the bodies of providers' webhooks from the store after this long, such as 90d [default: keep them]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse)]
+    keep_bodies: Option<Span>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -56,12 +60,14 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let access = if args.no_auth { Access::Open } else { Access::Tokens };
     let server = Server::bind(args.listen, access).map_err(cannot_listen)?;
 
-    let location = args.store.prepare(Missing::Create)?;
-    let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    let (location, mut writer) = args.store.open(Missing::Create)?;
     if let Some(mode) = args.provider_mode {
         writer.fix_provider_mode(mode).map_err(|cause| Failure::at(&location, cause))?;
     }
     settle_policy(&mut writer, &location, chosen.as_ref())?;
+    if let Some(keep) = args.keep_bodies {
+        keep_bodies_for(location.clone(), keep).map_err(|cause| Failure::at(&location, cause))?;
+    }
     describe(&writer, &location, access);
     let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));
     server.run(writer, secrets, ready).map_err(|cause| Failure::at("the gate failed", cause))?;
@@ -81,7 +87,8 @@ pub(in crate::cli) fn settle_policy(
             warn(format_args!("{} is not the policy in force; to change to it, give --policy", path.display()));
         }
         (_, Some(old), Some(new)) if !writer.enforces(new) => {
-            notice(format_args!("changing the policy from {:?} to {:?}, for every gate", old.name(), new.name()));
+            notice(format_args!("changing the policy from {:?} to {:?}, for every gate:", old.name(), new.name()));
+            new.changes_from(old).iter().for_each(|change| notice(format_args!("  {change}")));
         }
         _ => {}
     }
@@ -95,6 +102,7 @@ fn describe(writer: &Writer, location: &Location, access: Access) {
     if writer.provider_mode() == Some(ProviderMode::Test) {
         warn("the store is in test mode, so live events are ignored; to end that, give --provider-mode live");
     }
+    freezes_in_words(writer).into_iter().for_each(warn);
     match writer.unsettled_attempts() {
         0 => {}
         count => notice(format_args!("{} reserved with no known outcome; see /v1/attempts", counted(count, "attempt"))),
@@ -104,4 +112,14 @@ fn describe(writer: &Writer, location: &Location, access: Access) {
         Access::Tokens if writer.has_tokens() => {}
         Access::Tokens => warn("the store has no tokens yet; make one with `countersign token add`"),
     }
+}
+
+/// The freezes in force as a sentence, if there are any.
+pub(super) fn freezes_in_words(writer: &Writer) -> Option<String> {
+    let whose = |requester: Option<String>| {
+        requester.map_or("everyone".to_owned(), |name| format!("the requester {}", quoted(&name)))
+    };
+    let frozen: Vec<_> = writer.freezes().into_iter().map(whose).collect();
+    (!frozen.is_empty())
+        .then(|| format!("Payouts are frozen for {}, until `countersign resume`.", frozen.join(", and for ")))
 }

@@ -79,7 +79,8 @@ impl State {
             (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) => rules.request_values(observation),
             _ => Vec::new(),
         };
-        Ok(Some(Admitted { at: observation.at().unwrap_or(self.last_at), ticket, effect, declared }))
+        let (at, is_history) = (observation.at().unwrap_or(self.last_at), observation.is_history());
+        Ok(Some(Admitted { at, ticket, effect, is_history, declared }))
     }
 
     pub(crate) fn admit_role(&mut self, role: &str) -> Role {
@@ -282,7 +283,9 @@ impl State {
     fn intern_attempt(&mut self, ticket: Ticket, name: &str) -> Attempt {
         let name = self.names.words.intern(name);
         self.tickets.attempt_named(ticket, name).unwrap_or_else(|| {
-            let attempt = Attempt(self.attempts.push(AttemptFile::new(ticket, name)));
+            let file = AttemptFile::new(ticket, name);
+            let spare = self.spare_attempt.take().inspect(|spare| self.attempts[spare.0] = file);
+            let attempt = spare.unwrap_or_else(|| Attempt(self.attempts.push(file)));
             self.tickets.add_attempt(ticket, name, attempt);
             attempt
         })

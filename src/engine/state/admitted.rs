@@ -18,6 +18,8 @@ pub(crate) struct Admitted {
     /// The ticket that it is about. A hold is about no ticket, even if that is its subject.
     pub(crate) ticket: Option<Ticket>,
     pub(crate) effect: Effect,
+    /// History takes effect, and is not judged.
+    pub(crate) is_history: bool,
     /// For a refund request or a payout, what it states for the declared fields of a request.
     pub(crate) declared: RequestValues,
 }

@@ -11,7 +11,7 @@ use super::stated::Reported;
 use super::tickets::{Proposal, Review, Terms};
 use crate::Observation;
 use crate::model::{Amount, Time};
-use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Order, Step, Ticket};
+use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Order, Report, Step, Ticket};
 use crate::own_rules::RequestValues;
 
 impl State {
@@ -36,6 +36,10 @@ impl State {
         self.latest_at = self.latest_at.max(Some(at));
         if let Some(ticket) = admitted.ticket {
             self.tickets[ticket].exists = true;
+        }
+        if admitted.is_history {
+            self.tally.history += 1;
+            self.authorize_history(&admitted.effect, this, at);
         }
         match admitted.effect {
             Effect::OrderPaid(ref payment) => self.pay(payment, at, this),
@@ -68,7 +72,12 @@ impl State {
             Effect::Rejected(review) => self.tickets.reject(&review, this, &mut self.names.words),
             Effect::Revoked { ticket, reviewer } => self.tickets[ticket].revoke(reviewer, this),
             Effect::Hold(id, status) => self.holds.note(id, status, at, this, &self.orders),
-            Effect::Payout { step, attempt, .. } => self.pay_out(step, attempt, this, at, allowed),
+            Effect::Payout { step, attempt, .. } => {
+                if step == Step::Request && !admitted.is_history {
+                    *if allowed { &mut self.tally.allowed } else { &mut self.tally.blocked } += 1;
+                }
+                self.pay_out(step, attempt, this, at, allowed);
+            }
             Effect::Shadowed(attempt) => self.overrule_block(attempt, this, at),
             Effect::Reported(ref reported) => self.report(reported, at),
             Effect::Outside(terms, ref reported) => {
@@ -210,9 +219,21 @@ impl State {
         file.requested = file.requested.or(current.map(|version| (at, version)));
         file.allowed |= allowed;
         file.dispatched |= step == Step::Dispatch;
-        if step == Step::Request {
-            *if allowed { &mut self.tally.allowed } else { &mut self.tally.blocked } += 1;
-        }
+        self.replace(attempt, file);
+    }
+
+    /// History has no verdicts, so a sign that an attempt went ahead stands for its allow. Otherwise the provider's
+    /// report of the same refund would count as a second one, or as unauthorized.
+    fn authorize_history(&mut self, effect: &Effect, observation: Obs, at: Time) {
+        use Report::{Paid, Pending, Succeeded, TimedOut};
+        let (Effect::Shadowed(attempt)
+        | Effect::Reported(Reported { attempt, report: Succeeded | Pending | TimedOut | Paid, .. })) = *effect
+        else {
+            return;
+        };
+        let mut file = *self.attempt(attempt);
+        let asked_at = file.requested.map_or(at, |(asked_at, _)| asked_at);
+        file.authorize(observation, asked_at, self.tickets[file.ticket].current());
         self.replace(attempt, file);
     }
 

@@ -20,6 +20,8 @@ mod order_details;
 mod orders;
 mod own;
 mod receipts;
+#[cfg(feature = "gate")]
+mod rehearsal;
 mod shadow;
 mod stated;
 mod tickets;
@@ -69,6 +71,8 @@ pub(super) struct State {
     pub(super) latest_at: Option<Time>,
     pub(super) tickets: Tickets,
     attempts: PagedVec<AttemptFile>,
+    /// The last attempt, if a rehearsal opened it and no ticket lists it. The next new attempt takes its place.
+    spare_attempt: Option<Attempt>,
     pub(super) orders: Orders,
     pub(super) holds: Holds,
     /// The freezes in force, by the requester that they name.
@@ -86,6 +90,7 @@ pub(super) struct Tally {
     pub(super) blocked: u64,
     pub(super) violations: u64,
     pub(super) redelivered: u64,
+    pub(super) history: u64,
     pub(super) guessed: u64,
     pub(super) set_aside: u64,
     /// How many requests each `watch` rule held on.
@@ -102,6 +107,7 @@ impl State {
             latest_at: None,
             tickets: Tickets::default(),
             attempts: PagedVec::default(),
+            spare_attempt: None,
             orders: Orders::default(),
             holds: Holds::default(),
             freezes: HashMap::default(),

@@ -43,6 +43,19 @@ pub(crate) struct Interner {
     /// Empty until there have been enough calls, so that a small engine is cheap to clone.
     recent: Vec<(Outline, u32)>,
     calls: usize,
+    /// During a rehearsal, the new texts. They have the next numbers until it ends.
+    passing: Option<Vec<String>>,
+}
+
+impl Names {
+    /// Turned off, it forgets all that was interned while it was on.
+    #[cfg(feature = "gate")]
+    pub(super) fn set_passing(&mut self, is_on: bool) {
+        let Self { observations: _, receipts, captures, tickets, orders, customers, people, words } = self;
+        for interner in [receipts, captures, tickets, orders, customers, people, words] {
+            interner.passing = is_on.then(Vec::new);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -100,7 +113,15 @@ impl Interner {
     }
 
     fn intern_slowly(&mut self, text: &str, outline: Outline) -> u32 {
-        let index = self.find(text).unwrap_or_else(|| self.add(text));
+        let index = match (self.find(text), &mut self.passing) {
+            (Some(index), _) => index,
+            (None, None) => self.add(text),
+            (None, Some(passing)) => {
+                let place = passing.iter().position(|known| known == text).unwrap_or(passing.len());
+                passing.extend((place == passing.len()).then(|| text.to_owned()));
+                return (self.spans.len() + place) as u32;
+            }
+        };
         self.calls += 1;
         if self.calls == 8 * RECENT {
             self.recent = vec![Default::default(); RECENT];
@@ -139,7 +160,9 @@ impl Interner {
 
     #[inline]
     pub(crate) fn text(&self, index: u32) -> &str {
-        let Span { block, start, len } = self.spans[index];
+        let Some(&Span { block, start, len }) = self.spans.get(index) else {
+            return &self.passing.as_deref().unwrap_or_default()[index as usize - self.spans.len()];
+        };
         &self.blocks[block as usize][usize::from(start)..][..usize::from(len)]
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct Orders {
     /// Each id's file. That file may since have been merged into another.
     file_of: Vec<u32>,
     files: PagedVec<OrderFile>,
+    /// An empty file that no id names, for the next new order.
+    spare: Option<OrderRoot>,
 }
 
 /// An order, whichever of its ids was written.
@@ -171,8 +173,17 @@ impl Orders {
     /// Gives the id a file, if it has none.
     pub(super) fn open(&mut self, order: Order) {
         if !self.has_file(order) {
-            let root = OrderRoot(self.files.push(OrderFile::default()));
+            let root = self.spare.take().unwrap_or_else(|| OrderRoot(self.files.push(OrderFile::default())));
             self.alias(order, root);
+        }
+    }
+
+    /// Undoes [`Orders::open`], if nothing was filed since.
+    #[cfg(feature = "gate")]
+    pub(super) fn close(&mut self, order: Order) {
+        if self.has_file(order) {
+            self.spare = Some(self.root(order));
+            self.file_of[order.0 as usize] = NONE;
         }
     }
 
@@ -198,7 +209,7 @@ impl Orders {
         OrderRoot(file)
     }
 
-    pub(super) fn ids(&self) -> impl Iterator<Item = Order> {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Order> {
         (0..self.file_of.len() as u32).map(Order).filter(|order| self.has_file(*order))
     }
 

@@ -215,6 +215,13 @@ impl Tickets {
         self[ticket].attempts.push((name, attempt));
     }
 
+    #[cfg(feature = "gate")]
+    pub(super) fn remove_last_attempt(&mut self, ticket: Ticket) {
+        if let Some((name, _)) = self[ticket].attempts.pop() {
+            self.later_attempts.remove(&(ticket, name));
+        }
+    }
+
     /// Files a refund request, which starts a version if it asks for anything new.
     pub(super) fn request(
         &mut self,

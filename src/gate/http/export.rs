@@ -58,10 +58,7 @@ enum Piece {
 /// Stops when `send` returns false.
 fn send_lines(location: &Location, after: u64, end: Tip, send: impl Fn(Piece) -> bool) -> Result<(), StoreError> {
     let mut store = location.connect()?;
-    let start = store.rows(after.saturating_sub(1), after)?.pop().map_or(Tip::default(), |row| row.tip());
-    if start.length != after {
-        return Err(StoreError::damaged(format_args!("observation {after} is missing")));
-    }
+    let start = Tip::at(&mut *store, after)?;
     for page in LogReader::new(&mut *store, start, end) {
         if !send(Piece::Lines(page?.iter().flat_map(|row| [&row.line, "\n"]).collect())) {
             return Ok(());

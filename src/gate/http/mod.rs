@@ -62,6 +62,8 @@ struct Id(String);
 fn routes(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/v1/observations", post(observations::record).get(export::log))
+        .route("/v1/observations/batch", post(observations::record_all))
+        .route("/v1/checks", post(observations::check))
         .route("/v1/observations/{id}/explanation", get(history::explanation))
         .route("/v1/webhooks/stripe", post(webhooks::stripe))
         .route("/v1/webhooks/adyen", post(webhooks::adyen))

@@ -1,4 +1,7 @@
 //! The log's rows. Each one's checksum covers all before it, so a changed, lost or moved row is noticed.
+//!
+//! A row that has lost its provider's body keeps its checksum, so that no later row has to be written again.
+//! It gets a seal, which covers what it holds now, its checksum, and the checksum before it.
 
 use sha2::{Digest, Sha256};
 
@@ -14,6 +17,7 @@ pub(in crate::gate) struct LogRow {
     /// The JSON array of records that was served for it.
     pub(in crate::gate) records: String,
     pub(super) checksum: i64,
+    pub(super) seal: Option<i64>,
 }
 
 /// Where a log ends: its length, and the checksum of its last row.
@@ -32,10 +36,19 @@ pub(in crate::gate) struct LogReader<'s> {
 }
 
 impl Tip {
+    /// Where the log ended when it had this many rows.
+    pub(in crate::gate) fn at(store: &mut dyn Store, length: u64) -> Result<Self, StoreError> {
+        let tip = store.rows(length.saturating_sub(1), length)?.pop().map_or(Self::default(), |row| row.tip());
+        match tip.length == length {
+            true => Ok(tip),
+            false => Err(StoreError::damaged(format_args!("observation {length} is missing"))),
+        }
+    }
+
     /// The row that comes next. The tip moves on to it.
     pub(in crate::gate) fn extend(&mut self, line: String, records: String) -> LogRow {
         *self = self.after(&line, &records);
-        LogRow { position: self.length, line, records, checksum: self.checksum }
+        LogRow { position: self.length, line, records, checksum: self.checksum, seal: None }
     }
 
     fn after(self, line: &str, records: &str) -> Self {
@@ -46,6 +59,23 @@ impl Tip {
 }
 
 impl LogRow {
+    /// The same row with less in its line. `before` is the tip that it extends.
+    pub(in crate::gate) fn amended(self, line: String, before: Tip) -> Self {
+        let row = Self { line, ..self };
+        Self { seal: Some(row.seal_after(before)), ..row }
+    }
+
+    fn seal_after(&self, before: Tip) -> i64 {
+        before.after(&self.line, &format!("{}\n{}", self.records, self.checksum)).checksum
+    }
+
+    fn follows(&self, before: Tip) -> bool {
+        match self.seal {
+            Some(seal) => seal == self.seal_after(before),
+            None => self.checksum == before.after(&self.line, &self.records).checksum,
+        }
+    }
+
     pub(in crate::gate) fn tip(&self) -> Tip {
         Tip { length: self.position, checksum: self.checksum }
     }
@@ -65,13 +95,13 @@ impl<'s> LogReader<'s> {
         let rows = self.store.rows(self.reached.length, last)?;
         let fault = |position, what| Err(StoreError::damaged(format_args!("observation {position} {what}")));
         for row in &rows {
-            self.reached = self.reached.after(&row.line, &row.records);
-            if row.position != self.reached.length {
-                return fault(self.reached.length, "is missing");
+            if row.position != self.reached.length + 1 {
+                return fault(self.reached.length + 1, "is missing");
             }
-            if row.checksum != self.reached.checksum {
+            if !row.follows(self.reached) {
                 return fault(row.position, "does not match its checksum");
             }
+            self.reached = row.tip();
         }
         if rows.is_empty() { fault(self.reached.length + 1, "is missing") } else { Ok(rows) }
     }

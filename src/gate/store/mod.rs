@@ -64,6 +64,9 @@ pub(super) struct TokenRow {
     pub(super) revoked_at: Option<String>,
 }
 
+/// An unprocessed webhook item.
+type Item = serde_json::Map<String, serde_json::Value>;
+
 /// One connection. Every write comes between `lock` and `commit`; dropping the connection undoes it.
 pub(super) trait Store: Send {
     fn head(&mut self) -> Result<Head, StoreError>;
@@ -84,6 +87,12 @@ pub(super) trait Store: Send {
     /// Removes the rows with a position above `after`, up to and including `last`, so that they can be added anew.
     fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError>;
 
+    /// Writes the lines and the seals of rows that are in the log already.
+    fn amend(&mut self, rows: &[LogRow]) -> Result<(), StoreError>;
+
+    /// Writes the database's files anew, so that they hold nothing that was removed. Call it outside a transaction.
+    fn purge(&mut self) -> Result<(), StoreError>;
+
     fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError>;
 
     fn settings(&mut self) -> Result<BTreeMap<String, String>, StoreError>;
@@ -99,6 +108,8 @@ pub(super) trait Store: Send {
     /// Adds an item under the next number, unless one has this id. Returns whether it was added.
     fn put_unprocessed(&mut self, id: &str, item: &str) -> Result<bool, StoreError>;
 
+    fn replace_unprocessed(&mut self, number: u64, item: &str) -> Result<(), StoreError>;
+
     /// By name.
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError>;
 
@@ -106,6 +117,22 @@ pub(super) trait Store: Send {
     fn put_token(&mut self, token: &TokenRow) -> Result<(), StoreError>;
 
     fn raise_revision(&mut self) -> Result<(), StoreError>;
+}
+
+impl dyn Store + '_ {
+    /// Every unprocessed item, with its number.
+    pub(super) fn all_unprocessed(&mut self) -> Result<Vec<(u64, Item)>, StoreError> {
+        let mut items: Vec<(u64, _)> = Vec::new();
+        loop {
+            let page = self.unprocessed(items.last().map_or(0, |(number, _)| *number))?;
+            if page.is_empty() {
+                return Ok(items);
+            }
+            for (number, item) in page {
+                items.push((number, serde_json::from_str(&item).map_err(StoreError::damaged)?));
+            }
+        }
+    }
 }
 
 impl StoreError {

@@ -148,7 +148,7 @@ impl Store for Postgres {
     }
 
     fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError> {
-        let query = "SELECT position, observation, records, checksum FROM (
+        let query = "SELECT * FROM (
                          SELECT *, sum(octet_length(observation) + octet_length(records))
                              OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
                          FROM countersign.log WHERE position > $1 AND position <= $2
@@ -157,7 +157,10 @@ impl Store for Postgres {
         let rows = self.0.query(query, &range.each_ref().map(|number| (number as _, Type::INT8)))?;
         let read = |row: &Row| {
             let position = row.try_get::<_, i64>(0)? as u64;
-            Ok(LogRow { position, line: row.try_get(1)?, records: row.try_get(2)?, checksum: row.try_get(3)? })
+            // A log is checked before its store is upgraded, so it may have no seals yet.
+            let seal =
+                if row.columns().iter().any(|column| column.name() == "seal") { row.try_get("seal")? } else { None };
+            Ok(LogRow { position, line: row.try_get(1)?, records: row.try_get(2)?, checksum: row.try_get(3)?, seal })
         };
         rows.iter().map(read).collect()
     }
@@ -168,7 +171,8 @@ impl Store for Postgres {
         let records: Vec<_> = rows.iter().map(|row| row.records.as_str()).collect();
         let checksums: Vec<_> = rows.iter().map(|row| row.checksum).collect();
         let statement = "WITH moved AS (UPDATE countersign.head SET length = $5, checksum = $6 RETURNING 1)
-                         INSERT INTO countersign.log SELECT added.* FROM unnest($1, $2, $3, $4) AS added, moved";
+                         INSERT INTO countersign.log (position, observation, records, checksum)
+                         SELECT added.* FROM unnest($1, $2, $3, $4) AS added, moved";
         let values: Values = &[
             (&positions, Type::INT8_ARRAY),
             (&lines, Type::TEXT_ARRAY),
@@ -182,6 +186,30 @@ impl Store for Postgres {
 
     fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError> {
         self.0.run(&format!("DELETE FROM countersign.log WHERE position > {after} AND position <= {last}"))
+    }
+
+    fn amend(&mut self, rows: &[LogRow]) -> Result<(), StoreError> {
+        let positions: Vec<_> = rows.iter().map(|row| row.position as i64).collect();
+        let lines: Vec<_> = rows.iter().map(|row| row.line.as_str()).collect();
+        let seals: Vec<_> = rows.iter().map(|row| row.seal).collect();
+        let statement = "UPDATE countersign.log SET observation = amended.line, seal = amended.seal
+                         FROM unnest($1, $2, $3) AS amended (position, line, seal) WHERE log.position = amended.position";
+        let values: Values = &[(&positions, Type::INT8_ARRAY), (&lines, Type::TEXT_ARRAY), (&seals, Type::INT8_ARRAY)];
+        self.write(statement, values, rows.len())
+    }
+
+    fn purge(&mut self) -> Result<(), StoreError> {
+        let file = "SELECT pg_relation_filenode('countersign.log')::text";
+        let before = self.text(file)?;
+        // While it waits for its lock, as behind a dump, every gate waits behind it.
+        self.0.run(&format!("SET lock_timeout = {}", limits::STORE_WAIT.as_millis()))?;
+        // The planner's statistics hold samples of the old rows.
+        self.0.ask("VACUUM (FULL, ANALYZE) countersign.log, countersign.unprocessed", limits::PURGE_WAIT)??;
+        // For a role that may not vacuum a table, the server only warns.
+        match self.text(file)? == before {
+            true => Err(StoreError::failed("only the owner of the tables can write their files anew")),
+            false => Ok(()),
+        }
     }
 
     fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError> {
@@ -215,6 +243,11 @@ impl Store for Postgres {
                          SELECT coalesce(max(number), 0) + 1, $1, $2 FROM countersign.unprocessed
                          ON CONFLICT (id) DO NOTHING";
         Ok(self.0.execute(statement, &[(&id, Type::TEXT), (&item, Type::TEXT)])? > 0)
+    }
+
+    fn replace_unprocessed(&mut self, number: u64, item: &str) -> Result<(), StoreError> {
+        let statement = "UPDATE countersign.unprocessed SET item = $2 WHERE number = $1";
+        self.write(statement, &[(&(number as i64), Type::INT8), (&item, Type::TEXT)], 1)
     }
 
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError> {

@@ -73,6 +73,10 @@ impl Sqlite {
         Ok(self.connection.prepare_cached(statement)?.execute(values)? as u64)
     }
 
+    fn zero_what_is_removed(&self) -> Result<(), StoreError> {
+        self.number("PRAGMA secure_delete = ON").map(drop)
+    }
+
     /// When two processes ask at once, one is told "busy" without a wait.
     fn use_write_ahead_log(&self) -> Result<(), StoreError> {
         let started = Instant::now();
@@ -109,13 +113,13 @@ impl Store for Sqlite {
     }
 
     fn rows(&mut self, after: u64, last: u64) -> Result<Vec<LogRow>, StoreError> {
-        let mut query = self.connection.prepare_cached(
-            "SELECT position, observation, records, checksum FROM log
-             WHERE position > ?1 AND position <= ?2 ORDER BY position",
-        )?;
+        let query = "SELECT * FROM log WHERE position > ?1 AND position <= ?2 ORDER BY position";
+        let mut query = self.connection.prepare_cached(query)?;
         let mut rows = query.query_map([after as i64, last as i64], |row| {
             let position = row.get::<_, i64>(0)? as u64;
-            Ok(LogRow { position, line: row.get(1)?, records: row.get(2)?, checksum: row.get(3)? })
+            // A log is checked before its store is upgraded, so it may have no seals yet.
+            let seal = if row.as_ref().column_count() > 4 { row.get(4)? } else { None };
+            Ok(LogRow { position, line: row.get(1)?, records: row.get(2)?, checksum: row.get(3)?, seal })
         })?;
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < limits::PAGE_BYTES
@@ -128,7 +132,8 @@ impl Store for Sqlite {
     }
 
     fn append(&mut self, rows: &[LogRow], tip: Tip) -> Result<(), StoreError> {
-        let mut insert = self.connection.prepare_cached("INSERT INTO log VALUES (?1, ?2, ?3, ?4)")?;
+        let insert = "INSERT INTO log (position, observation, records, checksum) VALUES (?1, ?2, ?3, ?4)";
+        let mut insert = self.connection.prepare_cached(insert)?;
         let mut written = self.run("UPDATE head SET length = ?1, checksum = ?2", [tip.length as i64, tip.checksum])?;
         for row in rows {
             written += insert.execute(params![row.position as i64, row.line, row.records, row.checksum])? as u64;
@@ -138,6 +143,22 @@ impl Store for Sqlite {
 
     fn remove(&mut self, after: u64, last: u64) -> Result<(), StoreError> {
         self.run("DELETE FROM log WHERE position > ?1 AND position <= ?2", [after as i64, last as i64]).map(drop)
+    }
+
+    fn amend(&mut self, rows: &[LogRow]) -> Result<(), StoreError> {
+        self.zero_what_is_removed()?;
+        let update = "UPDATE log SET observation = ?2, seal = ?3 WHERE position = ?1";
+        rows.iter()
+            .try_for_each(|row| check_written(self.run(update, params![row.position as i64, row.line, row.seal])?, 1))
+    }
+
+    fn purge(&mut self) -> Result<(), StoreError> {
+        // Old text stays in free pages and between the rows of a page, and then in the write-ahead log.
+        self.connection.execute_batch("VACUUM")?;
+        match self.number("PRAGMA wal_checkpoint(TRUNCATE)")? {
+            0 => Ok(()),
+            _ => Err(StoreError::failed("another program is still reading the -wal file")),
+        }
     }
 
     fn migrate(&mut self, migration: &Migration, format: i64) -> Result<(), StoreError> {
@@ -167,6 +188,11 @@ impl Store for Sqlite {
 
     fn put_unprocessed(&mut self, id: &str, item: &str) -> Result<bool, StoreError> {
         Ok(self.run("INSERT INTO unprocessed (id, item) VALUES (?1, ?2) ON CONFLICT (id) DO NOTHING", [id, item])? > 0)
+    }
+
+    fn replace_unprocessed(&mut self, number: u64, item: &str) -> Result<(), StoreError> {
+        self.zero_what_is_removed()?;
+        check_written(self.run("UPDATE unprocessed SET item = ?2 WHERE number = ?1", params![number as i64, item])?, 1)
     }
 
     fn tokens(&mut self) -> Result<Vec<TokenRow>, StoreError> {
