@@ -37,4 +37,4 @@ pub(crate) use text::Text;
 pub(crate) use time::{Span, Time};
 pub(crate) use timestamp::{Clock, TimeUnit};
 pub(crate) use vocabulary::{DeclaredField, DeclaredKind, Vocabulary};
-pub(crate) use window_sums::{Entries, WindowSums};
+pub(crate) use window_sums::{Entries, WindowSum, WindowSums};

@@ -33,9 +33,10 @@ impl<T> PagedVec<T> {
         self.pages.get(index as usize / PAGE)?.get(index as usize % PAGE)
     }
 
-    #[inline]
-    pub(crate) fn get_mut(&mut self, index: u32) -> Option<&mut T> {
-        self.pages.get_mut(index as usize / PAGE)?.get_mut(index as usize % PAGE)
+    /// The index of the first item that is not `is_before`, in a list that has all those first.
+    pub(crate) fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> u32 {
+        let page = self.pages.partition_point(|page| page.last().is_some_and(&is_before));
+        self.pages.get(page).map_or(self.len, |items| page * PAGE + items.partition_point(is_before)) as u32
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {

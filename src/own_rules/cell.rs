@@ -42,12 +42,26 @@ impl Cell {
     }
 
     /// The text, and then its length in the last byte, which is too small to be a letter.
+    /// It reads the two ends, which may overlap: to copy a varying length is a call, and stalls the next read.
     #[inline]
-    fn short(text: &[u8]) -> [u8; SHORT_BYTES + 1] {
-        let mut bytes = [0; SHORT_BYTES + 1];
-        bytes[..text.len()].copy_from_slice(text);
-        bytes[SHORT_BYTES] = text.len() as u8;
-        bytes
+    fn short(text: &[u8]) -> Self {
+        let join =
+            |head: u64, tail: u64, width: usize| u128::from(head) | u128::from(tail) << (8 * (text.len() - width));
+        let bits = match (text.first_chunk(), text.last_chunk(), text.first_chunk(), text.last_chunk()) {
+            (Some(head), Some(tail), ..) => join(u64::from_le_bytes(*head), u64::from_le_bytes(*tail), 8),
+            (.., Some(head), Some(tail)) => join(u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into(), 4),
+            _ => text.iter().rev().fold(0, |bits, byte| bits << 8 | u128::from(*byte)),
+        };
+        Self((bits | (text.len() as u128) << (8 * SHORT_BYTES)) as i128)
+    }
+
+    /// A short text in lower case, if it is ASCII. Each sum sets the top bit of the bytes from a letter upwards.
+    #[inline]
+    fn ascii_lowercase(self) -> Option<Self> {
+        let (bits, each) = (self.0 as u128, |byte: u8| u128::from_le_bytes([byte; 16]));
+        let from = |letter: u8| bits.wrapping_add(each(0x80 - letter));
+        let capitals = from(b'A') & !from(b'Z' + 1) & each(0x80);
+        (bits & each(0x80) == 0).then_some(Self((bits | capitals >> 2) as i128))
     }
 
     fn pooled(pool: usize, number: u32) -> Self {
@@ -88,13 +102,13 @@ impl Pools<'_> {
     }
 
     pub(super) fn encode_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
-        if text.len() <= SHORT_BYTES && text.is_ascii() {
-            let mut bytes = Cell::short(text.as_bytes());
-            if of_type == Type::Text {
-                bytes.make_ascii_lowercase();
-            }
-            return Cell(i128::from_le_bytes(bytes));
-        }
+        let short = (text.len() <= SHORT_BYTES).then(|| Cell::short(text.as_bytes()));
+        let short = if of_type == Type::Text { short.and_then(Cell::ascii_lowercase) } else { short };
+        short.unwrap_or_else(|| self.encode_any_text(next, of_type, text))
+    }
+
+    #[inline(never)]
+    fn encode_any_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
         let mut folded = Text::default();
         let needs_folding = of_type == Type::Text && text.bytes().any(|byte| byte.is_ascii_uppercase() || byte > 127);
         if needs_folding {
@@ -102,7 +116,7 @@ impl Pools<'_> {
         }
         let text = if needs_folding { folded.as_bytes() } else { text.as_bytes() };
         if text.len() <= SHORT_BYTES {
-            return Cell(i128::from_le_bytes(Cell::short(text)));
+            return Cell::short(text);
         }
         let known = self.0.iter().enumerate().find_map(|(pool, texts)| Some(Cell::pooled(pool, texts.find(text)?)));
         known.unwrap_or_else(|| Cell::pooled(self.0.len(), next.insert(text).0))
@@ -123,6 +137,24 @@ impl Pools<'_> {
             Type::Bool => Value::Bool(cell.number() != Number::ZERO),
             Type::Time => Value::Time(Time(nanoseconds())),
             Type::Duration => Value::Duration(Span(nanoseconds())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_of_any_length_comes_back_from_its_cell() {
+        let mut pool = SliceSet::default();
+        for whole in ["AbCdEfGhIjKlMnOpQr", "@AZ[`az{09-_", "ÉbCdEfGhIjKlMnOpQr"] {
+            for text in (1..=whole.len()).filter_map(|end| whole.get(..end)) {
+                for (of_type, expected) in [(Type::Id, text.to_owned()), (Type::Text, text.to_lowercase())] {
+                    let cell = Pools(&[]).encode_text(&mut pool, of_type, text);
+                    assert_eq!(Pools(&[&pool]).text(cell), expected);
+                }
+            }
         }
     }
 }

@@ -47,6 +47,17 @@ impl OwnRules {
         self.relations()[program::PAYOUT].declared()
     }
 
+    pub(super) fn declares_fields_for(&self, kind: Kind) -> bool {
+        kind == Kind::Declared
+            || self.relation_of(kind).is_some_and(|relation| !self.relations()[relation].declared().is_empty())
+            || (PAYOUTS.contains(&kind) && !self.request_fields().is_empty())
+    }
+
+    #[inline(always)]
+    fn may_have_fields(&self, observation: &Observation) -> bool {
+        self.kinds_with_fields.get(observation.kind() as usize) != Some(&false)
+    }
+
     /// The declared fields that the observation can have, each with whether it must.
     #[inline(always)]
     pub(crate) fn fields_for(&self, observation: &Observation) -> impl Iterator<Item = (&Column, bool)> + use<'_> {
@@ -58,6 +69,9 @@ impl OwnRules {
     /// Refuses an observation that lacks a required field, or has a value of another type.
     #[inline]
     pub(crate) fn check_fields(&self, observation: &Observation) -> Result<(), Error> {
+        if !self.may_have_fields(observation) {
+            return Ok(());
+        }
         for (field, is_required) in self.fields_for(observation) {
             let value = field.value_in(observation).map_err(|cause| Error::field(&field.name, cause))?;
             if is_required && value.is_none() {
@@ -74,7 +88,12 @@ impl OwnRules {
     }
 
     /// A hash of the declared fields, which tells a redelivery from a conflict. It is zero if there are none.
+    #[inline(always)]
     pub(crate) fn digest(&self, observation: &Observation) -> u64 {
+        if self.may_have_fields(observation) { self.hash_fields(observation) } else { 0 }
+    }
+
+    fn hash_fields(&self, observation: &Observation) -> u64 {
         if self.fields_for(observation).next().is_none() {
             return 0;
         }

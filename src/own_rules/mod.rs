@@ -51,6 +51,8 @@ pub(crate) struct OwnRules {
     plan: plan::Plan,
     /// The relation of each built-in kind.
     built_in_kinds: Vec<Option<usize>>,
+    /// Whether each kind can have declared fields. Most have none, and every observation asks.
+    kinds_with_fields: Vec<bool>,
     /// The relation of each new kind, by its name.
     new_kinds: foldhash::HashMap<String, usize>,
 }
@@ -79,7 +81,10 @@ impl OwnRules {
         let relation = |kind: &Kind| program.relations.iter().position(|known| known.origin == Origin::BuiltIn(*kind));
         let new = program.relations.iter().enumerate().filter(|(_, known)| known.origin == Origin::Declared);
         let new_kinds = new.map(|(number, known)| (known.name.clone(), number)).collect();
-        Ok(Self { built_in_kinds: Kind::ALL.iter().map(relation).collect(), new_kinds, program, plan })
+        let built_in_kinds = Kind::ALL.iter().map(relation).collect();
+        let mut rules = Self { built_in_kinds, kinds_with_fields: Vec::new(), new_kinds, program, plan };
+        rules.kinds_with_fields = Kind::ALL.iter().map(|kind| rules.declares_fields_for(*kind)).collect();
+        Ok(rules)
     }
 
     pub(crate) fn files(&self) -> &[RuleFile] {

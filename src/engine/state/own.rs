@@ -143,17 +143,20 @@ impl State {
     #[inline]
     pub(super) fn show_own_rules_the_attempt(&mut self, attempt: Attempt, before: &AttemptFile) {
         let Some(rules) = self.own.rules.as_ref().filter(|rules| rules.reads_refunds()) else { return };
+        let reads_states = rules.reads_refund_states();
         let visible = |file: &AttemptFile| {
-            let state =
-                if file.is_committed() && !rules.reads_refund_states() { AttemptState::Open } else { file.state };
+            let state = if file.is_committed() && !reads_states { AttemptState::Open } else { file.state };
             (state, file.version, file.reconciled)
         };
-        if visible(before) != visible(self.attempt(attempt))
-            && let Some(mut tables) = self.own.tables.take()
-        {
-            self.enter_attempt(&mut tables, attempt);
-            self.own.tables = tables.into();
+        if visible(before) == visible(self.attempt(attempt)) {
+            return;
         }
+        // The row borrows the state, so the tables leave it meanwhile. They stay in their lock, as to set one is slow.
+        let mut tables = std::mem::take(&mut self.own.tables);
+        if let Some(tables) = tables.get_mut() {
+            self.enter_attempt(tables, attempt);
+        }
+        self.own.tables = tables;
     }
 
     /// No version is added or renumbered: each takes the values that its requests stated at the time.

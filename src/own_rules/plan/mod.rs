@@ -6,6 +6,7 @@ mod planner;
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
+use smallvec::SmallVec;
 
 pub(super) use filter::Filter;
 pub(super) use planner::plan;
@@ -26,6 +27,8 @@ pub(super) struct Plan {
     pub(super) routines: Vec<Routine>,
     /// For each head, a routine for each of its clauses.
     pub(super) heads: Vec<Vec<usize>>,
+    /// Those routines again, in the order in which they are run: the enforced ones, and then the others.
+    pub(super) rounds: [Vec<HeadClause>; 2],
     pub(super) procedures: Vec<Procedure>,
     /// The long texts among the constants.
     pub(super) texts: SliceSet<u8>,
@@ -33,6 +36,14 @@ pub(super) struct Plan {
     pub(super) required_terms: Vec<(String, Type, Slot)>,
     pub(super) reads_time: bool,
     pub(super) reads_orders: bool,
+}
+
+/// All that is needed to pass over a clause that is about other payouts, in one place.
+pub(super) struct HeadClause {
+    pub(super) head: usize,
+    pub(super) routine: usize,
+    /// The constants, such as a requester, that it starts by asking of the payout, each with its position.
+    pub(super) needs: SmallVec<[(usize, Cell); 1]>,
 }
 
 /// A relation, with only the columns that rules name. A "position" is a place among these.
@@ -51,12 +62,28 @@ pub(super) struct KeptColumn {
 }
 
 /// The rows of a table that pass the filters, grouped by their keys, each group in order of time.
-#[derive(PartialEq)]
 pub(super) struct IndexPlan {
     pub(super) table: usize,
-    pub(super) keys: Vec<usize>,
+    pub(super) keys: Vec<KeyPart>,
     pub(super) filters: Vec<(usize, Filter)>,
     pub(super) tally: Tally,
+}
+
+pub(super) struct KeyPart {
+    pub(super) position: usize,
+    /// If every read of the index gives a constant here: those, sorted. A row with another value is never asked for.
+    pub(super) constants: Option<Vec<Cell>>,
+}
+
+impl KeyPart {
+    pub(super) fn is_asked_for(&self, cell: Cell) -> bool {
+        cell != Cell::ABSENT && self.constants.as_ref().is_none_or(|constants| constants.binary_search(&cell).is_ok())
+    }
+
+    /// Whether the rows in the index can differ in it.
+    pub(super) fn varies(&self) -> bool {
+        self.constants.as_ref().is_none_or(|constants| constants.len() > 1)
+    }
 }
 
 /// What an index keeps of each window, with the position that it is taken from.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::order::{self, has_latest_keys, is_known};
-use super::{Access, Action, Aggregate, Filter, Formula, IndexPlan, KeptColumn, Plan, Procedure};
+use super::{Access, Action, Aggregate, Filter, Formula, HeadClause, IndexPlan, KeptColumn, KeyPart, Plan, Procedure};
 use super::{Read, Routine, Step, TablePlan, Tally, Usage};
 use crate::limits;
 use crate::own_rules::cell::{Cell, Cells, Pools};
@@ -40,8 +40,17 @@ struct Planner<'p> {
 pub(in crate::own_rules) fn plan(program: &Program) -> Result<Plan, Problem> {
     let (plan, calls, procedures) = (lay_out_tables(program), Vec::new(), HashMap::default());
     let mut planner = Planner { program, plan, calls, procedures, planned_bytes: 0, clause: 0, frame_size: 0 };
-    for head in &program.heads {
-        let routines = head.clauses.iter().map(|clause| planner.routine(*clause, &[])).collect::<Result<_, _>>()?;
+    for (number, head) in program.heads.iter().enumerate() {
+        let routines: Vec<_> =
+            head.clauses.iter().map(|clause| planner.routine(*clause, &[])).collect::<Result<_, _>>()?;
+        for &routine in &routines {
+            let needs = constants_of_payout(&planner.plan.routines[routine].steps).collect();
+            planner.plan.rounds[usize::from(!head.kind.is_enforced())].push(HeadClause {
+                head: number,
+                routine,
+                needs,
+            });
+        }
         planner.plan.heads.push(routines);
     }
     while let Some((helper, given)) = planner.calls.get(planner.plan.procedures.len()).cloned() {
@@ -60,6 +69,17 @@ pub(in crate::own_rules) fn plan(program: &Program) -> Result<Plan, Problem> {
         planner.plan.procedures.push(procedure);
     }
     Ok(planner.plan)
+}
+
+fn constants_of_payout(steps: &[Step]) -> impl Iterator<Item = (usize, Cell)> {
+    let fields = match steps.first().map(|step| &step.action) {
+        Some(Action::Read(Read { access: Access::Payout, fields, .. })) => &fields[..],
+        _ => &[],
+    };
+    fields.iter().filter_map(|(position, is_order, usage)| match usage {
+        Usage::Equal(Formula::Constant(wanted)) if !is_order => Some((*position, *wanted)),
+        _ => None,
+    })
 }
 
 fn lay_out_tables(program: &Program) -> Plan {
@@ -247,14 +267,27 @@ impl Planner<'_> {
             (Origin::Approval, _) => (Access::Approvals, Vec::new()),
             (_, Some(keys)) if has_latest_keys(self.program, atom, bound) => (Access::Latest(table), keys.clone()),
             _ => {
-                let positions = keys.iter().map(|key| self.position(table, *key)).collect();
-                (Access::Index(self.index(IndexPlan { table, keys: positions, filters, tally })), keys)
+                let part = |key: &usize| KeyPart { position: self.position(table, *key), constants: Some(Vec::new()) };
+                let parts = keys.iter().map(part).collect();
+                (Access::Index(self.index(IndexPlan { table, keys: parts, filters, tally })), keys)
             }
         };
         let mut read = self.match_fields(atom, bound, access, &keys);
         for (position, is_order, _) in &mut read.fields {
             *is_order = relation.columns[*position].of_type == Type::Order;
             *position = self.position(table, *position);
+        }
+        if let Access::Index(index) = access {
+            for (part, formula) in self.plan.indexes[index].keys.iter_mut().zip(&read.key) {
+                match (&mut part.constants, formula) {
+                    (Some(constants), Formula::Constant(cell)) => {
+                        if let Err(place) = constants.binary_search(cell) {
+                            constants.insert(place, *cell);
+                        }
+                    }
+                    _ => part.constants = None,
+                }
+            }
         }
         read
     }
@@ -287,7 +320,12 @@ impl Planner<'_> {
     fn index(&mut self, index: IndexPlan) -> usize {
         let Plan { tables, indexes, .. } = &mut self.plan;
         let of_table = &mut tables[index.table].indexes;
-        of_table.iter().copied().find(|known| indexes[*known] == index).unwrap_or_else(|| {
+        let is_same = |known: &IndexPlan| {
+            let has_same_keys =
+                known.keys.iter().map(|part| part.position).eq(index.keys.iter().map(|part| part.position));
+            has_same_keys && known.filters == index.filters && known.tally == index.tally
+        };
+        of_table.iter().copied().find(|known| is_same(&indexes[*known])).unwrap_or_else(|| {
             of_table.push(indexes.len());
             indexes.push(index);
             indexes.len() - 1

@@ -154,8 +154,7 @@ impl<'t> Prover<'t> {
         let Some((routine, mut frame)) = self.interpreter.derivation(row).filter(|_| !self.is_full()) else {
             return Ok(Detail::LeftOut);
         };
-        let (routine, tuple) =
-            (&self.rules.plan.routines[routine], Cells::from_slice(self.interpreter.row(read.access, row).2));
+        let (routine, tuple) = (&self.rules.plan.routines[routine], self.interpreter.row(read.access, row).2);
         let columns = self.rules.program.relation(atom).columns.iter().zip(tuple);
         let values = columns.map(|(column, cell)| self.interpreter.value(column.of_type, cell, false)).collect();
         frame[routine.call_slot] = Cell::ABSENT;
@@ -166,7 +165,7 @@ impl<'t> Prover<'t> {
     fn row(&self, atom: &Atom, read: &Read, row: u32) -> MatchedRow {
         let (plan, relation) = (&self.rules.plan, atom.relation.index);
         let (source, at, cells) = self.interpreter.row(read.access, row);
-        let kept = plan.table_of[relation].iter().flat_map(|table| &plan.tables[*table].columns).zip(cells);
+        let kept = plan.table_of[relation].iter().flat_map(|table| &plan.tables[*table].columns).zip(&cells);
         let named = kept.filter(|(kept, cell)| {
             **cell != Cell::ABSENT && atom.fields.iter().any(|(field, _)| field.index == kept.column)
         });

@@ -2,7 +2,7 @@
 
 use crate::model::Field;
 use crate::own_rules::diagnostic::Problem;
-use crate::own_rules::plan::{Access, Action, Formula, Plan, Read, Step};
+use crate::own_rules::plan::{Access, Action, Formula, KeyPart, Plan, Read, Step};
 use crate::own_rules::program::Program;
 use crate::own_rules::{Slot, Type};
 
@@ -31,7 +31,7 @@ fn scanned_relation(plan: &Plan, read: &Read) -> Option<usize> {
     let Access::Index(index) = read.access else { return None };
     let (index, table) = (&plan.indexes[index], &plan.tables[plan.indexes[index].table]);
     // A requester, a currency or a label is shared by a part of the whole history. A customer or an order is not.
-    let narrows = |(position, value): (&usize, &Formula)| {
+    let narrows = |(KeyPart { position, .. }, value): (&KeyPart, &Formula)| {
         let column = &table.columns[*position];
         match column.slot {
             Slot::Field(Field::Attempt | Field::Version) => false,

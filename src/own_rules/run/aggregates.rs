@@ -35,14 +35,15 @@ impl<'t> Interpreter<'t> {
         self.spend(1)?;
         let (key, start, left_out) = (self.key(read, frame)?, self.start(read), self.left_out(read.access));
         let needs_noting = self.evidence.is_some() && self.noted_windows.insert((index, key.clone(), start));
-        let index = &self.contents.indexes[index];
+        let (plan, index) = (&self.plan.indexes[index], &self.contents.indexes[index]);
+        let ledger = index.ledger(plan, &key);
         if needs_noting {
-            let rows = index.rows(&key, start).filter(|row| left_out.is_none_or(|(_, own)| own != *row));
+            let rows = index.rows(ledger, start).filter(|row| left_out.is_none_or(|(_, own)| own != *row));
             for row in rows.take(self.noted_per_window) {
                 self.note(self.row(read.access, row).0);
             }
         }
-        Ok(index.figures(&key, start, left_out))
+        Ok(index.figures(ledger, start, left_out))
     }
 
     fn add_up(&mut self, aggregate: &'t Aggregate, frame: &mut [Cell]) -> Ran<Figures> {

@@ -21,12 +21,12 @@ impl Tables {
         for (layout, table) in plan.tables.iter().zip(&contents.tables) {
             // If orders are joined later, the order of the log settles a tie between their latest rows.
             let can_tie = layout.latest_by.iter().flatten().any(|key| layout.columns[*key].of_type == Type::Order);
-            for (row, head) in (0..).zip(&table.rows).filter(|(_, head)| head.is_current) {
+            for (row, head) in (0..).zip(table.rows.iter()).filter(|(_, head)| head.is_current) {
                 let hasher = &mut FixedState::default().build_hasher();
                 let attempt = (layout.relation == REFUND).then(|| attempt_digest(row));
                 (layout.relation, attempt, plan.reads_time.then_some(head.at), can_tie.then_some(row)).hash(hasher);
                 for (column, cell) in layout.columns.iter().zip(table.cells(row)) {
-                    (*cell != Cell::ABSENT).then(|| pools.decode(column.of_type, *cell)).hash(hasher);
+                    (cell != Cell::ABSENT).then(|| pools.decode(column.of_type, cell)).hash(hasher);
                 }
                 sum = sum.wrapping_add(hasher.finish());
             }

@@ -2,33 +2,36 @@
 
 use std::ops::Add;
 
-use crate::model::{Entries, Time, WindowSums};
+use foldhash::HashMap;
+
+use crate::model::{Entries, Time, WindowSum};
 use crate::own_rules::Number;
 use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::number::Total;
-use crate::own_rules::plan::Tally;
+use crate::own_rules::plan::{IndexPlan, Tally};
 use crate::own_rules::slice_set::SliceSet;
 
 #[derive(Clone)]
 pub(super) struct Index {
-    /// Each key's number is that of its ledger.
-    keys: SliceSet<Cell>,
+    /// A ledger is found by one cell, so that finding it reads little memory. That is the key's one varying part,
+    /// or else the number that the varying parts have here.
+    wide_keys: SliceSet<Cell>,
     ledgers: Ledgers,
 }
 
 #[derive(Clone)]
 enum Ledgers {
-    Counts(WindowSums<u32, u32>),
-    Sums(WindowSums<Number, Total>),
-    Extremes(WindowSums<Number, Extremes>),
+    Counts(HashMap<Cell, WindowSum<u32, u32>>),
+    Sums(HashMap<Cell, WindowSum<Number, Total>>),
+    Extremes(HashMap<Cell, WindowSum<Number, Extremes>>),
 }
 
 /// How an index files one row.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Filing {
-    pub(super) key: Cells,
-    pub(super) at: Time,
-    pub(super) weight: Number,
+    ledger: Cell,
+    at: Time,
+    weight: Number,
 }
 
 /// The least and the greatest, if there is any number.
@@ -46,53 +49,73 @@ pub(super) struct Figures {
 impl Index {
     pub(super) fn new(tally: Tally) -> Self {
         let ledgers = match tally {
-            Tally::Count => Ledgers::Counts(WindowSums::default()),
-            Tally::Sum(_) => Ledgers::Sums(WindowSums::default()),
-            Tally::Extremes(_) => Ledgers::Extremes(WindowSums::default()),
+            Tally::Count => Ledgers::Counts(HashMap::default()),
+            Tally::Sum(_) => Ledgers::Sums(HashMap::default()),
+            Tally::Extremes(_) => Ledgers::Extremes(HashMap::default()),
         };
-        Self { keys: SliceSet::default(), ledgers }
+        Self { wide_keys: SliceSet::default(), ledgers }
     }
 
-    pub(super) fn insert(&mut self, filing: &Filing, row: u32) {
-        let (ledger, entry) = (self.keys.insert(&filing.key).0 as usize, (filing.at, row));
+    /// `key` has only the parts that vary.
+    #[inline]
+    pub(super) fn filing(&mut self, key: &[Cell], at: Time, weight: Number) -> Filing {
+        let ledger = if let [only] = key { *only } else { Cell::from_index(self.wide_keys.insert(key).0) };
+        Filing { ledger, at, weight }
+    }
+
+    pub(super) fn insert(&mut self, Filing { ledger, at, weight }: Filing, row: u32) {
         match &mut self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.insert(ledger, entry, 1),
-            Ledgers::Sums(ledgers) => ledgers.insert(ledger, entry, filing.weight),
-            Ledgers::Extremes(ledgers) => ledgers.insert(ledger, entry, filing.weight),
+            Ledgers::Counts(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), 1),
+            Ledgers::Sums(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), weight),
+            Ledgers::Extremes(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), weight),
         }
     }
 
-    pub(super) fn remove(&mut self, filing: &Filing, row: u32) {
-        let (ledger, entry) = (self.ledger(&filing.key), (filing.at, row));
+    pub(super) fn remove(&mut self, Filing { ledger, at, .. }: Filing, row: u32) {
         match &mut self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.remove(ledger, entry),
-            Ledgers::Sums(ledgers) => ledgers.remove(ledger, entry),
-            Ledgers::Extremes(ledgers) => ledgers.remove(ledger, entry),
+            Ledgers::Counts(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
+            Ledgers::Sums(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
+            Ledgers::Extremes(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
+        }
+    }
+
+    /// The ledger that a read's whole key names. A key that no row has gets one that is always empty.
+    #[inline]
+    pub(super) fn ledger(&self, plan: &IndexPlan, key: &[Cell]) -> Cell {
+        let mut varying = Cells::new();
+        key.iter().zip(&plan.keys).filter(|(_, part)| part.varies()).for_each(|(cell, _)| varying.push(*cell));
+        if let [only] = varying[..] {
+            only
+        } else {
+            self.wide_keys.find(&varying).map_or(Cell::ABSENT, Cell::from_index)
         }
     }
 
     /// Latest first.
-    pub(super) fn rows(&self, key: &[Cell], start: Time) -> Entries<'_> {
-        match &self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.entries_since(self.ledger(key), start),
-            Ledgers::Sums(ledgers) => ledgers.entries_since(self.ledger(key), start),
-            Ledgers::Extremes(ledgers) => ledgers.entries_since(self.ledger(key), start),
-        }
+    pub(super) fn rows(&self, ledger: Cell, start: Time) -> Entries<'_> {
+        let rows = match &self.ledgers {
+            Ledgers::Counts(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
+            Ledgers::Sums(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
+            Ledgers::Extremes(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
+        };
+        rows.unwrap_or_else(Entries::none)
     }
 
-    pub(super) fn figures(&self, key: &[Cell], start: Time, left_out: Option<(Time, u32)>) -> Figures {
-        let (ledger, mut figures) = (self.ledger(key), Figures::default());
+    #[inline]
+    pub(super) fn figures(&self, ledger: Cell, start: Time, left_out: Option<(Time, u32)>) -> Figures {
+        let mut figures = Figures::default();
         match &self.ledgers {
-            Ledgers::Counts(ledgers) => figures.count = ledgers.sum_since(ledger, start, left_out),
-            Ledgers::Sums(ledgers) => figures.sum = ledgers.sum_since(ledger, start, left_out),
-            Ledgers::Extremes(ledgers) => figures.extremes = ledgers.sum_since(ledger, start, left_out),
+            Ledgers::Counts(ledgers) => {
+                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.count = ledger.sum_since(start, left_out))
+            }
+            Ledgers::Sums(ledgers) => {
+                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.sum = ledger.sum_since(start, left_out))
+            }
+            Ledgers::Extremes(ledgers) => {
+                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.extremes = ledger.sum_since(start, left_out))
+            }
         }
         figures
-    }
-
-    /// A key that no row has gets a ledger that is always empty.
-    fn ledger(&self, key: &[Cell]) -> usize {
-        self.keys.find(key).map_or(usize::MAX, |number| number as usize)
     }
 }
 

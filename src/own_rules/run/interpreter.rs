@@ -10,7 +10,7 @@ use super::{Approval, Failure, Payout, Row, RowSource, Tables};
 use crate::limits;
 use crate::model::{Field, Time};
 use crate::own_rules::cell::{Cell, Cells, Pools};
-use crate::own_rules::plan::{Access, Action, Formula, Plan, Read, Routine, Step, Usage};
+use crate::own_rules::plan::{Access, Action, HeadClause, Plan, Read, Routine, Step, Usage};
 use crate::own_rules::program::{APPROVAL, PAYOUT, REFUND};
 use crate::own_rules::slice_set::SliceSet;
 use crate::own_rules::{Input, Slot, SwitchedOff};
@@ -48,23 +48,17 @@ impl Row for Approval<'_> {
 }
 
 impl<'t> Interpreter<'t> {
-    #[inline]
+    #[inline(always)]
     pub(in crate::own_rules) fn new(tables: &'t Tables, payout: &'t Payout<'t>, switched_off: &'t SwitchedOff) -> Self {
-        let (plan, contents, mut texts) = (&tables.rules.plan, &tables.contents, SliceSet::default());
-        let mut cells = |relation: usize, at: Time, row: &dyn Row| {
-            let table = &plan.tables[plan.table_of[relation]?];
-            Some(encode(table, Pools(&[&plan.texts, &contents.texts]), &mut texts, at, row))
-        };
-        let payout_cells = cells(PAYOUT, payout.now, payout.terms).unwrap_or_default();
-        let approval_cells = payout.approvals.iter().map_while(|one| cells(APPROVAL, one.at, one)).collect();
-        Self {
+        let (plan, contents) = (&tables.rules.plan, &tables.contents);
+        let mut this = Self {
             plan,
             contents,
             payout,
             switched_off,
-            payout_cells,
-            approval_cells,
-            texts,
+            payout_cells: Cells::new(),
+            approval_cells: Vec::new(),
+            texts: SliceSet::default(),
             memo: Memo::default(),
             work_left: limits::RULE_WORK,
             held_values: 0,
@@ -72,22 +66,26 @@ impl<'t> Interpreter<'t> {
             evidence: None,
             noted_per_window: 0,
             noted_windows: BTreeSet::new(),
+        };
+        let pools = Pools(&[&plan.texts, &contents.texts]);
+        if let Some(table) = plan.table_of[PAYOUT] {
+            encode(&plan.tables[table], pools, &mut this.texts, (payout.now, payout.terms), &mut this.payout_cells);
         }
+        if let Some(table) = plan.table_of[APPROVAL] {
+            this.approval_cells.resize(payout.approvals.len(), Cells::new());
+            for (approval, cells) in payout.approvals.iter().zip(&mut this.approval_cells) {
+                encode(&plan.tables[table], pools, &mut this.texts, (approval.at, approval), cells);
+            }
+        }
+        this
     }
 
     pub(in crate::own_rules) fn frame(routine: &Routine) -> Frame {
         smallvec![Cell::ABSENT; routine.frame_size]
     }
 
-    /// Whether the steps start by asking for a constant, such as a requester, that this payout does not have.
-    pub(super) fn is_about_other_payouts(&self, steps: &[Step]) -> bool {
-        let Some(Step { action: Action::Read(Read { access: Access::Payout, fields, .. }), .. }) = steps.first() else {
-            return false;
-        };
-        fields.iter().any(|(position, is_order, usage)| match usage {
-            Usage::Equal(Formula::Constant(wanted)) => !is_order && self.payout_cells[*position] != *wanted,
-            _ => false,
-        })
+    pub(super) fn is_about_other_payouts(&self, clause: &HeadClause) -> bool {
+        clause.needs.iter().any(|(position, wanted)| self.payout_cells[*position] != *wanted)
     }
 
     /// Whether the steps have a match. If so, the frame holds the first.
@@ -153,7 +151,10 @@ impl<'t> Interpreter<'t> {
             Access::Payout => &mut (0..1),
             Access::Approvals => &mut (0..self.approval_cells.len() as u32),
             Access::Latest(table) => &mut contents.tables[table].latest(&key).into_iter(),
-            Access::Index(index) => &mut contents.indexes[index].rows(&key, start),
+            Access::Index(index) => {
+                let ledger = contents.indexes[index].ledger(&self.plan.indexes[index], &key);
+                &mut contents.indexes[index].rows(ledger, start)
+            }
             Access::Call { procedure, recursion } => {
                 return self.read_call(read, procedure, recursion, &key, (rest, frame, on_match));
             }
@@ -162,7 +163,6 @@ impl<'t> Interpreter<'t> {
         for row in rows.filter(|row| Some(*row) != left_out) {
             self.spend(1)?;
             let (source, at, cells) = self.row(read.access, row);
-            let cells = Cells::from_slice(cells);
             self.note(source);
             if at >= start && self.matches(read, row, |_, position| cells[position], frame)? {
                 let is_stopped = self.each_match(rest, frame, on_match)?;
@@ -255,23 +255,27 @@ impl<'t> Interpreter<'t> {
     pub(super) fn left_out(&self, access: Access) -> Option<(Time, u32)> {
         let (Access::Index(index), Some(attempt)) = (access, self.payout.left_out) else { return None };
         let table = Some(self.plan.indexes[index].table).filter(|table| self.plan.table_of[REFUND] == Some(*table))?;
-        Some((self.contents.tables[table].rows.get(attempt as usize)?.at, attempt))
+        Some((self.contents.tables[table].rows.get(attempt)?.at, attempt))
     }
 
     /// A row, or for a call an answer.
-    pub(in crate::own_rules) fn row(&self, access: Access, row: u32) -> (RowSource, Time, &[Cell]) {
+    pub(in crate::own_rules) fn row(&self, access: Access, row: u32) -> (RowSource, Time, Cells) {
         let table = match access {
-            Access::Payout => return (RowSource::Payout, self.payout.now, &self.payout_cells),
-            Access::Call { .. } => return (RowSource::Payout, self.payout.now, self.memo.tuple(row)),
+            Access::Payout => return (RowSource::Payout, self.payout.now, self.payout_cells.clone()),
+            Access::Call { .. } => return (RowSource::Payout, self.payout.now, self.memo.tuple(row).into()),
             Access::Approvals => {
                 let approval = &self.payout.approvals[row as usize];
-                return (RowSource::Observation(approval.observation), approval.at, &self.approval_cells[row as usize]);
+                return (
+                    RowSource::Observation(approval.observation),
+                    approval.at,
+                    self.approval_cells[row as usize].clone(),
+                );
             }
             Access::Latest(table) => table,
             Access::Index(index) => self.plan.indexes[index].table,
         };
         let (rows, is_refund) = (&self.contents.tables[table], self.plan.tables[table].relation == REFUND);
-        let head = rows.rows[row as usize];
+        let head = rows.rows[row];
         (
             if is_refund { RowSource::Attempt(row) } else { RowSource::Observation(head.source) },
             head.at,

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::{Approval, Failure, Interpreter, Payout, RowSource, Scope, Tables};
+use super::{Approval, Failure, Frame, Interpreter, Payout, RowSource, Scope, Tables};
 use crate::own_rules::cell::{Cell, Pools};
+use crate::own_rules::plan::HeadClause;
 use crate::own_rules::syntax::{Clause, Conclusion, Node};
 use crate::own_rules::{HeadKind, OwnRules, SwitchedOff, Value};
 
@@ -81,12 +82,14 @@ impl Interpreter<'_> {
     fn judge(&mut self, rules: &OwnRules) -> Judgement {
         let (mut judgement, work) =
             (Judgement { failure: self.lacking_term(), ..Judgement::default() }, self.work_left);
+        let mut frame = Frame::new();
         // Enforced rules go first and the others get the whole limit afresh, so those cannot change a verdict.
-        for is_enforced in [true, false] {
+        for round in &self.plan.rounds {
             self.work_left = work;
-            for (number, head) in rules.heads().iter().enumerate() {
-                if head.kind.is_enforced() == is_enforced && self.payout.scope.runs(&head.kind) {
-                    self.judge_head(rules, number, &mut judgement);
+            // Every clause is run, even once one of its head has held, so that their order cannot hide a failure.
+            for clause in round {
+                if !self.is_about_other_payouts(clause) {
+                    self.judge_clause(rules, clause, &mut frame, &mut judgement);
                 }
             }
         }
@@ -102,41 +105,35 @@ impl Interpreter<'_> {
         Some(format!("the request has no `{name}` that fits the policy's rules; request the refund again with one"))
     }
 
-    /// Every clause is run, even once one has held, so that their order cannot hide a failure.
-    fn judge_head(&mut self, rules: &OwnRules, number: usize, judgement: &mut Judgement) {
-        let (plan, head, mut has_held) = (self.plan, &rules.heads()[number], false);
-        for routine in plan.heads[number].iter().map(|routine| &plan.routines[*routine]) {
-            if self.is_about_other_payouts(&routine.steps) || self.switched_off.0.contains(&routine.clause) {
-                continue;
+    fn judge_clause(&mut self, rules: &OwnRules, planned: &HeadClause, frame: &mut Frame, judgement: &mut Judgement) {
+        let (head, routine) = (&rules.heads()[planned.head], &self.plan.routines[planned.routine]);
+        if !self.payout.scope.runs(&head.kind) || self.switched_off.0.contains(&routine.clause) {
+            return;
+        }
+        frame.clear();
+        frame.resize(routine.frame_size, Cell::ABSENT);
+        let (clause, outcome) = (&rules.program.clauses[routine.clause], self.has_match(&routine.steps, frame));
+        self.recover(outcome.err());
+        match outcome {
+            Ok(true) => judgement.held_clauses.push(routine.clause),
+            Ok(false) => return,
+            Err(failure) if head.kind.is_enforced() => {
+                let location = rules.program.sources.locate(clause.place);
+                let sentence = || format!("the rule {} at {location} could not be run: {failure}", head.name);
+                judgement.failure.get_or_insert_with(sentence);
+                return;
             }
-            let (clause, mut frame) = (&rules.program.clauses[routine.clause], Self::frame(routine));
-            let outcome = self.has_match(&routine.steps, &mut frame);
-            self.recover(outcome.err());
-            match outcome {
-                Ok(true) => judgement.held_clauses.push(routine.clause),
-                Ok(false) => continue,
-                Err(failure) if head.kind.is_enforced() => {
-                    let location = rules.program.sources.locate(clause.place);
-                    let sentence = || format!("the rule {} at {location} could not be run: {failure}", head.name);
-                    judgement.failure.get_or_insert_with(sentence);
-                    continue;
-                }
-                Err(failure) => {
-                    judgement.unenforced_failures.push((head.name, failure));
-                    continue;
-                }
-            }
-            let (findings, needed) = match &head.kind {
-                HeadKind::Block => (&mut judgement.reasons, None),
-                HeadKind::Require { count, roles } => (&mut judgement.reasons, Some(self.needed(*count, roles))),
-                HeadKind::Watch => (&mut judgement.watched, None),
-                HeadKind::Never => (&mut judgement.broken_claims, None),
-            };
-            if !has_held && needed != Some(0) {
-                let (sentence, needed) = (self.sentence(clause, &frame), needed.unwrap_or(0));
-                findings.push(Finding { name: head.name, head: number, clause: routine.clause, sentence, needed });
-            }
-            has_held = true;
+            Err(failure) => return judgement.unenforced_failures.push((head.name, failure)),
+        }
+        let (findings, needed) = match &head.kind {
+            HeadKind::Block => (&mut judgement.reasons, None),
+            HeadKind::Require { count, roles } => (&mut judgement.reasons, Some(self.needed(*count, roles))),
+            HeadKind::Watch => (&mut judgement.watched, None),
+            HeadKind::Never => (&mut judgement.broken_claims, None),
+        };
+        if needed != Some(0) && findings.last().is_none_or(|finding| finding.head != planned.head) {
+            let (sentence, needed) = (self.sentence(clause, frame), needed.unwrap_or(0));
+            findings.push(Finding { name: head.name, head: planned.head, clause: routine.clause, sentence, needed });
         }
     }
 

@@ -1,18 +1,17 @@
 //! The history that rules read: only the kinds and fields that they name, under the indexes that they need.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Row;
 use super::index::{Filing, Index};
 use super::orders::Orders;
-use crate::model::Time;
+use crate::model::{PagedVec, Time};
 use crate::own_rules::cell::{Cell, Cells, Pools};
 use crate::own_rules::plan::{IndexPlan, Plan, TablePlan, Tally};
 use crate::own_rules::program::REFUND;
 use crate::own_rules::slice_set::SliceSet;
 use crate::own_rules::{Input, Number, OwnRules, Slot, Type};
-
-const PAGE_ROWS: usize = 1024;
 
 /// Nothing that is fed in is an error: a value that does not fit its field is absent.
 #[derive(Clone)]
@@ -32,10 +31,10 @@ pub(super) struct Contents {
 /// A row of `refund` has its attempt's number. Other rows are numbered in the order of the log.
 #[derive(Clone, Default)]
 pub(super) struct Table {
-    width: usize,
-    /// In pages of whole rows, so that growing copies nothing. Orders' ids are kept as written.
-    cells: Vec<Vec<Cell>>,
-    pub(super) rows: Vec<RowHead>,
+    width: u32,
+    /// Row after row. Orders' ids are kept as written.
+    cells: PagedVec<Cell>,
+    pub(super) rows: PagedVec<RowHead>,
     /// For `latest by`: each key, and the row that has it now.
     keys: SliceSet<Cell>,
     latest: Vec<u32>,
@@ -52,8 +51,12 @@ pub(super) struct RowHead {
 
 impl Tables {
     pub(crate) fn new(rules: Arc<OwnRules>) -> Self {
-        let tables =
-            rules.plan.tables.iter().map(|table| Table { width: table.columns.len(), ..Table::default() }).collect();
+        let tables = rules
+            .plan
+            .tables
+            .iter()
+            .map(|table| Table { width: table.columns.len() as u32, ..Table::default() })
+            .collect();
         let indexes = rules.plan.indexes.iter().map(|index| Index::new(index.tally)).collect();
         Self { rules, contents: Contents { tables, indexes, orders: Orders::default(), texts: SliceSet::default() } }
     }
@@ -66,14 +69,12 @@ impl Tables {
     pub(crate) fn observe(&mut self, relation: usize, observation: u32, at: Time, row: &dyn Row) {
         let (plan, contents) = (&self.rules.plan, &mut self.contents);
         let Some(table) = plan.table_of[relation] else { return };
-        let cells = encode(&plan.tables[table], Pools(&[&plan.texts]), &mut contents.texts, at, row);
+        let mut cells = Cells::new();
+        encode(&plan.tables[table], Pools(&[&plan.texts]), &mut contents.texts, (at, row), &mut cells);
         if plan.tables[table].latest_by.iter().flatten().any(|key| cells[*key] == Cell::ABSENT) {
             return;
         }
-        let rows = &mut contents.tables[table];
-        let number = rows.rows.len() as u32;
-        rows.add_row(RowHead { at, source: observation, is_current: false });
-        rows.set_cells(number, &cells);
+        let number = contents.tables[table].push(RowHead { at, source: observation, is_current: false }, &cells);
         contents.note_orders(&plan.tables[table], (table, number), &cells, None);
         contents.file(plan, table, number);
     }
@@ -82,24 +83,16 @@ impl Tables {
     pub(crate) fn set_refund(&mut self, attempt: u32, at: Time, row: &dyn Row) {
         let (plan, contents) = (&self.rules.plan, &mut self.contents);
         let Some(table) = plan.table_of[REFUND] else { return };
-        let cells = encode(&plan.tables[table], Pools(&[&plan.texts]), &mut contents.texts, at, row);
-        let rows = &mut contents.tables[table];
-        while rows.rows.len() <= attempt as usize {
-            rows.add_row(RowHead::default());
-        }
-        let before = std::mem::replace(rows.head_mut(attempt), RowHead { at, source: attempt, is_current: true });
-        if before.is_current && before.at == at && rows.cells(attempt) == &cells[..] {
-            return;
-        }
-        let old = Cells::from_slice(rows.cells(attempt));
-        rows.set_cells(attempt, &cells);
-        contents.note_orders(&plan.tables[table], (table, attempt), &cells, Some(&old));
-        for &index in &plan.tables[table].indexes {
-            let was = before.is_current.then(|| contents.filing(plan, &plan.indexes[index], &old, before.at)).flatten();
-            let is = contents.filing(plan, &plan.indexes[index], &cells, at);
+        let (layout, mut cells) = (&plan.tables[table], Cells::new());
+        encode(layout, Pools(&[&plan.texts]), &mut contents.texts, (at, row), &mut cells);
+        let before = contents.tables[table].put(RowHead { at, source: attempt, is_current: true }, &cells);
+        contents.note_orders(layout, (table, attempt), &cells, before.as_ref().map(|(_, old)| &old[..]));
+        for &index in &layout.indexes {
+            let was = before.as_ref().and_then(|(at, old)| contents.filing(plan, index, old, *at));
+            let is = contents.filing(plan, index, &cells, at);
             if was != is {
-                was.iter().for_each(|filing| contents.indexes[index].remove(filing, attempt));
-                is.iter().for_each(|filing| contents.indexes[index].insert(filing, attempt));
+                was.into_iter().for_each(|filing| contents.indexes[index].remove(filing, attempt));
+                is.into_iter().for_each(|filing| contents.indexes[index].insert(filing, attempt));
             }
         }
     }
@@ -116,7 +109,7 @@ impl Tables {
             return;
         }
         let Some((roots, mut moved)) = contents.orders.plan_join(ids[0], ids[1]) else { return };
-        moved.retain(|&(table, row)| contents.tables[table as usize].rows[row as usize].is_current);
+        moved.retain(|&(table, row)| contents.tables[table as usize].rows[row].is_current);
         moved.sort_unstable();
         moved.dedup();
         moved.iter().for_each(|&(table, row)| contents.set_current(plan, table as usize, row, false));
@@ -128,15 +121,21 @@ impl Tables {
     pub(crate) fn replaced_by(&self, relation: usize, observation: u32) -> Option<u32> {
         let table = self.rules.plan.table_of[relation]?;
         let (layout, rows) = (&self.rules.plan.tables[table], &self.contents.tables[table]);
-        let row = rows.rows.binary_search_by_key(&observation, |row| row.source).ok()? as u32;
-        let latest = rows.latest(&self.contents.key(layout, layout.latest_by.as_ref()?, rows.cells(row)))?;
-        (latest != row).then(|| rows.rows[latest as usize].source)
+        let row = rows.rows.partition_point(|row| row.source < observation);
+        rows.rows.get(row).filter(|row| row.source == observation)?;
+        let latest = rows.latest(&self.contents.key(layout, layout.latest_by.as_ref()?, &rows.cells(row)))?;
+        (latest != row).then(|| rows.rows[latest].source)
     }
 }
 
-#[inline(always)]
-pub(super) fn encode(table: &TablePlan, pools: Pools, texts: &mut SliceSet<u8>, at: Time, row: &dyn Row) -> Cells {
-    let mut cells = Cells::new();
+/// It fills the caller's list, as one that is returned would be copied.
+pub(super) fn encode(
+    table: &TablePlan,
+    pools: Pools,
+    texts: &mut SliceSet<u8>,
+    (at, row): (Time, &dyn Row),
+    cells: &mut Cells,
+) {
     for column in &table.columns {
         cells.push(if column.slot == Slot::At {
             at.into()
@@ -144,36 +143,43 @@ pub(super) fn encode(table: &TablePlan, pools: Pools, texts: &mut SliceSet<u8>, 
             pools.encode(texts, column.of_type, row.get(column.slot))
         });
     }
-    cells
 }
 
 impl Table {
-    pub(super) fn cells(&self, row: u32) -> &[Cell] {
-        &self.cells[row as usize / PAGE_ROWS][row as usize % PAGE_ROWS * self.width..][..self.width]
+    pub(super) fn cells(&self, row: u32) -> Cells {
+        self.places(row).map(|place| self.cells[place]).collect()
     }
 
-    fn set_cells(&mut self, row: u32, cells: &[Cell]) {
-        self.cells[row as usize / PAGE_ROWS][row as usize % PAGE_ROWS * self.width..][..self.width]
-            .copy_from_slice(cells);
+    fn places(&self, row: u32) -> Range<u32> {
+        row * self.width..(row + 1) * self.width
     }
 
-    /// Its cells are absent.
-    fn add_row(&mut self, head: RowHead) {
-        let row = self.rows.len();
-        if row.is_multiple_of(PAGE_ROWS) {
-            // The first page grows as needed, so that a small table is cheap to make and to clone.
-            self.cells.push(Vec::with_capacity(row.min(PAGE_ROWS) * self.width));
+    fn push(&mut self, head: RowHead, cells: &[Cell]) -> u32 {
+        for cell in cells {
+            self.cells.push(*cell);
         }
-        self.cells[row / PAGE_ROWS].extend(std::iter::repeat_n(Cell::ABSENT, self.width));
-        self.rows.push(head);
+        self.rows.push(head)
+    }
+
+    /// Sets the row that has the number `head.source`, and gives its time and cells from before, if it had any.
+    #[inline]
+    fn put(&mut self, head: RowHead, cells: &[Cell]) -> Option<(Time, Cells)> {
+        let row = head.source;
+        while self.rows.len() < row as usize {
+            self.push(RowHead::default(), &Cells::from_elem(Cell::ABSENT, cells.len()));
+        }
+        if self.rows.len() == row as usize {
+            self.push(head, cells);
+            return None;
+        }
+        let before = self.rows[row].is_current.then(|| (self.rows[row].at, self.cells(row)));
+        self.rows[row] = head;
+        self.places(row).zip(cells).for_each(|(place, cell)| self.cells[place] = *cell);
+        before
     }
 
     pub(super) fn latest(&self, key: &[Cell]) -> Option<u32> {
         Some(self.latest[self.keys.find(key)? as usize])
-    }
-
-    fn head_mut(&mut self, row: u32) -> &mut RowHead {
-        &mut self.rows[row as usize]
     }
 }
 
@@ -190,14 +196,14 @@ impl Contents {
     /// Makes a row current, unless `latest by` prefers another.
     fn file(&mut self, plan: &Plan, table: usize, row: u32) {
         if let Some(keys) = &plan.tables[table].latest_by {
-            let key = self.key(&plan.tables[table], keys, self.tables[table].cells(row));
+            let key = self.key(&plan.tables[table], keys, &self.tables[table].cells(row));
             let rows = &mut self.tables[table];
             let (key, is_new) = rows.keys.insert(&key);
             if is_new {
                 rows.latest.push(row);
             }
             let rival = rows.latest[key as usize];
-            if (rows.rows[rival as usize].at, rival) > (rows.rows[row as usize].at, row) {
+            if (rows.rows[rival].at, rival) > (rows.rows[row].at, row) {
                 return;
             }
             rows.latest[key as usize] = row;
@@ -210,35 +216,47 @@ impl Contents {
 
     /// Puts a row into every index of its table, or takes it out.
     fn set_current(&mut self, plan: &Plan, table: usize, row: u32, is_current: bool) {
-        self.tables[table].head_mut(row).is_current = is_current;
+        self.tables[table].rows[row].is_current = is_current;
+        let (cells, at) = (self.tables[table].cells(row), self.tables[table].rows[row].at);
         for &index in &plan.tables[table].indexes {
-            let rows = &self.tables[table];
-            match self.filing(plan, &plan.indexes[index], rows.cells(row), rows.rows[row as usize].at) {
-                Some(filing) if is_current => self.indexes[index].insert(&filing, row),
-                Some(filing) => self.indexes[index].remove(&filing, row),
+            match self.filing(plan, index, &cells, at) {
+                Some(filing) if is_current => self.indexes[index].insert(filing, row),
+                Some(filing) => self.indexes[index].remove(filing, row),
                 None => {}
             }
         }
     }
 
-    fn filing(&self, plan: &Plan, index: &IndexPlan, cells: &[Cell], at: Time) -> Option<Filing> {
+    /// None if no read of the index can want the row.
+    fn filing(&mut self, plan: &Plan, index: usize, cells: &[Cell], at: Time) -> Option<Filing> {
+        let (IndexPlan { table, keys, filters, tally }, mut key) = (&plan.indexes[index], Cells::new());
+        for part in keys {
+            if !part.is_asked_for(cells[part.position]) {
+                return None;
+            }
+            if part.varies() {
+                key.push(self.key_part(&plan.tables[*table], part.position, cells));
+            }
+        }
         let pools = Pools(&[&plan.texts, &self.texts]);
-        let has_keys = index.keys.iter().all(|position| cells[*position] != Cell::ABSENT);
-        if !has_keys || !index.filters.iter().all(|(position, filter)| filter.accepts(cells[*position], pools)) {
+        if !filters.iter().all(|(position, filter)| filter.accepts(cells[*position], pools)) {
             return None;
         }
-        let weight = match index.tally {
+        let weight = match tally {
             Tally::Count => Number::ZERO,
-            Tally::Sum(position) | Tally::Extremes(position) => cells[position].number(),
+            Tally::Sum(position) | Tally::Extremes(position) => cells[*position].number(),
         };
-        Some(Filing { key: self.key(&plan.tables[index.table], &index.keys, cells), at, weight })
+        Some(self.indexes[index].filing(&key, at, weight))
     }
 
     fn key(&self, layout: &TablePlan, positions: &[usize], cells: &[Cell]) -> Cells {
-        let part = |&position: &usize| match layout.columns[position].of_type {
+        positions.iter().map(|position| self.key_part(layout, *position, cells)).collect()
+    }
+
+    fn key_part(&self, layout: &TablePlan, position: usize, cells: &[Cell]) -> Cell {
+        match layout.columns[position].of_type {
             Type::Order => self.orders.root(cells[position]),
             _ => cells[position],
-        };
-        positions.iter().map(part).collect()
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Works out formulas, and turns cells back into values for people.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::{Failure, Interpreter, Ran, RowSource};
 use crate::model::Field;
@@ -11,31 +12,38 @@ use crate::own_rules::syntax::{ClockPart, Operator, Variable};
 use crate::own_rules::{Input, Number, Slot, Type, Value};
 
 impl Interpreter<'_> {
+    /// Nearly every formula is a variable or a constant, so those cost no call.
+    #[inline(always)]
     pub(in crate::own_rules) fn evaluate(&mut self, formula: &Formula, frame: &[Cell]) -> Ran<Cell> {
-        let result = match formula {
-            Formula::Variable(variable) => return Ok(frame[*variable]),
-            Formula::Constant(cell) => return Ok(*cell),
-            Formula::Order(id) => return Ok(self.order_root(*id)),
-            Formula::Now => return Ok(self.payout.now.into()),
-            Formula::Arithmetic(operator, sides) => {
-                let (left, right) =
-                    (self.evaluate(&sides[0], frame)?.number(), self.evaluate(&sides[1], frame)?.number());
-                match operator {
-                    Operator::Plus => left.plus(right),
-                    Operator::Minus => left.minus(right),
-                    Operator::Times => left.times(right),
-                }
-            }
-            Formula::Clock(part, time, zone) => {
-                let nanoseconds = self.evaluate(time, frame)?.number().to_integer();
-                let stamp = nanoseconds.and_then(|nanoseconds| Timestamp::from_nanosecond(nanoseconds.into()).ok());
-                stamp.map(|stamp| zone.to_datetime(stamp)).map(|local| match part {
-                    ClockPart::Hour => Number::from(i64::from(local.hour())),
-                    ClockPart::Weekday => Number::from(i64::from(local.weekday().to_monday_one_offset())),
-                })
-            }
+        match formula {
+            Formula::Variable(variable) => Ok(frame[*variable]),
+            Formula::Constant(cell) => Ok(*cell),
+            Formula::Order(id) => Ok(self.order_root(*id)),
+            Formula::Now => Ok(self.payout.now.into()),
+            Formula::Arithmetic(operator, sides) => self.calculate(*operator, sides, frame),
+            Formula::Clock(part, time, zone) => self.read_clock(*part, time, zone, frame),
+        }
+    }
+
+    fn calculate(&mut self, operator: Operator, [left, right]: &[Formula; 2], frame: &[Cell]) -> Ran<Cell> {
+        let (left, right) = (self.evaluate(left, frame)?.number(), self.evaluate(right, frame)?.number());
+        let result = match operator {
+            Operator::Plus => left.plus(right),
+            Operator::Minus => left.minus(right),
+            Operator::Times => left.times(right),
         };
         result.map(Cell::from).ok_or(Failure::Overflow)
+    }
+
+    fn read_clock(&mut self, part: ClockPart, time: &Formula, zone: &TimeZone, frame: &[Cell]) -> Ran<Cell> {
+        let nanoseconds = self.evaluate(time, frame)?.number().to_integer();
+        let stamp = nanoseconds.and_then(|nanoseconds| Timestamp::from_nanosecond(nanoseconds.into()).ok());
+        let local = zone.to_datetime(stamp.ok_or(Failure::Overflow)?);
+        let number = match part {
+            ClockPart::Hour => local.hour(),
+            ClockPart::Weekday => local.weekday().to_monday_one_offset(),
+        };
+        Ok(Number::from(i64::from(number)).into())
     }
 
     /// A variable of type `order` always holds a root, so that one order is one value.

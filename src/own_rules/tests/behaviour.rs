@@ -127,3 +127,18 @@ fn a_ledger_follows_orders_that_are_joined_again_and_again() {
         assert_eq!(judgement.reasons[0].sentence, sum.to_string());
     }
 }
+
+/// An index leaves out the rows that no constant asks for, unless some read of it gives a variable.
+#[test]
+fn reads_that_share_an_index_each_find_their_rows() {
+    let history: Vec<_> =
+        (0..).zip("abbccc".chars()).map(|(n, name)| Entry::Refund(n, 0, format!("requester={name}"))).collect();
+    let rule = |name: &str, term: &str| {
+        format!("block {name} \"{{who}} {{n}}\" <- payout(requester: who), n = count {{ refund(requester: {term}) }};")
+    };
+    let rules = [rule("first", "\"b\""), rule("second", "\"A\""), rule("third", "who")];
+    for count in 1..=rules.len() {
+        let reasons = request("requester=c").judge(&tables(&rules[..count].concat(), &history)).reasons;
+        assert_eq!(Vec::from_iter(reasons.iter().map(|reason| &reason.sentence)), ["c 2", "c 1", "c 3"][..count]);
+    }
+}
