@@ -1,5 +1,7 @@
 //! A database of its own for each test, in the PostgreSQL cluster that the environment names.
 
+mod hosted;
+
 use std::env;
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
@@ -44,8 +46,8 @@ pub fn relay(forward: impl Fn(TcpStream, TcpStream) -> io::Result<()> + Clone + 
     port
 }
 
-fn url(port: u16, database: &str) -> String {
-    format!("postgres://postgres@127.0.0.1:{port}/{database}")
+fn plain_url(port: u16, database: &str) -> String {
+    format!("postgres://postgres@127.0.0.1:{port}/{database}?sslmode=disable")
 }
 
 impl Database {
@@ -59,21 +61,24 @@ impl Database {
 
     fn create(shared: Option<RwLockReadGuard<'static, ()>>, whole: Option<RwLockWriteGuard<'static, ()>>) -> Self {
         let name = format!("gate_{}", fastrand::u64(..));
-        let mut client = Client::connect(&url(port(), "postgres"), NoTls).unwrap();
+        let mut client = Client::connect(&plain_url(port(), "postgres"), NoTls).unwrap();
         client.batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
         Self { name, _shared: shared, whole }
     }
 
+    /// Over TLS, with the certificate verified.
     pub fn url(&self) -> String {
-        self.url_on(port())
+        let (port, name, folder) = (port(), &self.name, setting("GATE_TEST_TLS"));
+        format!("postgres://postgres@127.0.0.1:{port}/{name}?sslmode=verify-full&sslrootcert={folder}/ca.crt")
     }
 
+    /// Without TLS, so that a [`relay`] can read what passes.
     pub fn url_on(&self, port: u16) -> String {
-        url(port, &self.name)
+        plain_url(port, &self.name)
     }
 
     pub fn connect(&self) -> Client {
-        Client::connect(&self.url(), NoTls).unwrap()
+        Client::connect(&self.url_on(port()), NoTls).unwrap()
     }
 
     /// Stops the server without a clean shutdown.
