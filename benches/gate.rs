@@ -1,19 +1,26 @@
-//! `cargo bench --bench gate [-- STORED [SECONDS]]`: the gate on SQLite, with tokens and a sync at every commit.
+//! `cargo bench --bench gate [-- STORED [SECONDS]]`: the gate, with tokens and a sync at every commit.
 //!
 //! 32 connections each work through refunds, one observation at a time. It measures on an empty store, fills
 //! the store to STORED observations (1,000,000), kills the gate, times its restart, and measures again.
-//! The store is under `target/`, so that it is on a real disk.
+//! It then imports as many into a new store, and erases one customer there. These SQLite stores are under `target/`,
+//! so that they are on a real disk.
+//!
+//! Last come one gate and two on PostgreSQL: on a cluster of its own, or in the empty database whose URL is in
+//! `GATE_BENCH_POSTGRES`.
 
+#[path = "gate/cluster.rs"]
+mod cluster;
 #[path = "../tests/gate/process.rs"]
 mod process;
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::net::SocketAddr;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use cluster::Cluster;
 use futures_util::future::join_all;
 use process::Process;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -22,6 +29,8 @@ use tokio::net::TcpStream;
 const CONNECTIONS: usize = 32;
 /// More connections share each commit, so the store fills sooner.
 const FILLING_CONNECTIONS: usize = 256;
+/// Observations a second, into SQLite.
+const IMPORT_TARGET: f64 = 100_000.0;
 const POLICY: &str = r#"Policy(
     name: "benchmark",
     currencies: ["USD"],
@@ -36,14 +45,15 @@ const POLICY: &str = r#"Policy(
 
 struct Bench<'f> {
     folder: &'f Path,
+    store: &'f str,
     /// The application's and the reviewer's.
     tokens: [String; 2],
     refunds: std::cell::Cell<usize>,
 }
 
-fn countersign(folder: &Path, words: &str) -> Command {
+fn countersign(folder: &Path, store: &str, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
-    command.args(words.split(' ')).args(["--store", "bench.db"]).current_dir(folder).stderr(Stdio::null());
+    command.args(words.split(' ')).args(["--store", store]).current_dir(folder).stderr(Stdio::null());
     command
 }
 
@@ -63,28 +73,30 @@ fn refund(number: usize) -> [(usize, &'static str, String); 6] {
 }
 
 impl<'f> Bench<'f> {
-    fn new(folder: &'f Path) -> Self {
+    fn new(folder: &'f Path, store: &'f str) -> Self {
         fs::write(folder.join("policy.ron"), POLICY).unwrap();
         let kinds = "order.paid,refund.requested,payout.requested,payout.dispatched,payout.succeeded";
         let grants = [
             format!("token add app --kinds {kinds} --requester bot"),
             "token add desk --kinds approval.granted --reviewer manager-1 --role manager".to_owned(),
         ];
-        let printed = grants.map(|grant| String::from_utf8(countersign(folder, &grant).output().unwrap().stdout));
-        Self { folder, tokens: printed.map(|token| token.unwrap().trim().to_owned()), refunds: 0.into() }
+        let printed =
+            grants.map(|grant| String::from_utf8(countersign(folder, store, &grant).output().unwrap().stdout));
+        Self { folder, store, tokens: printed.map(|token| token.unwrap().trim().to_owned()), refunds: 0.into() }
     }
 
     fn serve(&self) -> Process {
-        Process::start(&mut countersign(self.folder, "serve")).expect("the gate starts")
+        Process::start(&mut countersign(self.folder, self.store, "serve --policy policy.ron")).expect("the gate starts")
     }
 
     fn stored(&self) -> usize {
         self.refunds.get() * 6
     }
 
-    /// How long each answer took, shortest first.
-    async fn load(&self, gate: &Process, connections: usize, is_done: impl Fn() -> bool) -> Vec<Duration> {
-        let mut waits = join_all((0..connections).map(|_| self.client(gate.address, &is_done))).await.concat();
+    /// How long each answer took, shortest first. The gates share the connections evenly.
+    async fn load(&self, gates: &[Process], connections: usize, is_done: impl Fn() -> bool) -> Vec<Duration> {
+        let clients = gates.iter().cycle().take(connections).map(|gate| self.client(gate.address, &is_done));
+        let mut waits = join_all(clients).await.concat();
         waits.sort();
         waits
     }
@@ -119,15 +131,52 @@ impl<'f> Bench<'f> {
         waits
     }
 
-    async fn measure(&self, gate: &Process, length: Duration) {
-        let (stored, started) = (self.stored(), Instant::now());
-        let waits = self.load(gate, CONNECTIONS, || started.elapsed() > length).await;
+    async fn measure(&self, label: &str, gates: &[Process], length: Duration) {
+        let started = Instant::now();
+        let waits = self.load(gates, CONNECTIONS, || started.elapsed() > length).await;
         let rate = waits.len() as f64 / started.elapsed().as_secs_f64();
         let [median, p99, most] = [50, 99, 100].map(|percent| waits[(waits.len() - 1) * percent / 100]);
-        println!(
-            "{stored:>8} stored: {rate:.0} observations a second, p50 {median:.2?}, p99 {p99:.2?}, max {most:.2?}"
-        );
+        println!("{label}: {rate:.0} observations a second, p50 {median:.2?}, p99 {p99:.2?}, max {most:.2?}");
     }
+}
+
+/// From the start of the command to its end.
+fn timed(folder: &Path, words: &str, expected: &str) -> Duration {
+    let started = Instant::now();
+    let output = countersign(folder, "imported.db", words).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && printed.contains(expected), "{words}: {printed}");
+    started.elapsed()
+}
+
+/// The refunds are a second apart, and every one is judged.
+fn import_and_erase(folder: &Path, observations: usize) {
+    let (refunds, mut log) =
+        (observations.div_ceil(6), BufWriter::new(File::create(folder.join("old.jsonl")).unwrap()));
+    for number in 0..refunds {
+        let at = jiff::Timestamp::from_second(1_700_000_000 + number as i64).unwrap();
+        for (_, kind, payload) in refund(number) {
+            writeln!(log, r#"{{"id":"{kind}-{number}","at":"{at}","kind":"{kind}","payload":{{{payload}}}}}"#).unwrap();
+        }
+    }
+    log.flush().unwrap();
+    let (count, judged) = (refunds * 6, format!("{refunds} allowed, 0 blocked, 0 violations"));
+    let rate = count as f64 / timed(folder, "import old.jsonl", &judged).as_secs_f64();
+    let verdict = if rate >= IMPORT_TARGET { "met" } else { "MISSED" };
+    println!("{count:>8} imported: {rate:.0} observations a second; the target of {IMPORT_TARGET} is {verdict}");
+    println!("{count:>8} imported: the same import again in {:.2?}", timed(folder, "import old.jsonl", "Imported 0 "));
+    println!(
+        "{count:>8} imported: the first customer erased in {:.2?}",
+        timed(folder, "erase --customer C-0", "Erased")
+    );
+}
+
+async fn on_postgres(folder: &Path, url: &str, length: Duration) {
+    let bench = Bench::new(folder, url);
+    let mut gates = vec![bench.serve()];
+    bench.measure("PostgreSQL, one gate", &gates, length).await;
+    gates.push(bench.serve());
+    bench.measure("PostgreSQL, two gates", &gates, length).await;
 }
 
 /// The floor under every commit on this disk.
@@ -150,15 +199,26 @@ async fn main() {
         |default| numbers.next().map_or(default, |number| number.expect("STORED and SECONDS are numbers"));
     let (stored, length) = (next_number(1_000_000), Duration::from_secs(next_number(5) as u64));
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let bench = Bench::new(folder.path());
+    let bench = Bench::new(folder.path(), "bench.db");
     println!("{CONNECTIONS} connections; a write and sync of 4 KiB takes {:.2?} here", median_sync(folder.path()));
 
-    let gate = bench.serve();
-    bench.measure(&gate, length).await;
+    let label = || format!("{:>8} stored", bench.stored());
+    let gate = [bench.serve()];
+    bench.measure(&label(), &gate, length).await;
     bench.load(&gate, FILLING_CONNECTIONS, || bench.stored() >= stored).await;
     drop(gate);
     let started = Instant::now();
-    let gate = bench.serve();
-    println!("{:>8} stored: restart after SIGKILL in {:.2?}", bench.stored(), started.elapsed());
-    bench.measure(&gate, length).await;
+    let gate = [bench.serve()];
+    println!("{}: restart after SIGKILL in {:.2?}", label(), started.elapsed());
+    bench.measure(&label(), &gate, length).await;
+    drop(gate);
+
+    import_and_erase(folder.path(), stored);
+    if let Ok(url) = std::env::var("GATE_BENCH_POSTGRES") {
+        on_postgres(folder.path(), &url, length).await;
+    } else if let Some(cluster) = Cluster::start() {
+        on_postgres(folder.path(), &cluster.url, length).await;
+    } else {
+        println!("PostgreSQL: not measured; install it, or give an empty database in GATE_BENCH_POSTGRES");
+    }
 }

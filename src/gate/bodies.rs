@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::clock::Clock;
 use super::ledger::unreadable;
+use super::limits;
 use super::providers::WEBHOOK_ACTOR;
 use super::settings::Settings;
 use super::store::{Location, LogReader, LogRow, Store, StoreError, Tip};
@@ -15,9 +16,7 @@ use crate::model::{Members, Span, Time, json};
 use crate::render::terminal::warn;
 
 /// The member of a webhook's line that holds the provider's event.
-pub(super) const BODY: &str = "event";
-/// Between two pages, so that gates get the lock.
-const PAUSE: Duration = Duration::from_millis(2);
+const BODY: &str = "event";
 
 /// Drops what is due now, and then keeps doing so on a thread of its own until the process ends.
 pub(crate) fn keep_bodies_for(location: Location, keep: Span) -> Result<(), StoreError> {
@@ -41,7 +40,7 @@ fn sweep(location: &Location, keep: Span, clock: &mut Clock) -> Result<(), Store
     clock.skew = store.head()?.skew;
     let cutoff = clock.read().map_err(StoreError::Failed)?.minus(keep);
     while sweep_a_page(&mut *store, cutoff)? {
-        thread::sleep(PAUSE);
+        thread::sleep(limits::BETWEEN_TURNS);
     }
     store.lock()?;
     for (number, mut item) in store.all_unprocessed()? {

@@ -3,7 +3,10 @@
 //! All of the input is first tried on a copy of the engine, so that bad input stores nothing. It is then committed a
 //! few thousand lines at a time, so that gates get their turns. What the store has already is passed over by its id.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
 
 use foldhash::HashSet;
 
@@ -106,20 +109,22 @@ impl Import {
 
     pub(crate) fn store(self, writer: &mut Writer) -> Result<ImportCounts, Failure> {
         let mut counts = ImportCounts { repeated: self.expected.repeated, ..ImportCounts::default() };
-        let (mut waiting, mut speller) = (self.waiting.into_iter().peekable(), Speller::default());
-        while waiting.peek().is_some() {
+        let (mut waiting, mut ready, mut speller) = (self.waiting.into_iter(), VecDeque::new(), Speller::default());
+        while waiting.len() + ready.len() > 0 {
             // These are read while the lock is free, which is the gates' turn.
-            let (mut submissions, mut bytes) = (Vec::with_capacity(limits::IMPORT_ROWS), 0);
-            while submissions.len() < limits::IMPORT_ROWS
+            let (freed, mut bytes) = (Instant::now(), 0);
+            while ready.len() < limits::IMPORT_ROWS
                 && bytes < 4 * limits::PAGE_BYTES
                 && let Some(Waiting { text, source, line }) = waiting.next()
             {
                 bytes += text.len();
-                submissions.push((Submission::from_text(text, self.actor, &mut speller), &self.places[source], line));
+                ready.push_back((Submission::from_text(text, self.actor, &mut speller), &self.places[source], line));
             }
+            thread::sleep(limits::BETWEEN_TURNS.saturating_sub(freed.elapsed()));
             let before = counts.imported;
             let stored = writer.transact(|batch, time| {
-                for (submission, place, line) in submissions {
+                let locked = Instant::now();
+                while let Some((submission, place, line)) = ready.pop_front() {
                     match submission.map_err(Into::into).and_then(|mut it| batch.ledger.judge(&mut it, None, time)) {
                         Ok(Judged::New(row, answer)) => {
                             batch.rows.push(row);
@@ -127,6 +132,9 @@ impl Import {
                         }
                         Ok(Judged::Repeat(_)) => counts.repeated += 1,
                         Err(refusal) => return Err(StoreError::Failed(format!("{place}:{line}: {}", refusal.cause))),
+                    }
+                    if locked.elapsed() > limits::IMPORT_TURN {
+                        break;
                     }
                 }
                 Ok(())

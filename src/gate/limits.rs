@@ -18,7 +18,7 @@ pub(super) const QUEUE: usize = 1024;
 pub(super) const BATCH: usize = 256;
 /// Observations in one request to the route for batches.
 pub(super) const BATCH_ITEMS: usize = 1000;
-/// Observations that an import commits together. Gates wait for that long.
+/// Observations that an import commits together, at most.
 pub(super) const IMPORT_ROWS: usize = 4096;
 /// Reads of the whole log, or of every ticket, at one time.
 pub(super) const LONG_READS: usize = 2;
@@ -51,6 +51,10 @@ pub(super) const ANONYMOUS_GRACE: Duration = Duration::from_millis(500);
 pub(super) const ANSWER_WAIT: Duration = Duration::from_secs(15);
 /// A connection takes no new request after this long, and is cut after twice as long.
 pub(super) const CONNECTION_AGE: Duration = Duration::from_secs(600);
+/// An import commits once it has held the lock for this long, as slow rules would keep the gates waiting.
+pub(super) const IMPORT_TURN: Duration = Duration::from_millis(100);
+/// Between two transactions of a long job. A gate that waits for SQLite's lock tries several times within it.
+pub(super) const BETWEEN_TURNS: Duration = Duration::from_millis(1);
 /// How often an idle gate looks at the store.
 pub(super) const IDLE_LOOK: Duration = Duration::from_secs(1);
 

@@ -337,7 +337,7 @@ impl Writer {
         self.synchronize(|store| store.lock())
     }
 
-    fn refresh(&mut self) -> Result<(), StoreError> {
+    pub(super) fn refresh(&mut self) -> Result<(), StoreError> {
         self.store = Some(self.synchronize(|store| store.head())?);
         self.ledger.prepare_own_rules();
         Ok(())

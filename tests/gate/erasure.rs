@@ -122,8 +122,8 @@ fn gates_go_on_through_an_erasure(site: &Site) {
     thread::scope(|scope| {
         let erase =
             |customer| scratch.run(&["erase", "--customer", customer, "--store", &store]).exits(0).says("Erased");
-        let erasing = scope.spawn(move || ["c-1", "c-2"].map(erase));
-        while asked == 0 || !erasing.is_finished() {
+        let erasures = ["c-1", "c-2"].map(|customer| scope.spawn(move || erase(customer)));
+        while asked == 0 || !erasures.iter().all(|erasure| erasure.is_finished()) {
             asked += 1;
             assert_eq!(ask(&gates[asked % 2], &format!("T-{asked}"), "new", "bo", "5")["proceed"], true);
         }
@@ -177,6 +177,18 @@ fn an_id_that_is_only_a_number_is_replaced_where_it_is_the_customers() {
     assert_eq!(after[1]["payload"], json!({"order": "1", "customer": token, "amount": "1", "currency": "USD"}));
     assert_eq!((&after[2], &after[3]["payload"]["who"]), (&before[2], &token));
     assert_eq!(gate.record(payout("1", "a1"))["records"][0]["reasons"][0]["message"], token);
+}
+
+#[test]
+fn an_id_that_is_a_plain_word_is_replaced_only_in_their_own_lines() {
+    let site = Site::sqlite();
+    let gate = site.open_gate(&[]);
+    gate.record(with(refund("T-ann", "O-1", "5"), json!({"customer": "ann", "requester": "Ann"})));
+    gate.record(with(paid("O-2", "bo", "5"), json!({"sold_by": "ann"})));
+    site.run("erase --customer ann").exits(0).complains("stays in 1 observation, from line 3 on");
+    let log = gate.log();
+    assert!(!log[1].to_string().to_lowercase().contains("ann"), "{}", log[1]);
+    assert_eq!(log[2]["payload"]["sold_by"], "ann");
 }
 
 #[test]

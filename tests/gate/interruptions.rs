@@ -63,9 +63,9 @@ fn a_killed_import_can_be_run_again(site: &Site) {
     let orders: Vec<_> = (0..4200).map(|number| paid(&format!("O-{number}"), "ann", "5")).collect();
     site.write_log("orders.jsonl", orders.clone());
     kill_after(site, "import orders.jsonl --as-history", "INSERT ON log", "NEW.position = 4150");
-    site.run("import orders.jsonl --as-history")
-        .exits(0)
-        .says("Imported 104 observations as history, and passed over 4096");
+    let counts = site.run("import orders.jsonl --as-history --format json").exits(0).json_lines().remove(0);
+    let [imported, repeated] = ["imported", "repeated"].map(|count| counts[count].as_u64().unwrap());
+    assert!(imported > 50 && repeated > 0 && imported + repeated == 4200, "{counts}");
     let log = site.open_gate(&[]).log();
     assert!(log[1..].iter().map(|line| &line["id"]).eq(orders.iter().map(|order| &order["id"])));
 }

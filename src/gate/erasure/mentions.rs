@@ -16,11 +16,14 @@ impl Name {
         Self { lower: id.to_ascii_lowercase(), others: Vec::new() }
     }
 
-    /// Whether a mention is surely about the customer. An id such as `42` or `card` has other meanings too.
+    /// Whether a mention in one of the customer's own lines is about them. `42` may be an amount or a quantity.
+    pub(super) fn is_searchable(&self) -> bool {
+        self.lower.len() >= 8 || (self.lower.len() >= 3 && self.lower.contains(char::is_alphabetic))
+    }
+
+    /// Whether a mention in any line is about them. `ann` or `card` has other meanings too.
     pub(super) fn is_distinctive(&self) -> bool {
-        let has = |sign: fn(char) -> bool| self.lower.contains(sign);
-        self.lower.len() >= 8
-            || (self.lower.len() >= 3 && has(char::is_alphabetic) && has(|sign| sign.is_numeric() || sign == '@'))
+        self.is_searchable() && (self.lower.len() >= 8 || self.lower.contains(|it: char| it.is_numeric() || it == '@'))
     }
 
     pub(super) fn note_other_customer(&mut self, id: &str) {

@@ -51,28 +51,40 @@ impl Writer {
         getrandom::fill(&mut random).map_err(|cause| StoreError::failed(format_args!("no random numbers: {cause}")))?;
         let token = format!("erased-{}", hex::encode(random));
         for _ in 0..TRIES {
-            let (mut store, seen, created) = (self.location.connect()?, self.ledger.tip, self.ledger.created);
-            let subject = Subject::find(customer, &self.ledger, &mut *store)?;
-            check_is_settled(&subject.unsettled(self.ledger.engine.view()))?;
-            let (scrubber, plan) = choose(&subject, &token, &mut *store, seen)?;
-            let unprocessed = scrubbed_items(scrubber, &mut *store)?.len();
-            let warnings = warnings(scrubber, &plan);
-            let erasure = Erasure { token: token.clone(), observations: plan.records.len(), unprocessed, warnings };
-            if !apply || erasure.is_empty() {
-                return Ok(erasure);
-            }
-            let is_done = self.transact(|batch, time| {
-                let (store, end) = (&mut *batch.store, batch.ledger.tip);
-                if batch.ledger.created != created || has_news(scrubber, store, seen, end)? {
-                    return Ok(false);
-                }
-                rewrite(scrubber, &plan, store, end, time.max(batch.ledger.now())).map(|()| true)
-            })?;
-            if is_done {
-                return Ok(erasure);
+            let created = self.ledger.created;
+            match self.try_to_erase(customer, &token, apply) {
+                Ok(Some(erasure)) => return Ok(erasure),
+                Ok(None) => {}
+                // Another erasure changed the checksums while the log was being read.
+                Err(StoreError::Damaged(_)) if self.refresh().is_ok() && self.ledger.created != created => {}
+                Err(error) => return Err(error),
             }
         }
-        Err(StoreError::failed("new observations about the customer keep coming, so nothing was erased; try later"))
+        Err(StoreError::failed(
+            "the log keeps changing where it concerns the customer, so nothing was erased; try later",
+        ))
+    }
+
+    /// None if what was written meanwhile makes the plan out of date.
+    fn try_to_erase(&mut self, customer: &str, token: &str, apply: bool) -> Result<Option<Erasure>, StoreError> {
+        let (mut store, seen, created) = (self.location.connect()?, self.ledger.tip, self.ledger.created);
+        let subject = Subject::find(customer, &self.ledger, &mut *store)?;
+        check_is_settled(&subject.unsettled(self.ledger.engine.view()))?;
+        let (scrubber, plan) = choose(&subject, token, &mut *store, seen)?;
+        let (unprocessed, warnings) = (scrubbed_items(scrubber, &mut *store)?.len(), warnings(scrubber, &plan));
+        let erasure = Erasure { token: token.to_owned(), observations: plan.records.len(), unprocessed, warnings };
+        if !apply || erasure.is_empty() {
+            return Ok(Some(erasure));
+        }
+        // Most of what was written during the planning is read before the gates have to wait.
+        self.refresh()?;
+        self.transact(|batch, time| {
+            let (store, end) = (&mut *batch.store, batch.ledger.tip);
+            if batch.ledger.created != created || has_news(scrubber, store, seen, end)? {
+                return Ok(None);
+            }
+            rewrite(scrubber, &plan, store, end, time.max(batch.ledger.now())).map(|()| Some(erasure))
+        })
     }
 }
 
@@ -170,7 +182,7 @@ fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, now
 /// None of them has the id or an address, as a command's output is often kept.
 fn warnings(scrubber: Scrubber, plan: &Plan) -> Vec<String> {
     let (subject, mut warnings) = (scrubber.subject, Vec::new());
-    let renamed = subject.orders.iter().chain(&subject.tickets).filter(|id| subject.is_told_by(id)).count();
+    let renamed = subject.orders.iter().chain(&subject.tickets).filter(|id| scrubber.hidden_in(id) != **id).count();
     if renamed > 0 {
         warnings.push(format!(
             "the token also goes into {} of orders and tickets; if the old one is stated again, the gate takes it for \

@@ -39,8 +39,11 @@ impl Plan {
                 return Ok(());
             };
             let records = records_of(row, line.is_some(), [&old, &new], scrubber);
-            if [line.as_ref().unwrap_or(&row.line), &records].iter().any(|json| scrubber.subject.is_told_by_json(json))
-            {
+            let subject = scrubber.subject;
+            let tells = |json: &&String| {
+                subject.is_told_by_json(json) || (subject.name.is_searchable() && subject.name.is_in(json))
+            };
+            if [line.as_ref().unwrap_or(&row.line), &records].iter().any(tells) {
                 plan.leftovers.push(row.position);
             }
             if line.is_some() || records != row.records {

@@ -167,7 +167,7 @@ impl Scrubber<'_> {
     }
 
     /// The text with tokens for their addresses and their id.
-    fn hidden_in(self, text: &str) -> String {
+    pub(super) fn hidden_in(self, text: &str) -> String {
         let numbered = addresses(text).filter_map(|place| {
             let address = text[place.clone()].to_lowercase();
             let number = self.subject.addresses.iter().position(|theirs| *theirs == address)?;
@@ -178,7 +178,7 @@ impl Scrubber<'_> {
     }
 
     fn without_id(self, text: &str) -> String {
-        let places = if self.subject.name.is_distinctive() { self.subject.name.places(text) } else { Vec::new() };
+        let places = if self.subject.name.is_searchable() { self.subject.name.places(text) } else { Vec::new() };
         replaced(text, places.into_iter().map(|place| (place, self.token)))
     }
 }

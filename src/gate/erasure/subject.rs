@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 use super::mentions::{self, Name};
 use crate::engine::View;
 use crate::gate::ledger::{Ledger, each_recorded, unreadable};
-use crate::gate::providers::WEBHOOK_ACTOR;
 use crate::gate::store::{Store, StoreError, Tip};
 use crate::model::{Field, Kind};
 use crate::ontology::sorts::{AttemptState, NONE, Ticket};
@@ -52,8 +51,7 @@ impl Subject {
                 self.note_policy(&Policy::from_change(observation).map_err(|cause| unreadable(row.position, cause))?);
             }
             let customer = stated(observation, Field::Customer);
-            let is_a_body = observation.actor().is_some_and(|actor| actor.starts_with(WEBHOOK_ACTOR));
-            if customer == Some(&self.id) || (is_a_body && self.is_the_customer_in(&row.line)) {
+            if customer == Some(&self.id) || (customer.is_none() && self.is_the_customer_in(&row.line)) {
                 self.orders.extend(stated(observation, Field::Order).map(str::to_owned));
                 self.tickets.extend(stated(observation, Field::Ticket).map(str::to_owned));
             } else if let Some(other) = customer {
@@ -174,6 +172,7 @@ impl Subject {
             || (json.contains('\\') && mentions::strings(json).iter().any(|(_, it)| self.is_told_by(it)))
     }
 
+    /// Whether some JSON, such as a provider's body, has their id under a customer's key at any depth.
     fn is_the_customer_in(&self, body: &str) -> bool {
         (body.contains(&self.id) || body.contains('\\'))
             && mentions::strings(body).windows(2).any(|pair| self.is_named_by(&pair[0].1, &pair[1].1))
