@@ -31,6 +31,7 @@ mod composition;
 mod engine;
 mod error;
 mod failure;
+mod finance;
 #[cfg(feature = "gate")]
 mod gate;
 mod input;

@@ -4,30 +4,35 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::graphs::Graphs;
 use super::manifest::Origin;
 use super::own_facts::{OwnFact, own_facts};
 use super::policies::Policies;
-use super::results::Results;
 use super::staging::{StagedFile, Staging};
-use super::{FACTS, OBSERVATIONS, REGISTER, REPORT, SOURCES, VERDICTS};
-use crate::Record;
+use super::{FACTS, OBSERVATIONS, REGISTER, REPORT, SOURCES, VERDICTS, stored_name};
+use crate::input::Period;
 use crate::model::Time;
 use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
 use crate::ontology::{Row, RuleId};
 use crate::provenance::payout_page::{PayoutPage, needs_attention};
+use crate::provenance::results::Results;
 use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
+use crate::{Error, Outcome};
 
 pub(super) struct Contents {
-    results: Results,
+    pub(super) results: Results,
+    /// How many observations came from each source.
+    pub(super) by_file: HashMap<String, u64>,
     observations: StagedFile,
     sources: StagedFile,
     verdicts: StagedFile,
-    proofs: Proofs,
+    /// A compact bundle has none.
+    proofs: Option<Proofs>,
 }
 
 /// The files that hold what the rules saw.
@@ -53,73 +58,104 @@ struct FactLine<'f> {
 }
 
 impl Contents {
-    pub(super) fn new(staging: &Staging, results: Results) -> io::Result<Self> {
+    pub(super) fn new(staging: &Staging, results: Results, is_compact: bool) -> io::Result<Self> {
+        let open = |name| staging.open(&stored_name(name, is_compact));
+        let proofs =
+            || io::Result::Ok(Proofs { facts: open(FACTS)?, graphs: Graphs::new(staging)?, page: PayoutPage::new() });
         Ok(Self {
             results,
-            observations: staging.open(OBSERVATIONS)?,
-            sources: staging.open(SOURCES)?,
-            verdicts: staging.open(VERDICTS)?,
-            proofs: Proofs { facts: staging.open(FACTS)?, graphs: Graphs::new(staging)?, page: PayoutPage::new() },
+            by_file: HashMap::default(),
+            observations: open(OBSERVATIONS)?,
+            sources: open(SOURCES)?,
+            verdicts: open(VERDICTS)?,
+            proofs: (!is_compact).then(proofs).transpose()?,
         })
     }
 
-    /// Returns the records that it gave.
-    pub(super) fn add(&mut self, sourced: &SourcedObservation, policies: &Policies) -> io::Result<Vec<Record>> {
-        let text = serde_json::to_string(sourced.observation)?;
-        writeln!(self.observations.out, "{text}")?;
+    /// The inner error is the engine's refusal. With `reread`, the verdicts come from the line as it is written,
+    /// which is all that a check will have: that matters where the observation is no longer as it was read.
+    pub(super) fn add(
+        &mut self,
+        sourced: &SourcedObservation,
+        reread: Option<&Policies>,
+    ) -> io::Result<Result<Outcome, Error>> {
+        let mut text = serde_json::to_string(sourced.observation)?;
+        if !self.results.totals.covers(sourced.observation) {
+            text.insert_str(text.len() - 1, r#","context":true"#);
+        }
+        let (proofs, mut written) = (&mut self.proofs, Ok(()));
+        let judged = reread.map(|policies| policies.read(&text)).transpose().and_then(|reread| {
+            let observation = reread.as_ref().unwrap_or(sourced.observation);
+            self.results.observe(&SourcedObservation { observation, ..*sourced }, |judgement| {
+                if let Some(proofs) = proofs {
+                    written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
+                }
+            })
+        });
+        written?;
+        if let Some(outcome) = judged.as_ref().ok().filter(|outcome| !outcome.is_redelivery()) {
+            self.write_observation(sourced, &text)?;
+            outcome.records().iter().try_for_each(|record| write_line(&mut self.verdicts.out, record))?;
+        }
+        Ok(judged)
+    }
+
+    fn write_observation(&mut self, sourced: &SourcedObservation, text: &str) -> io::Result<()> {
+        match self.by_file.get_mut(sourced.file) {
+            Some(count) => *count += 1,
+            None => drop(self.by_file.insert(sourced.file.to_owned(), 1)),
+        }
+        let digest = |text: &str| self.proofs.is_some().then(|| sha256(text));
         let origin = Origin {
             observation: sourced.observation.id().into(),
-            observation_sha256: sha256(&text),
+            observation_sha256: digest(text),
             file: sourced.file.into(),
             line: sourced.line,
             mapped_by: sourced.mapped_by.map(|(mapping, entry)| (Cow::from(mapping), Cow::from(entry))),
-            sha256: sha256(sourced.record),
+            sha256: digest(sourced.record),
             record: sourced.record.into(),
         };
-        write_line(&mut self.sources.out, &origin)?;
-        let refused = |error| io::Error::other(format!("{}:{}: {error}", sourced.file, sourced.line));
-        // The verdicts come from the line as it is written, which is all that a check will have.
-        let observation = &policies.read(&text).map_err(refused)?;
-        let (proofs, mut written) = (&mut self.proofs, Ok(()));
-        let records = self.results.observe(&SourcedObservation { observation, ..*sourced }, |judgement| {
-            written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
-        });
-        let records = records.map_err(refused)?;
-        records.iter().try_for_each(|record| write_line(&mut self.verdicts.out, record))?;
-        written.map(|()| records)
+        writeln!(self.observations.out, "{text}")?;
+        write_line(&mut self.sources.out, &origin)
     }
 
     /// `source` and `notices` head the page.
     pub(super) fn finish(
-        mut self,
+        self,
         staging: &mut Staging,
         now: Time,
         source: &str,
         notices: Vec<String>,
     ) -> io::Result<Results> {
-        let ending = self.results.end(now)?;
-        for ticket in ending.tickets {
-            self.results.tracer.trace_status_at(ticket, now, |judgement, report| {
-                let graph = self.proofs.add(judgement)?;
+        let Self { mut results, observations, sources, mut verdicts, proofs, .. } = self;
+        let tickets = results.end(now);
+        for ticket in tickets.iter().filter(|_| states_statuses(results.totals.within)) {
+            write_line(&mut verdicts.out, &results.tracer.engine.ticket_report(*ticket, now))?;
+        }
+        [observations, sources, verdicts].into_iter().try_for_each(|file| staging.close(file).map(drop))?;
+        let Some(mut proofs) = proofs else { return Ok(results) };
+        for ticket in &tickets {
+            results.tracer.trace_status_at(*ticket, now, |judgement, report| {
+                let graph = proofs.add(judgement)?;
                 if needs_attention(report) {
-                    self.proofs.page.add_ticket(judgement, report, &graph);
+                    proofs.page.add_ticket(judgement, report, &graph);
                 }
-                write_line(&mut self.verdicts.out, report)
+                io::Result::Ok(())
             })?;
         }
-        let Self { results, observations, sources, verdicts, proofs } = self;
-        [observations, sources, verdicts, proofs.facts]
-            .into_iter()
-            .try_for_each(|file| staging.close(file).map(drop))?;
+        staging.close(proofs.facts)?;
         proofs.graphs.finish(staging)?;
-        staging.put(REGISTER, ending.register)?;
+        let mut register = staging.open(REGISTER)?;
+        results.write_register(&mut register.out, &tickets)?;
+        staging.close(register)?;
         staging.put(REPORT, proofs.page.render(&results.tracer, &results.totals, source, notices))?;
         Ok(results)
     }
+}
 
-    pub(super) fn warnings(&self) -> Vec<String> {
-        self.results.tracer.engine.summary().warnings
-    }
+/// A status has no time, so it is not among a period's verdicts.
+pub(super) fn states_statuses(period: Period) -> bool {
+    period == Period::ALL
 }
 
 impl Proofs {

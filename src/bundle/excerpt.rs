@@ -1,10 +1,11 @@
 //! The part of a log from which one ticket's verdicts, sums and status follow just as from the whole.
 
-use super::results::Results;
 use crate::engine::Basis;
+use crate::input::Period;
 use crate::model::Time;
 use crate::ontology::sorts::Obs;
 use crate::provenance::evidence::{Cited, Search};
+use crate::provenance::results::{Detail, Results};
 use crate::provenance::{BREADTH, FULL_PROOFS, Judgement, SourcedObservation};
 use crate::{Engine, Error};
 
@@ -25,7 +26,7 @@ fn retell(judgement: &Judgement) -> String {
 
 impl Excerpt {
     pub(super) fn new(fresh: Engine, ticket: &str) -> Self {
-        let mut results = Results::new(fresh, Some(ticket));
+        let mut results = Results::new(fresh, Detail::Proofs, Some(ticket), Period::ALL);
         results.tracer.breadth = usize::MAX;
         Self { ticket: ticket.to_owned(), results, cited: Cited::default(), account: Vec::new() }
     }
@@ -44,12 +45,13 @@ impl Excerpt {
 
     /// Adds the ticket's status and its rows of the register. None if the log has no such ticket.
     fn close(&mut self, now: Time) -> Option<()> {
-        let ending = self.results.end(now).ok()?;
-        self.results.tracer.trace_status_at(*ending.tickets.first()?, now, |judgement, report| {
+        let (tickets, mut register) = (self.results.end(now), Vec::new());
+        self.results.write_register(&mut register, &tickets).ok()?;
+        self.results.tracer.trace_status_at(*tickets.first()?, now, |judgement, report| {
             self.cited.absorb(&judgement.proof().1.cited);
             self.account.extend([retell(judgement), serde_json::to_string(report).unwrap_or_default()]);
         });
-        self.account.push(String::from_utf8_lossy(&ending.register).into_owned());
+        self.account.push(String::from_utf8_lossy(&register).into_owned());
         Some(())
     }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::input::Period;
 use crate::model::text::counted;
+use crate::provenance::results::Results;
 use crate::provenance::totals::{Sums, Totals};
 
 pub(super) const FORMAT: &str = "countersign-bundle";
@@ -18,12 +20,19 @@ pub(super) type SumsByCurrency = BTreeMap<String, Sums<String>>;
 pub(crate) struct Manifest {
     pub(super) format: String,
     pub(super) version: u64,
+    /// Whether it leaves out the proofs, the page and the register, which can be derived again.
+    #[serde(default)]
+    pub(super) compact: bool,
     /// The one ticket that the verdicts are about, if not all.
     pub(super) ticket: Option<String>,
+    /// The period that the verdicts are of, if not all time.
+    #[serde(default)]
+    pub(super) bounds: Option<Period>,
     pub(super) redacted: Vec<String>,
     pub(super) sources: Vec<Source>,
-    pub(super) period: Option<Period>,
-    /// "Now" for the tickets' statuses: the greatest `at` in the whole log.
+    /// The least and the greatest `at`, within the bounds.
+    pub(super) period: Option<TimeRange>,
+    /// "Now" for the tickets' statuses: the greatest `at` in the bundle or, for one ticket, in the whole log.
     pub(super) as_of: String,
     pub(crate) counts: Counts,
     pub(super) totals: SumsByCurrency,
@@ -46,7 +55,7 @@ pub(super) struct Source {
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Eq)]
-pub(super) struct Period {
+pub(super) struct TimeRange {
     from: String,
     to: String,
 }
@@ -54,6 +63,9 @@ pub(super) struct Period {
 #[derive(Serialize, Deserialize, PartialEq, Eq)]
 pub(crate) struct Counts {
     pub(crate) observations: u64,
+    /// Further observations, which are outside the period and which its verdicts rest on.
+    #[serde(default)]
+    pub(crate) context: u64,
     pub(crate) allowed: u64,
     pub(crate) blocked: u64,
     pub(crate) violations: u64,
@@ -66,27 +78,30 @@ pub(crate) struct Counts {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Origin<'o> {
     pub(super) observation: Cow<'o, str>,
-    /// Of that line, without its line break.
-    pub(super) observation_sha256: String,
+    /// Of that line, without its line break. A compact bundle has neither digest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) observation_sha256: Option<String>,
     pub(super) file: Cow<'o, str>,
     pub(super) line: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) mapped_by: Option<(Cow<'o, str>, Cow<'o, str>)>,
     /// Of the record.
-    pub(super) sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) sha256: Option<String>,
     pub(super) record: Cow<'o, str>,
 }
 
-impl Period {
+impl TimeRange {
     pub(super) fn of(totals: &Totals) -> Option<Self> {
         totals.period.map(|(from, to)| Self { from: from.to_string(), to: to.to_string() })
     }
 }
 
 impl Counts {
-    pub(super) fn of(totals: &Totals, alerts: u64) -> Self {
-        let Totals { observations, allowed, blocked, violations, .. } = *totals;
-        Self { observations, allowed, blocked, violations, alerts }
+    pub(super) fn of(results: &Results) -> Self {
+        let Totals { observations, allowed, blocked, violations, .. } = results.totals;
+        let context = u64::from(results.tracer.engine.view().next_observation().0) - observations;
+        Self { observations, context, allowed, blocked, violations, alerts: results.alerts }
     }
 
     /// To end a list of counts with: `, 2 alerts`, or nothing if there are none.

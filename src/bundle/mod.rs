@@ -9,20 +9,21 @@ mod contents;
 mod excerpt;
 mod export;
 mod graphs;
+mod gzip;
 mod hidden_folder;
 pub(crate) mod keys;
 mod manifest;
 mod original;
 mod own_facts;
 mod package;
+mod period_excerpt;
 mod policies;
 mod redact;
-mod results;
 mod staging;
 
 use std::path::Path;
 
-pub(crate) use check::{Checked, check};
+pub(crate) use check::{Checked, check, open};
 pub(crate) use export::Export;
 pub(crate) use hidden_folder::clean_up_on_signal;
 pub(crate) use redact::Redaction;
@@ -43,7 +44,16 @@ const GRAPH_PROV: &str = "graph.prov.json";
 const REPORT: &str = "report.html";
 const REGISTER: &str = "payouts.csv";
 
+/// A compact bundle has these files compressed, with `.gz` after their names.
+const COMPRESSED: [&str; 2] = [OBSERVATIONS, SOURCES];
+
+/// The name under which a file is stored.
+fn stored_name(name: &str, is_compact: bool) -> String {
+    if is_compact && COMPRESSED.contains(&name) { format!("{name}.gz") } else { name.to_owned() }
+}
+
 /// Whether a folder is laid out as a bundle. It may still fail its check.
 pub(crate) fn is_bundle(folder: &Path) -> bool {
-    [MANIFEST, OBSERVATIONS, PACKAGE_FOLDER].iter().all(|name| folder.join(name).exists())
+    let has = |name: &str| folder.join(name).exists();
+    has(MANIFEST) && has(PACKAGE_FOLDER) && (has(OBSERVATIONS) || has(&stored_name(OBSERVATIONS, true)))
 }

@@ -11,9 +11,7 @@ use super::policies::{Policies, plain_stem};
 use super::staging::Staging;
 use super::{PACKAGE, POLICY};
 use crate::input::{PolicyOrigin, Replay};
-use crate::model::Field;
 use crate::ontology::FILES;
-use crate::provenance::ObservationLog;
 
 /// `package/package.json`. Each table gives a file's SHA-256 by its path in the bundle.
 #[derive(Serialize, Deserialize)]
@@ -40,18 +38,7 @@ pub(super) fn rule_files() -> impl Iterator<Item = (String, &'static str)> {
     judging_payouts.map(|(path, text)| (format!("package/{path}"), *text))
 }
 
-/// The path in a bundle and the text of each policy that the log set.
-pub(super) fn logged_policies(log: &ObservationLog) -> impl Iterator<Item = (String, &str)> {
-    let texts = log.policy_changes().iter().filter_map(|it| log[*it].observation.text(Field::Policy));
-    (1..).zip(texts).map(|(number, text)| (format!("package/policies/{number}.ron"), text))
-}
-
-pub(super) fn write(
-    staging: &mut Staging,
-    replay: &Replay,
-    policies: &Policies,
-    log: &ObservationLog,
-) -> io::Result<()> {
+pub(super) fn write(staging: &mut Staging, replay: &Replay, policies: &Policies) -> io::Result<()> {
     let mapping_path = |number: usize, name| format!("package/mappings/{number}-{}.ron", plain_stem(name));
     let mut put = |files: Vec<(String, &str)>| -> io::Result<_> {
         files.into_iter().map(|(path, text)| staging.put(&path, text).map(|digest| (path, digest))).collect()
@@ -65,7 +52,7 @@ pub(super) fn write(
         policy_from_log,
         rules: put(rule_files().collect())?,
         policies: match policy_from_log {
-            true => put(logged_policies(log).collect())?,
+            true => put(policies.logged().collect())?,
             false => put(vec![(POLICY.to_owned(), &replay.policy.text)])?,
         },
         own_rules: put(policies.rule_files())?,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::PACKAGE_FOLDER;
-use crate::model::{Kind, Vocabulary};
+use crate::model::{Field, Kind, Vocabulary};
 use crate::own_rules::OwnRules;
 use crate::{Error, Observation, Policy};
 
@@ -14,21 +14,35 @@ pub(super) struct Policies {
     /// The one that was given, or each that the log sets.
     pub(super) all: Vec<Policy>,
     is_from_log: bool,
+    /// The text of each that the log sets.
+    logged: Vec<String>,
     /// All that any of them declares. A later policy sees the fields of earlier observations.
     declared: Vocabulary,
 }
 
 impl Policies {
     pub(super) fn given(policy: Policy) -> Self {
-        Self { declared: Vocabulary::clone(policy.vocabulary()), all: vec![policy], is_from_log: false }
+        Self {
+            declared: Vocabulary::clone(policy.vocabulary()),
+            all: vec![policy],
+            is_from_log: false,
+            logged: Vec::new(),
+        }
     }
 
     /// A change that cannot be read is left for the engine to refuse.
     pub(super) fn set_by<'o>(observations: impl IntoIterator<Item = &'o Observation>) -> Self {
         let changes = observations.into_iter().filter(|observation| observation.kind() == Kind::PolicyChanged);
-        let all: Vec<_> = changes.filter_map(|change| Policy::from_change(change).ok()).collect();
+        let read =
+            |change: &Observation| Some((Policy::from_change(change).ok()?, change.text(Field::Policy)?.to_owned()));
+        let (all, logged): (Vec<_>, _) = changes.filter_map(read).unzip();
         let declared = Vocabulary::open_with(all.iter().map(|policy| &**policy.vocabulary()));
-        Self { all, is_from_log: true, declared }
+        Self { all, is_from_log: true, logged, declared }
+    }
+
+    /// The path in the bundle and the text of each policy that the log set.
+    pub(super) fn logged(&self) -> impl Iterator<Item = (String, &str)> {
+        (1..).zip(&self.logged).map(|(number, text)| (format!("package/policies/{number}.ron"), text.as_str()))
     }
 
     pub(super) fn own_rules(&self) -> impl Iterator<Item = &OwnRules> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::MANIFEST;
+use super::gzip::Gzip;
 use super::hidden_folder::{HiddenFolder, remove_leftovers};
 use crate::failure::Failure;
 
@@ -24,7 +25,12 @@ pub(super) struct Digesting<W>(W, Sha256);
 
 pub(super) struct StagedFile {
     name: String,
-    pub(super) out: BufWriter<Digesting<File>>,
+    pub(super) out: BufWriter<Sink>,
+}
+
+pub(super) enum Sink {
+    Plain(Digesting<File>),
+    Compressed(Gzip<Digesting<File>>),
 }
 
 /// Refuses a place where a bundle would cover or mix with other files. What a killed export left is removed first.
@@ -59,13 +65,16 @@ impl Staging {
         Ok(Self { folder, target: target.components().collect(), is_inside, digests: BTreeMap::new() })
     }
 
+    /// A file whose name ends in `.gz` is compressed.
     pub(super) fn open(&self, name: &str) -> io::Result<StagedFile> {
         let file = self.folder.change(|folder| {
             let path = folder.join(name);
             path.parent().into_iter().try_for_each(fs::create_dir_all)?;
             File::create_new(path)
         })?;
-        let out = BufWriter::with_capacity(128 << 10, Digesting(file, Sha256::new()));
+        let file = Digesting(file, Sha256::new());
+        let sink = if name.ends_with(".gz") { Sink::Compressed(Gzip::new(file)) } else { Sink::Plain(file) };
+        let out = BufWriter::with_capacity(128 << 10, sink);
         Ok(StagedFile { name: name.to_owned(), out })
     }
 
@@ -76,7 +85,10 @@ impl Staging {
 
     /// Returns its digest.
     pub(super) fn close(&mut self, file: StagedFile) -> io::Result<String> {
-        let Digesting(written, hasher) = file.out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        let Digesting(written, hasher) = match file.out.into_inner().map_err(io::IntoInnerError::into_error)? {
+            Sink::Plain(file) => file,
+            Sink::Compressed(gzip) => gzip.finish()?,
+        };
         written.sync_all()?;
         let digest = hex::encode(hasher.finalize());
         self.digests.insert(file.name, digest.clone());
@@ -111,6 +123,20 @@ impl Staging {
                 return Err(error);
             }
         }
+        Ok(())
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Compressed(gzip) => gzip.write(bytes),
+        }
+    }
+
+    /// Closing the file writes all of it.
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

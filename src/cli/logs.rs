@@ -1,13 +1,15 @@
 //! The flags of every command that reads logs.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
+use super::period::PeriodFlags;
 use crate::Policy;
+use crate::bundle;
 use crate::failure::Failure;
 use crate::input::{self, Input, Notice, ReadOptions, Replay};
 use crate::mapping::ProviderMode;
@@ -44,7 +46,7 @@ pub(super) struct ReadFlags {
 /// Logs, and the policy to judge them by.
 #[derive(clap::Args)]
 pub(super) struct LogArgs {
-    /// Logs to read; - is standard input; MAPPING=LOG gives one its own mapping
+    /// Logs to read, or one bundle; - is standard input; MAPPING=LOG gives one its own mapping
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// The policy [default: policy.ron beside the log, else the built-in one]
@@ -100,6 +102,17 @@ impl ReadFlags {
         })
     }
 
+    pub(super) fn replay(&self, logs: &[PathBuf], policy: Option<&Path>, from_log: bool) -> Result<Replay, Failure> {
+        match logs.iter().find(|log| bundle::is_bundle(log)) {
+            Some(folder) if logs.len() > 1 || self.mapping.is_some() || self.sort => {
+                Err(Failure::in_file(folder, "is a bundle, which is read alone and with no --mapping or --sort"))
+            }
+            Some(folder) => bundle::open(folder, self.options()?, policy),
+            None if from_log => Ok(Replay::following_the_log(self.input(logs)?)),
+            None => Replay::new(self.input(logs)?, policy),
+        }
+    }
+
     pub(super) fn input(&self, logs: &[PathBuf]) -> Result<Input, Failure> {
         Input::from_arguments(logs, self.options()?)
     }
@@ -128,12 +141,14 @@ pub(super) fn tell_of_bad_records(notice: Notice) {
 }
 
 impl LogArgs {
+    /// For a command whose `--mapping` is for another file than the logs.
+    pub(super) fn take_mapping(&mut self) -> Option<PathBuf> {
+        self.read.mapping.take()
+    }
+
+    /// A bundle is opened with its own policy and period.
     pub(super) fn replay(&self) -> Result<Replay, Failure> {
-        let input = self.read.input(&self.logs)?;
-        match self.policy_from_log {
-            true => Ok(Replay::following_the_log(input)),
-            false => Replay::new(input, self.policy.as_deref()),
-        }
+        self.read.replay(&self.logs, self.policy.as_deref(), self.policy_from_log)
     }
 }
 
@@ -171,6 +186,19 @@ pub(super) enum Worlds {
 }
 
 impl Worlds {
+    pub(super) fn within(mut self, period: &PeriodFlags) -> Result<Self, Failure> {
+        self.all_mut().try_for_each(|replay| period.apply(replay))?;
+        Ok(self)
+    }
+
+    pub(super) fn all_mut(&mut self) -> impl Iterator<Item = &mut Replay> {
+        let (shared, runs) = match self {
+            Self::Logs(shared) => (shared, &mut [][..]),
+            Self::Runs { shared, runs } => (shared, &mut runs[..]),
+        };
+        std::iter::once(&mut **shared).chain(runs)
+    }
+
     pub(super) fn shared(&self) -> &Replay {
         let (Self::Logs(shared) | Self::Runs { shared, .. }) = self;
         shared

@@ -6,6 +6,7 @@ mod completions;
 mod counterexample;
 mod dev;
 mod diff;
+mod finance;
 #[cfg(feature = "gate")]
 mod gate;
 mod init;
@@ -13,6 +14,8 @@ mod logs;
 mod map;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod output_file;
+mod period;
 mod proofs;
 mod replay;
 mod rules;
@@ -60,6 +63,8 @@ enum Command {
     Init(init::Args),
     #[command(flatten)]
     Proofs(proofs::Command),
+    #[command(flatten)]
+    Finance(finance::Command),
     #[command(flatten)]
     Map(map::Command),
     #[command(flatten)]
@@ -127,6 +132,7 @@ pub fn main() -> ExitCode {
         Command::Rules(args) => rules::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Proofs(command) => command.run(),
+        Command::Finance(command) => command.run(),
         Command::Map(command) => command.run(),
         Command::Audit(command) => command.run(),
         #[cfg(feature = "gate")]

@@ -3,12 +3,14 @@
 use std::io::{self, IsTerminal, Write};
 
 use super::logs::{JudgeArgs, Worlds, tell_of_bad_records};
+use super::period::PeriodFlags;
 use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::input::{Notice, ReadReport, Replay};
 use crate::render::background::BackgroundWriter;
 use crate::render::terminal;
 use crate::replay::json;
+use crate::replay::shown::Shown;
 use crate::replay::text::{self, TextReport};
 use crate::replay::warnings::LineWarnings;
 use crate::{Engine, Policy, Summary};
@@ -23,10 +25,12 @@ pub(super) struct Args {
     all: bool,
     #[command(flatten)]
     judged: JudgeArgs,
+    #[command(flatten)]
+    period: PeriodFlags,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    match (args.judged.worlds()?, args.format) {
+    match (args.judged.worlds()?.within(&args.period)?, args.format) {
         (Worlds::Logs(replay), Format::Text) => text(*replay, args.all),
         (Worlds::Logs(replay), Format::Json) => json(*replay),
         (Worlds::Runs { shared, runs }, _) => recorded_runs(&shared, runs, args),
@@ -46,19 +50,23 @@ fn recorded_runs(shared: &Replay, runs: Vec<Replay>, args: &Args) -> Result<Exit
             replay.input.options.tell = tell_of_bad_records;
         }
         let (name, mut warnings) = (replay.input.run_name().unwrap_or_default(), LineWarnings::default());
+        let mut shown = Shown::new(replay.period);
         let (engine, read) = replay.run(|item, outcome| {
             warnings.add(&replay.input, item, outcome);
+            if !shown.takes(item.observation, outcome) {
+                return Ok(());
+            }
             for record in outcome.records() {
                 if is_text { report.add(record) } else { json::of_run(&mut printed, name, record)? }
             }
             Ok(())
         })?;
         if is_text {
-            report.write_run(&mut printed, name, &engine)?;
+            report.write_run(&mut printed, name, &engine, &shown)?;
         } else {
-            engine.tickets().try_for_each(|ticket| json::of_run(&mut printed, name, &ticket))?;
+            shown.reports(&engine).try_for_each(|ticket| json::of_run(&mut printed, name, &ticket))?;
         }
-        total.add(summary(&replay, &engine, warnings));
+        total.add(summary(&replay, &engine, &shown, warnings));
         all_read.add_run(read);
     }
     let exit = exit(total.violations > 0, &all_read);
@@ -78,42 +86,48 @@ fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
     }
     let replay = &replay;
     let (mut report, mut violated) = (TextReport::new(show_all), false);
-    let mut warnings = LineWarnings::default();
+    let (mut warnings, mut shown) = (LineWarnings::default(), Shown::new(replay.period));
     let (engine, read) = replay.run(|item, outcome| {
         warnings.add(&replay.input, item, outcome);
-        outcome.records().iter().for_each(|record| report.add(record));
-        violated |= outcome.violations().next().is_some();
+        if shown.takes(item.observation, outcome) {
+            outcome.records().iter().for_each(|record| report.add(record));
+            violated |= outcome.violations().next().is_some();
+        }
         Ok(())
     })?;
-    let (summary, mut out) = (summary(replay, &engine, warnings), terminal::styled_output());
-    exit(violated, &read).after(report.write(&mut out, replay, &engine, &summary, &read).and_then(|()| out.flush()))
+    let (summary, mut out) = (summary(replay, &engine, &shown, warnings), terminal::styled_output());
+    exit(violated, &read)
+        .after(report.write(&mut out, replay, &engine, &shown, &summary, &read).and_then(|()| out.flush()))
 }
 
 fn json(mut replay: Replay) -> Result<Exit, Failure> {
     // A bar would be drawn across the records.
     replay.input.options.progress &= !io::stdout().is_terminal();
     let (mut out, mut violated) = (BackgroundWriter::new(io::stdout()), false);
-    let mut warnings = LineWarnings::default();
+    let (mut warnings, mut shown) = (LineWarnings::default(), Shown::new(replay.period));
     let judged = replay.run(|item, outcome| {
         warnings.add(&replay.input, item, outcome);
-        violated |= outcome.violations().next().is_some();
-        outcome.records().iter().try_for_each(|record| json::record(&mut out, record))?;
+        if shown.takes(item.observation, outcome) {
+            violated |= outcome.violations().next().is_some();
+            outcome.records().iter().try_for_each(|record| json::record(&mut out, record))?;
+        }
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     });
     let (engine, read) = match judged {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,
     };
-    let printed = json::ending(&mut out, &replay, &engine, || summary(&replay, &engine, warnings), &read)
-        .and_then(|()| out.flush());
+    let printed =
+        json::ending(&mut out, &replay, &engine, &shown, || summary(&replay, &engine, &shown, warnings), &read)
+            .and_then(|()| out.flush());
     // The process is about to end, and freeing a large engine piece by piece takes time.
     std::mem::forget(engine);
     exit(violated, &read).after(printed)
 }
 
 /// Its warnings go to standard error too, as the reader's do.
-fn summary(replay: &Replay, engine: &Engine, warnings: LineWarnings) -> Summary {
-    let mut summary = engine.summary();
+fn summary(replay: &Replay, engine: &Engine, shown: &Shown, warnings: LineWarnings) -> Summary {
+    let mut summary = shown.summary(engine);
     summary.warnings.extend(warnings.into_sentences());
     if engine.policy().text == Policy::closed().text {
         summary

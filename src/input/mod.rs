@@ -24,19 +24,19 @@ mod years;
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use cut::Table;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 pub(crate) use period::{LogClock, Period};
 pub(crate) use policy_file::{POLICY_FILE, PolicyOrigin, choose_policy, load_policy};
 pub(crate) use replay::Replay;
 pub(crate) use report::ReadReport;
 pub(crate) use run_log::{RunEntry, RunLog};
-pub(crate) use source::{Source, load_mapping};
+pub(crate) use source::{Source, first_text, load_mapping};
 pub(crate) use text_file::read_text;
 
 use crate::failure::Failure;
@@ -53,6 +53,12 @@ pub(crate) struct Input {
     pub(crate) vocabulary: Arc<Vocabulary>,
     /// A recorded run, which is then read in place of the one source.
     run: Option<Arc<RunLog>>,
+    /// What is read in place of the sources, which then only give their names.
+    feed: Option<Arc<dyn Feed>>,
+    /// Whether the command is much slower than a replay, so that a short log needs a progress bar too.
+    pub(crate) is_slow: bool,
+    /// If not, as for a file that is only compared, its order is of no concern and it may give no observation.
+    pub(crate) is_judged: bool,
     /// A command may read its logs more than once, but tells of their faults once.
     was_read: Arc<AtomicBool>,
 }
@@ -71,6 +77,19 @@ pub(crate) struct ReadOptions {
     /// With none, a provider's test events count until its first live one.
     pub(crate) provider_mode: Option<ProviderMode>,
     pub(crate) tell: fn(Notice),
+}
+
+/// Observations that were read once and stored with their sources, as in a bundle.
+pub(crate) trait Feed: Send + Sync {
+    fn observations(&self) -> u64;
+
+    /// It advances the bar by one for each observation.
+    fn read(
+        &self,
+        input: &Input,
+        progress: &ProgressBar,
+        each: &mut dyn FnMut(&Item) -> Result<(), Stop>,
+    ) -> Result<ReadReport, Failure>;
 }
 
 /// What the user should hear of, whatever the command prints.
@@ -107,7 +126,22 @@ impl Input {
     /// `-` is standard input.
     pub(crate) fn new(paths: &[PathBuf], options: ReadOptions) -> Self {
         let logs: Vec<_> = paths.iter().map(|path| (path.clone(), options.mapping.clone())).collect();
-        Self { sources: source::named(logs), options, vocabulary: Arc::default(), run: None, was_read: Arc::default() }
+        Self::of(source::named(logs), options)
+    }
+
+    fn of(sources: Vec<Source>, options: ReadOptions) -> Self {
+        let (vocabulary, was_read) = Default::default();
+        Self { sources, options, vocabulary, run: None, feed: None, is_slow: false, is_judged: true, was_read }
+    }
+
+    /// `names` are those of the logs that the feed at `path` was made from.
+    pub(crate) fn fed(path: &Path, names: Vec<String>, options: ReadOptions, feed: Arc<dyn Feed>) -> Self {
+        let source = |name| Source { path: Some(path.to_owned()), name, mapping: None, header: Arc::default() };
+        Self { feed: Some(feed), ..Self::of(names.into_iter().map(source).collect(), options) }
+    }
+
+    pub(crate) fn is_fed(&self) -> bool {
+        self.feed.is_some()
     }
 
     /// From a command line, where `MAPPING=LOG` gives a log its own mapping.
@@ -117,7 +151,7 @@ impl Input {
         if sources.iter().filter(|source| source.path.is_none()).count() > 1 {
             return Err(Failure::new("standard input (-) can be read only once"));
         }
-        Ok(Self { sources, options, run: None, vocabulary: Arc::default(), was_read: Arc::default() })
+        Ok(Self::of(sources, options))
     }
 
     /// The name and the text of each mapping in use, other than the native one.
@@ -131,27 +165,45 @@ impl Input {
     }
 
     /// Gives `each` every observation in the order of the log. It stops at the first fault, unless it is to keep going.
-    pub(crate) fn read(&self, each: impl FnMut(&Item) -> Result<(), Stop>) -> Result<ReadReport, Failure> {
+    pub(crate) fn read(&self, mut each: impl FnMut(&Item) -> Result<(), Stop>) -> Result<ReadReport, Failure> {
         let (progress, is_first) = (self.progress_bar(), !self.was_read.swap(true, Ordering::Relaxed));
         let tell = |notice: Notice| {
             if is_first {
                 progress.suspend(|| (self.options.tell)(notice));
             }
         };
-        let report = match &self.run {
-            Some(run) => run.read(self, &tell, each),
-            None => merge::read(self, &progress, &tell, each),
+        let report = match (&self.run, &self.feed) {
+            (Some(run), _) => run.read(self, &tell, each),
+            (_, Some(feed)) => feed.read(self, &progress, &mut each),
+            _ => merge::read(self, &progress, &tell, each),
         };
         progress.finish_and_clear();
         report.inspect(|report| report.warnings.iter().for_each(|warning| tell(Notice::Warning(warning))))
     }
 
     fn progress_bar(&self) -> ProgressBar {
-        const WORTH_SHOWING: u64 = 8 << 20;
-        let total = self.sources.iter().map(Source::size).sum::<Option<u64>>();
-        match (total, ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")) {
-            (Some(total), Ok(style)) if self.options.progress && self.run.is_none() && total > WORTH_SHOWING => {
-                ProgressBar::new(total).with_style(style)
+        let share = if self.is_slow { 16 } else { 1 };
+        if let Some(feed) = &self.feed {
+            return self.options.bar(
+                feed.observations(),
+                50_000 / share,
+                "{wide_bar} {human_pos} of {human_len} observations",
+            );
+        }
+        let total = self.sources.iter().map(Source::size).sum::<Option<u64>>().filter(|_| self.run.is_none());
+        self.options.bar(total.unwrap_or(0), (8 << 20) / share, "{wide_bar} {bytes} of {total_bytes}")
+    }
+}
+
+impl ReadOptions {
+    pub(crate) fn progress_of_writing(&self, observations: usize) -> ProgressBar {
+        self.bar(observations as u64, 3_000, "{wide_bar} {human_pos} of {human_len} observations written")
+    }
+
+    fn bar(&self, total: u64, worth_showing: u64, template: &str) -> ProgressBar {
+        match ProgressStyle::with_template(template) {
+            Ok(style) if self.progress && total > worth_showing => {
+                ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
             }
             _ => ProgressBar::hidden(),
         }

@@ -39,6 +39,11 @@ impl Period {
         (self != Self::ALL).then_some(self)
     }
 
+    /// A warning for a log that has nothing in it.
+    pub(crate) fn is_empty_in_words(self) -> String {
+        format!("no observation has an `at` in the period {self}")
+    }
+
     /// The time that is in both.
     pub(crate) fn within(self, other: Self) -> Self {
         Self { from: self.from.max(other.from), to: self.to.min(other.to) }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::policy_file::{POLICY_FILE, PolicyOrigin, choose_policy};
-use super::{Input, Item, ReadReport};
+use super::{Input, Item, Period, ReadReport};
 use crate::failure::Failure;
 use crate::model::Vocabulary;
 use crate::ontology::Switches;
@@ -19,6 +19,8 @@ pub(crate) struct Replay {
     pub(crate) off: Switches,
     /// The names of the own rules that are switched off.
     pub(crate) own_off: Vec<String>,
+    /// The time whose results are wanted. Every observation is judged all the same.
+    pub(crate) period: Period,
 }
 
 impl Replay {
@@ -26,20 +28,19 @@ impl Replay {
     pub(crate) fn new(input: Input, policy: Option<&Path>) -> Result<Self, Failure> {
         let logs = input.sources.iter().filter_map(|source| source.path.as_deref());
         let (policy, origin) = choose_policy(policy, logs.map(|log| log.with_file_name(POLICY_FILE)))?;
+        Ok(Self::under(input, policy, origin))
+    }
+
+    pub(crate) fn under(input: Input, policy: Policy, origin: PolicyOrigin) -> Self {
         let input = Input { vocabulary: Arc::clone(policy.vocabulary()), ..input };
-        Ok(Self { input, policy, origin, off: Switches::default(), own_off: Vec::new() })
+        Self { input, policy, origin, off: Switches::default(), own_off: Vec::new(), period: Period::ALL }
     }
 
     /// Under the policies that the log records. Until the first of them, no currency is paid.
     pub(crate) fn following_the_log(input: Input) -> Self {
-        let input = Input { vocabulary: Arc::new(Vocabulary::OPEN.clone()), ..input };
-        Self {
-            input,
-            policy: Policy::closed(),
-            origin: PolicyOrigin::Log,
-            off: Switches::default(),
-            own_off: Vec::new(),
-        }
+        let mut replay = Self::under(input, Policy::closed(), PolicyOrigin::Log);
+        replay.input.vocabulary = Arc::new(Vocabulary::OPEN.clone());
+        replay
     }
 
     /// An engine that has seen nothing yet.

@@ -187,21 +187,21 @@ impl ReadReport {
         for (source, (tally, mapping)) in &logs {
             report.add_remarks(source, tally, mapping);
             let warnings = [
-                tally.order_warning(input),
+                tally.order_warning(input).filter(|_| input.is_judged),
                 (tally.starts_untimed && has_times && logs.len() > 1)
                     .then(|| "starts with records that have no time, which go before all others".to_owned()),
-                (tally.names_attempts && input.sources.iter().all(Source::is_from_provider)).then(|| {
+                (tally.names_attempts && input.is_judged && input.sources.iter().all(Source::is_from_provider)).then(|| {
                     "has refunds with `ticket` and `attempt` metadata; add the application's log, or they count as unauthorized".to_owned()
                 }),
                 tally.has_more.then(|| "ends with \"has_more\": true, so further pages are missing".to_owned()),
-                (tally.observations == 0 && tally.remarks.is_empty() && bad_records == 0)
+                (tally.observations == 0 && tally.remarks.is_empty() && bad_records == 0 && input.is_judged)
                     .then(|| "is empty: it has no records to judge".to_owned()),
             ];
             report
                 .warnings
                 .extend(warnings.into_iter().flatten().map(|warning| format!("{} {warning}", source.place())));
         }
-        let has_any = logs.iter().any(|(_, (tally, _))| tally.observations > 0);
+        let has_any = !input.is_judged || logs.iter().any(|(_, (tally, _))| tally.observations > 0);
         for (source, (tally, mapping)) in logs.iter().filter(|(source, _)| source.mapping.is_some()) {
             let maps_any =
                 || logs.iter().any(|(_, (tally, other))| tally.observations > 0 && other.name == mapping.name);

@@ -43,6 +43,14 @@ pub(crate) fn load_mapping(name: &Path) -> Result<Option<Arc<Mapping>>, Failure>
     compile_mapping(&text, Some(file), Vocabulary::OPEN).map(Some)
 }
 
+/// The start of a file, unpacked and decoded, to tell its format by.
+pub(crate) fn first_text(path: &Path) -> Result<String, Failure> {
+    let mut start = Vec::new();
+    let bytes = File::open(path).and_then(|file| super::decode::decoded(Box::new(file)));
+    let read = bytes.and_then(|bytes| bytes.take(64 << 10).read_to_end(&mut start));
+    read.map(|_| String::from_utf8_lossy(&start).into_owned()).map_err(|cause| Failure::in_file(path, cause))
+}
+
 /// The mapping as it reads a log for a policy that declares this vocabulary.
 pub(super) fn mapping_under(mapping: Arc<Mapping>, vocabulary: &Vocabulary) -> Result<Arc<Mapping>, Failure> {
     if mapping.file.is_none() && vocabulary.is_built_in() {

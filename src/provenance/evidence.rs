@@ -112,21 +112,6 @@ impl Search<'_> {
         })
     }
 
-    /// What a declared event could call these tickets, or their orders, people and declared fields.
-    fn names_of(&self, tickets: &HashSet<Ticket>) -> HashSet<String> {
-        let (view, mut names) = (self.view, Vec::new());
-        for ticket in tickets {
-            names.push(view.name(*ticket));
-            for version in &view.ticket(*ticket).versions {
-                let terms = &view.version(*version).terms;
-                names.extend([view.name(terms.order), view.name(terms.requester)]);
-                names.extend((terms.customer.0 != NONE).then(|| view.name(terms.customer)));
-                names.extend(view.declared_terms(*version).iter().flatten().map(ToString::to_string));
-            }
-        }
-        names.iter().map(|name| folded(name)).collect()
-    }
-
     /// The rows that took the place of these under `latest by`. Without them, an old row would count again.
     fn replacements(&self, picked: &[Obs]) -> Vec<Obs> {
         let Some(tables) = self.view.own_tables() else { return Vec::new() };
@@ -138,7 +123,7 @@ impl Search<'_> {
     fn pick(&self, tickets: &HashSet<Ticket>, width: Width) -> Vec<Obs> {
         let Self { view, log, cited, .. } = *self;
         let whole = width != Width::Cited;
-        let names = if whole && view.policy().rules.is_some() { self.names_of(tickets) } else { HashSet::default() };
+        let names = if whole && view.policy().rules.is_some() { names_of(view, tickets) } else { HashSet::default() };
         let subjects = |ticket: &Ticket| view.subject_roots_of(*ticket);
         let judged = self.judged_order().map(SubjectRoot::Order);
         let all: HashSet<_> = tickets.iter().flat_map(subjects).chain(judged).collect();
@@ -198,6 +183,21 @@ impl Search<'_> {
             (Some(attempt), _) => is_own || is_cited(attempt),
         }
     }
+}
+
+/// What a declared event could call these tickets, or their orders, people and declared fields.
+pub(crate) fn names_of(view: View, tickets: &HashSet<Ticket>) -> HashSet<String> {
+    let mut names = Vec::new();
+    for ticket in tickets {
+        names.push(view.name(*ticket));
+        for version in &view.ticket(*ticket).versions {
+            let terms = &view.version(*version).terms;
+            names.extend([view.name(terms.order), view.name(terms.requester)]);
+            names.extend((terms.customer.0 != NONE).then(|| view.name(terms.customer)));
+            names.extend(view.declared_terms(*version).iter().flatten().map(ToString::to_string));
+        }
+    }
+    names.iter().map(|name| folded(name)).collect()
 }
 
 impl Judgement<'_> {

@@ -3,7 +3,8 @@
 use std::ops::{Index, Range};
 
 use crate::engine::Filing;
-use crate::input::{Input, Item};
+use crate::failure::Failure;
+use crate::input::{Input, Item, Stop};
 use crate::model::{Kind, Vocabulary};
 use crate::ontology::sorts::{Attempt, NONE, Obs, Order, Ticket};
 use crate::{Observation, Outcome, Verdict};
@@ -59,6 +60,18 @@ impl<'s> SourcedObservation<'s> {
     pub(crate) fn of(item: &Item<'s>, input: &'s Input) -> Self {
         let (observation, file) = (item.observation, &input.sources[item.source].name);
         Self { observation, file, line: item.line, record: item.record, mapped_by: item.mapped_by }
+    }
+}
+
+/// Reads the logs to their end, and returns the reader's warnings. A proof of absence needs every record.
+pub(crate) fn read_whole(
+    input: &Input,
+    mut each: impl FnMut(&SourcedObservation) -> Result<(), Stop>,
+) -> Result<Vec<String>, Failure> {
+    let read = input.read(|item| each(&SourcedObservation::of(item, input)))?;
+    match read.incomplete {
+        true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
+        false => Ok(read.warnings),
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) mod payout_page;
 mod proof;
 pub(crate) mod register;
 mod remedy;
+pub(crate) mod results;
 pub(crate) mod timeline;
 pub(crate) mod totals;
 mod tracer;
@@ -29,7 +30,7 @@ mod verdict;
 pub(crate) use explain::{Explainer, Topic};
 pub(crate) use explanation::Explanation;
 pub(crate) use graph::{Graph, Node, NodeId, NodeKind};
-pub(crate) use log::{ObservationLog, SourcedObservation};
+pub(crate) use log::{Line, ObservationLog, SourcedObservation, read_whole};
 pub(crate) use remedy::RuledOut;
 pub(crate) use tracer::{Judgement, Tracer};
 

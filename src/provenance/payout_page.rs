@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::totals::Totals;
 use crate::engine::SubjectRoot;
+use crate::input::Period;
 use crate::model::text::counted;
 use crate::model::{Kind, Money};
 use crate::ontology::sorts::{NONE, Obs, Ticket};
@@ -64,6 +65,11 @@ impl Report {
         }
     }
 
+    /// Shows only the verdicts and the money of this period, and the tickets with an observation in it.
+    pub(crate) fn within(self, period: Period) -> Self {
+        Self { totals: Totals::within(period), ..self }
+    }
+
     /// Goes on with a recorded run, which has an engine of its own.
     pub(crate) fn start_run(&mut self, name: &str, engine: Engine) {
         self.finish_engine();
@@ -74,6 +80,9 @@ impl Report {
     }
 
     pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<(), Error> {
+        if !self.totals.covers(sourced.observation) {
+            return self.tracer.observe(sourced).map(|outcome| self.totals.add(sourced, &outcome));
+        }
         let (outcome, _) = self.tracer.trace(sourced, |judgement| {
             if !judgement.records().is_empty() {
                 self.page.add(judgement, &judgement.proof().0);
@@ -97,7 +106,7 @@ impl Report {
         let engine = &self.tracer.engine;
         for ticket in engine.view().tickets_by_id() {
             self.totals.add_ticket(engine.view(), ticket);
-            if needs_attention(&engine.ticket_report(ticket, engine.view().now())) {
+            if self.totals.is_about(ticket) && needs_attention(&engine.ticket_report(ticket, engine.view().now())) {
                 let page = &mut self.page;
                 self.tracer
                     .trace_status(ticket, |judgement, report| page.add_ticket(judgement, report, &judgement.proof().0));

@@ -92,7 +92,7 @@ fn approvals_of_own_rules(judgement: &Judgement) -> Vec<Obs> {
 }
 
 /// Text that a spreadsheet will not run, even one that splits on semicolons.
-pub(crate) fn inert(text: &str) -> String {
+fn inert(text: &str) -> String {
     let safe = Safe(text).to_string();
     let is_formula = |part: &str| part.trim_start_matches([' ', '"']).starts_with(FORMULA);
     let parts: Vec<_> =
@@ -118,7 +118,17 @@ fn attempts(view: View, tickets: &[Ticket]) -> impl Iterator<Item = Attempt> {
     tickets.iter().flat_map(move |ticket| &view.ticket(*ticket).attempts).map(|(_, attempt)| *attempt)
 }
 
-pub(crate) fn state_name(state: AttemptState) -> &'static str {
+pub(crate) fn transfer_state(transfer: &Transfer, of_attempt: AttemptState) -> &'static str {
+    match (transfer.status, of_attempt) {
+        (TransferStatus::Paid, _) => "paid",
+        (TransferStatus::Pending, AttemptState::Unknown) => "unknown",
+        (TransferStatus::Pending, _) => "open",
+        (TransferStatus::Repeated, _) => "repeated",
+        (TransferStatus::Failed, _) => "failed",
+    }
+}
+
+fn state_name(state: AttemptState) -> &'static str {
     match state {
         AttemptState::None => "none",
         AttemptState::Open => "open",
@@ -187,13 +197,7 @@ impl Register {
         let time = |time: Option<Time>| time.filter(|time| *time != Time::default()).map(|time| time.to_string());
         let (money, state, paid_at, receipt) = match transfer {
             Some(transfer) => {
-                let state = match (transfer.status, file.state) {
-                    (TransferStatus::Paid, _) => "paid",
-                    (TransferStatus::Pending, AttemptState::Unknown) => "unknown",
-                    (TransferStatus::Pending, _) => "open",
-                    (TransferStatus::Repeated, _) => "repeated",
-                    (TransferStatus::Failed, _) => "failed",
-                };
+                let state = transfer_state(transfer, file.state);
                 (Some(transfer.money), state, transfer.at, transfer.receipt.as_ref().map(ToString::to_string))
             }
             None => {

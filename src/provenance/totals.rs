@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::SourcedObservation;
@@ -27,6 +27,8 @@ pub(crate) struct Totals {
     clock: LogClock,
     money: BTreeMap<Currency, Sums<i128>>,
     last_blocked: HashMap<Ticket, Money>,
+    /// With a period, the tickets that have an observation in it.
+    active: HashSet<Ticket>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,12 +85,18 @@ impl Totals {
         self.within.contains(self.clock.peek(observation))
     }
 
+    /// Whether the ticket has an observation in the period.
+    pub(crate) fn is_about(&self, ticket: Ticket) -> bool {
+        self.within == Period::ALL || self.active.contains(&ticket)
+    }
+
     pub(crate) fn add(&mut self, sourced: &SourcedObservation, outcome: &Outcome) {
         let Some(filing) = outcome.filing else { return };
         self.transfers.add(sourced, outcome);
         if !self.add_observation(sourced.observation) {
             return;
         }
+        self.active.extend(filing.ticket.filter(|_| self.within != Period::ALL));
         self.violations += outcome.violations().count() as u64;
         let Some(decision) = outcome.decision() else { return };
         let allowed = decision.verdict() == Verdict::Allow;
@@ -126,7 +134,7 @@ impl Totals {
 
     /// Goes on with another engine, which numbers its attempts afresh. Every ticket must have been added.
     pub(crate) fn start_again(&mut self) {
-        (self.transfers, self.clock) = Default::default();
+        (self.transfers, self.clock, self.active) = Default::default();
     }
 
     pub(crate) fn sums(&self) -> impl Iterator<Item = (Currency, &Sums<i128>)> {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::input::ReadReport;
-use crate::input::Replay;
+use super::shown::Shown;
+use crate::input::{Period, ReadReport, Replay};
 use crate::render::json_lines::write_line;
 use crate::{Engine, Record, Summary, TicketReport, Verdict};
 
@@ -18,6 +18,8 @@ struct SummaryLine<'r> {
     #[serde(flatten)]
     summary: Summary,
     policy_source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    period: Option<Period>,
     /// The rules that were switched off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     without: Vec<&'r str>,
@@ -67,6 +69,7 @@ pub(crate) fn ending(
     out: &mut impl Write,
     replay: &Replay,
     engine: &Engine,
+    shown: &Shown,
     totals: impl FnOnce() -> Summary + Send,
     read: &ReadReport,
 ) -> io::Result<()> {
@@ -77,7 +80,7 @@ pub(crate) fn ending(
         batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.view().now())))?;
         Ok(bytes)
     };
-    let (totals, tickets) = pool.join(totals, || engine.view().tickets_by_id());
+    let (totals, tickets) = pool.join(totals, || shown.tickets(engine));
     for round in tickets.chunks(16 * threads * BATCH) {
         let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
         batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
@@ -104,7 +107,16 @@ pub(crate) fn summary(
 ) -> io::Result<()> {
     summary.warnings.extend_from_slice(&read.warnings);
     let without = replay.names_off();
-    write_line(out, &SummaryLine { summary, policy_source: replay.origin.to_string(), without, read })
+    write_line(
+        out,
+        &SummaryLine {
+            summary,
+            policy_source: replay.origin.to_string(),
+            period: replay.period.if_bounded(),
+            without,
+            read,
+        },
+    )
 }
 
 #[cfg(test)]

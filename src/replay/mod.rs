@@ -6,5 +6,6 @@ pub(crate) mod diff;
 pub(crate) mod diff_report;
 pub(crate) mod json;
 pub(crate) mod schemas;
+pub(crate) mod shown;
 pub(crate) mod text;
 pub(crate) mod warnings;

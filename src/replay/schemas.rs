@@ -117,6 +117,9 @@ pub(crate) fn record() -> Value {
                     "violations": count, "redelivered": count, "placed_by_guess": count, "set_aside": count,
                     "outside_refunds": count, "refunds_without_payment": count, "unmatched_holds": count,
                     "policy": text, "policy_source": text, "incomplete": {"type": "boolean"}, "bad_records": count,
+                    "period": {"type": "object", "properties": {
+                        "from": {"type": ["string", "null"]}, "to": {"type": ["string", "null"]},
+                    }},
                     "shadowed": {"type": "object", "required": ["count", "money", "reasons"], "properties": {
                         "count": count, "money": {"type": "object", "additionalProperties": text},
                         "reasons": {"type": "object", "additionalProperties": count},

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use super::shown::Shown;
 use crate::input::{PolicyOrigin, ReadReport, Replay};
 use crate::model::text::counted;
 use crate::model::{Currency, Money, Time};
@@ -60,24 +61,31 @@ impl TextReport {
         out: &mut impl Write,
         replay: &Replay,
         engine: &Engine,
+        shown: &Shown,
         summary: &Summary,
         read: &ReadReport,
     ) -> io::Result<()> {
         heading(out, replay, engine.policy())?;
-        self.body(out, engine)?;
+        self.body(out, engine, shown)?;
         self.summary(out, summary, read)
     }
 
     /// Writes the records that were added since the last run, and keeps only their money for the summary.
-    pub(crate) fn write_run(&mut self, out: &mut impl Write, name: &str, engine: &Engine) -> io::Result<()> {
+    pub(crate) fn write_run(
+        &mut self,
+        out: &mut impl Write,
+        name: &str,
+        engine: &Engine,
+        shown: &Shown,
+    ) -> io::Result<()> {
         let remark = if self.count == 0 { ": no paying call" } else { "" };
         writeln!(out, "\n{HEADING}== Run {}{HEADING:#}{remark}", Safe(name))?;
-        self.body(out, engine)?;
+        self.body(out, engine, shown)?;
         *self = Self { money: std::mem::take(&mut self.money), ..Self::new(self.show_all) };
         Ok(())
     }
 
-    fn body(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
+    fn body(&self, out: &mut impl Write, engine: &Engine, shown: &Shown) -> io::Result<()> {
         if self.show_all || self.count <= SHORT {
             section(out, "Payouts", self.kept.iter(), self.count, record)?;
         } else {
@@ -94,18 +102,18 @@ impl TextReport {
             tally(out, "Violations by reason", &self.violations.by_reason)?;
             tally(out, "Blocks by reason", &self.blocks.by_reason)?;
         }
-        self.tickets(out, engine)
+        self.tickets(out, shown.reports(engine))
     }
 
-    fn tickets(&self, out: &mut impl Write, engine: &Engine) -> io::Result<()> {
-        if self.show_all || engine.view().tickets().nth(SHORT).is_none() {
-            let all: Vec<_> = engine.tickets().collect();
+    fn tickets(&self, out: &mut impl Write, reports: impl ExactSizeIterator<Item = TicketReport>) -> io::Result<()> {
+        if self.show_all || reports.len() <= SHORT {
+            let all: Vec<_> = reports.collect();
             return section(out, "Tickets", all.iter(), all.len(), ticket);
         }
         let (mut statuses, mut intents, mut needing) = (BTreeMap::new(), BTreeMap::new(), 0);
         let mut alerts = BTreeMap::new();
         let mut by_urgency: [Vec<TicketReport>; 3] = Default::default();
-        for report in engine.tickets() {
+        for report in reports {
             *statuses.entry(report.status()).or_default() += 1;
             report.intents().iter().for_each(|intent| *intents.entry(*intent).or_default() += 1);
             report.alerts().iter().for_each(|alert| *alerts.entry(alert.name()).or_default() += 1);
@@ -185,6 +193,7 @@ impl Totals {
 
 pub(crate) fn heading(out: &mut impl Write, replay: &Replay, policy: &Policy) -> io::Result<()> {
     name_policy(out, policy, &replay.origin)?;
+    replay.period.if_bounded().iter().try_for_each(|period| writeln!(out, "Period {period}"))?;
     warn_of_rules_off(out, &replay.names_off())
 }
 

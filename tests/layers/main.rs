@@ -34,7 +34,7 @@ const LAYERS: &[Layer] = &[
     // Shared by jobs.
     Layer::Ordered(&["render", "mapping", "input", "runs", "tools", "provenance"]),
     // Jobs.
-    Layer::Independent(&["replay", "verify", "search", "bundle", "audit", "composition"]),
+    Layer::Independent(&["replay", "verify", "search", "bundle", "finance", "audit", "composition"]),
     // Services.
     Layer::Independent(&["gate", "mcp"]),
     // Commands.

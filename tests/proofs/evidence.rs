@@ -153,11 +153,11 @@ fn check_remedy(explanation: &Value, engine: &Engine, outcome: &Outcome, tally: 
     }
 }
 
-fn cases(default: u64) -> u64 {
+pub fn cases(default: u64) -> u64 {
     std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
 }
 
-fn random_case(seed: u64) -> (String, Vec<String>) {
+pub fn random_case(seed: u64) -> (String, Vec<String>) {
     let mut random = Rng::with_seed(seed);
     let policy = random_logs::ron(&random_logs::rules(&mut random));
     (policy, random_logs::events(&mut random).iter().map(|event| random_logs::line(event, &mut random)).collect())
@@ -182,7 +182,7 @@ const CLAUSES: [&str; 6] = [
 ];
 
 /// A random case, with some own rules and with declared events and fields among its observations.
-fn random_case_with_rules(seed: u64) -> (String, String, Vec<String>) {
+pub fn random_case_with_rules(seed: u64) -> (String, String, Vec<String>) {
     let mut random = Rng::with_seed(seed);
     let policy = random_logs::ron(&random_logs::rules(&mut random)).replacen('(', "(rules: [\"rules.dl\"], ", 1);
     let clauses: Vec<_> = CLAUSES.into_iter().filter(|_| random.bool()).collect();

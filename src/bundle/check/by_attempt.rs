@@ -6,9 +6,9 @@ use super::release::Release;
 use super::{Checked, Fault};
 use crate::bundle::REGISTER;
 use crate::bundle::manifest::SumsByCurrency;
-use crate::bundle::results::Results;
 use crate::model::Currency;
 use crate::ontology::sorts::{AttemptState, Ticket};
+use crate::provenance::results::Results;
 use crate::provenance::totals::Sums;
 
 /// Where more or less money left than the bundle says, a note tells how much.

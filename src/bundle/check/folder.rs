@@ -4,28 +4,38 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
+
 use super::Fault;
-use crate::bundle::{GRAPH_JSON, GRAPH_PROV, SOURCES};
+use crate::bundle::manifest::Manifest;
+use crate::bundle::{GRAPH_JSON, GRAPH_PROV, SOURCES, stored_name};
 use crate::limits;
 
 /// No file that is read whole is longer.
 const MOST_BYTES: usize = 16 << 20;
 
 /// A bundle's folder, of which only plain files are read.
-pub(super) struct Folder<'f>(pub(super) &'f Path);
+pub(super) struct Folder<'f> {
+    pub(super) path: &'f Path,
+    pub(super) is_compact: bool,
+}
 
 /// Fails once a line grows past the limit.
 pub(super) struct ShortLines {
-    file: File,
+    file: Box<dyn Read>,
     limit: usize,
     /// Bytes since the last line break.
     length: usize,
 }
 
-impl Folder<'_> {
+impl<'f> Folder<'f> {
+    pub(super) fn of(path: &'f Path, manifest: &Manifest) -> Self {
+        Self { path, is_compact: manifest.compact }
+    }
+
     /// A link could lead out of the bundle, and a pipe could block for ever.
     pub(super) fn plain_file(&self, name: &str) -> Result<PathBuf, Fault> {
-        let mut path = self.0.to_owned();
+        let mut path = self.path.to_owned();
         for part in name.split('/') {
             if matches!(part, "" | "." | "..") || part.contains(['\\', ':']) {
                 return Err(Fault::new(name, "is not a path inside the bundle"));
@@ -55,7 +65,10 @@ impl Folder<'_> {
         // These files quote records, and JSON can take six bytes to quote one.
         let quotes_records = [SOURCES, GRAPH_JSON, GRAPH_PROV].contains(&name);
         let limit = if quotes_records { 7 * limits::RECORD_BYTES } else { limits::RECORD_BYTES };
-        Ok(BufReader::with_capacity(128 << 10, ShortLines { file: self.open(name)?, limit, length: 0 }))
+        let stored = stored_name(name, self.is_compact);
+        let file = self.open(&stored)?;
+        let file: Box<dyn Read> = if stored == name { Box::new(file) } else { Box::new(MultiGzDecoder::new(file)) };
+        Ok(BufReader::with_capacity(128 << 10, ShortLines { file, limit, length: 0 }))
     }
 
     /// Each line with its number.

@@ -4,6 +4,7 @@ mod by_attempt;
 mod folder;
 mod gist;
 mod observations;
+mod open;
 mod policies;
 mod release;
 mod repeated_keys;
@@ -21,10 +22,11 @@ use serde::de::DeserializeOwned;
 use super::manifest::{FORMAT, Manifest, VERSION};
 use super::package::Package;
 use super::policies::Policies;
-use super::{MANIFEST, OBSERVATIONS, PACKAGE};
+use super::{MANIFEST, OBSERVATIONS, PACKAGE, stored_name};
 use crate::Observation;
 use crate::failure::Failure;
 use folder::Folder;
+pub(crate) use open::open;
 use release::Release;
 use repeated_keys::DistinctKeys;
 
@@ -55,27 +57,11 @@ struct Versioned {
 
 /// A fault in the bundle is a finding. Only a folder that is no bundle, or one of a later format, is a failure.
 pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, Failure> {
-    fs::read_dir(path).map_err(|cause| Failure::in_file(path, cause))?;
-    if !path.join(MANIFEST).exists() && !path.join(OBSERVATIONS).exists() {
-        return Err(Failure::in_file(path, format_args!("is not a bundle, since it has no {MANIFEST}")));
-    }
-    let (folder, mut checked) = (Folder(path), Checked::default());
-    let text = folder.read(MANIFEST);
-    let stated = text.as_ref().ok().and_then(|text| serde_json::from_slice::<Versioned>(text).ok());
-    if let Some(version) = stated.map(|stated| stated.version).filter(|version| *version > VERSION) {
-        let cause = format!("is of format version {version}, and this release reads up to {VERSION}; use a later one");
-        return Err(Failure::in_file(path, cause));
-    }
-    let read = text.and_then(|text| {
-        parse::<DistinctKeys>(MANIFEST, &text)?;
-        Ok((parse::<Manifest>(MANIFEST, &text)?, text))
-    });
-    match read {
+    let mut checked = Checked::default();
+    match read_manifest(path)? {
         Err(fault) => checked.faults.push(fault),
-        Ok((manifest, _)) if manifest.format != FORMAT || manifest.version == 0 => {
-            checked.faults.push(Fault::new(MANIFEST, format!("does not state the format {FORMAT} and its version")));
-        }
         Ok((manifest, text)) => {
+            let folder = Folder::of(path, &manifest);
             checked.part(|checked| seals::signature(&folder, &manifest, &text, key, checked));
             checked.part(|checked| seals::digests(&folder, &manifest, checked));
             repeated_keys::in_every_file(&folder, &manifest, &mut checked);
@@ -83,6 +69,31 @@ pub(crate) fn check(path: &Path, key: Option<&VerifyingKey>) -> Result<Checked, 
         }
     }
     Ok(checked)
+}
+
+/// The manifest, with its text.
+fn read_manifest(path: &Path) -> Result<Result<(Manifest, Vec<u8>), Fault>, Failure> {
+    fs::read_dir(path).map_err(|cause| Failure::in_file(path, cause))?;
+    if ![MANIFEST, OBSERVATIONS, &stored_name(OBSERVATIONS, true)].iter().any(|name| path.join(name).exists()) {
+        return Err(Failure::in_file(path, format_args!("is not a bundle, since it has no {MANIFEST}")));
+    }
+    let text = Folder { path, is_compact: false }.read(MANIFEST);
+    let stated = text.as_ref().ok().and_then(|text| serde_json::from_slice::<Versioned>(text).ok());
+    if let Some(version) = stated.map(|stated| stated.version).filter(|version| *version > VERSION) {
+        let cause = format!("is of format version {version}, and this release reads up to {VERSION}; use a later one");
+        return Err(Failure::in_file(path, cause));
+    }
+    Ok(text.and_then(|text| {
+        parse::<DistinctKeys>(MANIFEST, &text)?;
+        let manifest = parse::<Manifest>(MANIFEST, &text)?;
+        if manifest.format != FORMAT || manifest.version == 0 {
+            return Err(Fault::new(MANIFEST, format!("does not state the format {FORMAT} and its version")));
+        }
+        if manifest.version < 3 && (manifest.compact || manifest.bounds.is_some()) {
+            return Err(Fault::new(MANIFEST, "`version` must be at least 3 for a compact bundle, or one of a period"));
+        }
+        Ok((manifest, text))
+    }))
 }
 
 fn contents(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Result<(), Fault> {

@@ -8,11 +8,11 @@ use crate::bundle::{MANIFEST, OBSERVATIONS, SOURCES};
 use crate::model::text::sha256;
 use crate::model::text::{counted, quoted};
 
-/// An observation's id, and the digest of its line.
+/// An observation's id and, unless the bundle is compact, the digest of its line.
 #[derive(PartialEq, Eq)]
 struct LineDigest {
     id: String,
-    digest: String,
+    digest: Option<String>,
 }
 
 #[derive(serde::Deserialize)]
@@ -22,10 +22,11 @@ struct WithId {
 
 pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<String>, Fault> {
     let (mut listed, mut by_file) = (Vec::new(), HashMap::<String, u64>::default());
+    let digest = |text: &[u8]| (!manifest.compact).then(|| sha256(text));
     for line in folder.lines(SOURCES)? {
         let (number, text) = line?;
         let origin: Origin<'static> = parse(SOURCES, &text).map_err(|fault| fault.at(number))?;
-        if sha256(&*origin.record) != origin.sha256 {
+        if digest(origin.record.as_bytes()) != origin.sha256 {
             return Err(
                 Fault::new(SOURCES, format!("the record of {} was changed", quoted(&origin.observation))).at(number)
             );
@@ -35,7 +36,7 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
     }
     let mark = |(_, text): (usize, Vec<u8>)| LineDigest {
         id: serde_json::from_slice::<WithId>(&text).map(|named| named.id).unwrap_or_default(),
-        digest: sha256(&text),
+        digest: digest(&text),
     };
     // Lines past these would add nothing to the fault, and there may be billions.
     let present = folder

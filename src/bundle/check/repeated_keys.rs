@@ -7,6 +7,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Checked, Fault, Folder, parse};
 use crate::bundle::manifest::Manifest;
+use crate::bundle::stored_name;
 use crate::model::Text;
 use crate::model::text::quoted;
 
@@ -15,6 +16,8 @@ pub(super) struct DistinctKeys;
 
 pub(super) fn in_every_file(folder: &Folder, manifest: &Manifest, checked: &mut Checked) {
     for name in manifest.files.keys() {
+        let name =
+            name.strip_suffix(".gz").filter(|plain| stored_name(plain, folder.is_compact) == *name).unwrap_or(name);
         checked.part(|_| in_file(folder, name).map(|()| None));
     }
 }

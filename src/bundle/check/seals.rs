@@ -9,12 +9,13 @@ use crate::bundle::manifest::Manifest;
 use crate::bundle::package::Package;
 use crate::bundle::staging::digest_file;
 use crate::bundle::{
-    FACTS, GRAPH_DOT, GRAPH_JSON, GRAPH_PROV, MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, REPORT, SIGNATURE,
-    SOURCES, VERDICTS, keys,
+    COMPRESSED, FACTS, GRAPH_DOT, GRAPH_JSON, GRAPH_PROV, MANIFEST, OBSERVATIONS, PACKAGE, POLICY, REGISTER, REPORT,
+    SIGNATURE, SOURCES, VERDICTS, keys, stored_name,
 };
 
-const REQUIRED: [&str; 10] =
-    [PACKAGE, OBSERVATIONS, SOURCES, FACTS, VERDICTS, GRAPH_JSON, GRAPH_DOT, GRAPH_PROV, REPORT, REGISTER];
+const REQUIRED: [&str; 4] = [PACKAGE, OBSERVATIONS, SOURCES, VERDICTS];
+/// A full bundle has these too, and a compact one must not: nothing would compare its register with the rest.
+const DERIVED: [&str; 6] = [FACTS, GRAPH_JSON, GRAPH_DOT, GRAPH_PROV, REPORT, REGISTER];
 
 /// File browsers leave these in any folder that someone looks at.
 const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
@@ -66,7 +67,13 @@ pub(super) fn digests(folder: &Folder, manifest: &Manifest, checked: &mut Checke
     }
     let mut present = Vec::new();
     list(folder, "", &mut present).map_err(|cause| Fault::unreadable(".", &cause))?;
-    present.extend(REQUIRED.map(str::to_owned));
+    present.extend(REQUIRED.map(|name| stored_name(name, manifest.compact)));
+    if manifest.compact {
+        let foreign = DERIVED.iter().chain(&COMPRESSED).filter(|name| manifest.files.contains_key(**name));
+        checked.faults.extend(foreign.map(|name| Fault::new(name, "is no part of a compact bundle")));
+    } else {
+        present.extend(DERIVED.map(str::to_owned));
+    }
     present.sort();
     present.dedup();
     let is_own = |name: &str| name == MANIFEST || name == SIGNATURE && manifest.public_key.is_some();
@@ -97,7 +104,7 @@ fn package(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Resul
 }
 
 fn list(folder: &Folder, within: &str, names: &mut Vec<String>) -> io::Result<()> {
-    for entry in fs::read_dir(folder.0.join(within))? {
+    for entry in fs::read_dir(folder.path.join(within))? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if entry.file_type()?.is_dir() {

@@ -228,7 +228,10 @@ impl Rereader<'_> {
 
     /// A dispute's later stage may take its order from an earlier stage, which an excerpt need not hold.
     fn with_earlier_order(&self, mapped: &Observation, stated: &Observation) -> Option<Observation> {
-        if !self.disputes.contains(&dispute_and_order(stated)?) && self.manifest.ticket.is_none() {
+        if !self.disputes.contains(&dispute_and_order(stated)?)
+            && self.manifest.ticket.is_none()
+            && self.manifest.bounds.is_none()
+        {
             return None;
         }
         let mut orders = DisputeOrders::default();

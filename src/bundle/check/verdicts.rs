@@ -7,15 +7,16 @@ use super::gist::{MOST_TOLD, essence, gist, only};
 use super::release::Release;
 use super::second_opinion::SecondOpinion;
 use super::{Checked, Fault, Folder, by_attempt, observation_on, parse};
-use crate::bundle::manifest::{Counts, Manifest, Origin, Period, SumsByCurrency};
-use crate::bundle::package::{Package, logged_policies};
+use crate::bundle::contents::states_statuses;
+use crate::bundle::manifest::{Counts, Manifest, Origin, SumsByCurrency, TimeRange};
+use crate::bundle::package::Package;
 use crate::bundle::policies::Policies;
-use crate::bundle::results::Results;
 use crate::bundle::{MANIFEST, OBSERVATIONS, REGISTER, SOURCES, VERDICTS};
 use crate::model::text::counted;
 use crate::model::text::sha256;
 use crate::model::{Kind, Time};
 use crate::provenance::SourcedObservation;
+use crate::provenance::results::{Detail, Results};
 use crate::{Engine, Policy};
 
 /// Reads `verdicts.jsonl` in step with what is derived.
@@ -25,6 +26,12 @@ struct Comparison<L> {
     faults: Vec<Fault>,
     /// After a line too many or too few, every later one would differ.
     is_out_of_step: bool,
+}
+
+#[derive(serde::Deserialize)]
+struct Marked {
+    #[serde(default)]
+    context: bool,
 }
 
 pub(super) fn derive_again(
@@ -40,7 +47,9 @@ pub(super) fn derive_again(
         today = Some(SecondOpinion::new(engine.clone(), ticket));
         engine = engine.by_rules_of_release_1();
     }
-    let mut results = Results::new(engine, ticket);
+    let (detail, period) =
+        (if manifest.compact { Detail::Totals } else { Detail::Register }, manifest.bounds.unwrap_or_default());
+    let mut results = Results::new(engine, detail, ticket, period);
     let mut comparison =
         Comparison { stated: folder.lines(VERDICTS)?, count: 0, faults: Vec::new(), is_out_of_step: false };
     let mut sources = folder.lines(SOURCES).into_iter().flatten();
@@ -59,14 +68,20 @@ pub(super) fn derive_again(
         let record = origin.as_ref().map_or("", |origin| &origin.record);
         let sourced =
             SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record, mapped_by: None };
-        let records = results.observe(&sourced, |_| ()).map_err(refused)?;
-        records.iter().try_for_each(|record| comparison.next(record))?;
-        today.iter_mut().for_each(|today| today.observe(observation, &records));
+        if parse::<Marked>(OBSERVATIONS, &text).map_err(|fault| fault.at(number))?.context
+            == results.totals.covers(observation)
+        {
+            let cause = "an observation must be marked as `context` if it is outside the period, and only then";
+            return Err(Fault::new(OBSERVATIONS, cause).at(number));
+        }
+        let outcome = results.observe(&sourced, |_| ()).map_err(refused)?;
+        outcome.records().iter().try_for_each(|record| comparison.next(record))?;
+        today.iter_mut().for_each(|today| today.observe(observation, outcome.records()));
     }
     let now = Time::parse(&manifest.as_of).map_err(|cause| Fault::new(MANIFEST, format!("as_of: {cause}")))?;
-    let ending = results.end(now).map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
+    let tickets = results.end(now);
     let engine = &results.tracer.engine;
-    for report in ending.tickets.iter().map(|ticket| engine.ticket_report(*ticket, now)) {
+    for report in tickets.iter().filter(|_| states_statuses(period)).map(|ticket| engine.ticket_report(*ticket, now)) {
         comparison.next(&report)?;
         today.iter_mut().for_each(|today| today.ticket(&report, now));
     }
@@ -74,17 +89,28 @@ pub(super) fn derive_again(
     comparison.end()?;
     checked.faults.append(&mut comparison.faults);
     let (sums, rows) = match manifest.version {
-        1 | 2 => by_attempt::sums_and_register(&results, &ending.tickets, release, checked)?,
-        _ => (results.totals.by_currency().collect(), ending.register),
+        1 | 2 => by_attempt::sums_and_register(&results, &tickets, release, checked)?,
+        _ => {
+            let mut rows = Vec::new();
+            let listed = if manifest.compact { &[][..] } else { &tickets };
+            results.write_register(&mut rows, listed).map_err(|cause| Fault::unreadable(REGISTER, &cause))?;
+            (results.totals.by_currency().collect(), rows)
+        }
     };
     checked.faults.extend(figures(manifest, &results, &sums, now));
-    checked.faults.extend(register(folder, &rows)?);
-    let mut logged = logged_policies(&results.tracer.log);
+    if !manifest.compact {
+        checked.faults.extend(register(folder, &rows)?);
+    }
+    let mut logged = policies.logged();
     if let Some((name, _)) = logged.find(|(name, text)| package.policies.get(name) != Some(&sha256(text))) {
         checked.faults.push(Fault::new(&name, "is not the policy that the observations set"));
     }
+    checked.notes.extend(manifest.bounds.map(|period| {
+        let context = counted(manifest.counts.context, "observation");
+        format!("the verdicts are those {period}; {context} of other times came along, since they rest on those")
+    }));
     let Counts { allowed, blocked, violations, .. } = manifest.counts;
-    let (violations, tickets) = (counted(violations, "violation"), counted(ending.tickets.len(), "ticket"));
+    let (violations, tickets) = (counted(violations, "violation"), counted(tickets.len(), "ticket"));
     let alerts = manifest.counts.alerts_in_words();
     Ok(Some(format!("every verdict follows: {allowed} allowed, {blocked} blocked, {violations}{alerts}, on {tickets}")))
 }
@@ -106,8 +132,8 @@ fn figures(
     let is_now =
         if manifest.ticket.is_some() { now >= results.now() || totals.period.is_none() } else { now == results.now() };
     let fields = [
-        ("counts", manifest.counts == Counts::of(totals, results.alerts)),
-        ("period", manifest.period == Period::of(totals)),
+        ("counts", manifest.counts == Counts::of(results)),
+        ("period", manifest.period == TimeRange::of(totals)),
         ("totals", manifest.totals == *sums),
         ("as_of", is_now),
         ("ticket", manifest.ticket.as_ref().is_none_or(|id| results.tracer.engine.view().ticket_named(id).is_some())),

@@ -145,7 +145,7 @@ impl Redaction {
         let missing =
             missing.map(|field| format!("--redact: no JSON record or observation has a field {}", quoted(field)));
         let mappings = replay.input.mappings().into_iter().map(|(name, text)| (format!("the mapping {name}"), text));
-        let logged = super::package::logged_policies(log).map(|(_, text)| text);
+        let logged = policies.logged().map(|(_, text)| text);
         let rule_files = policies.rule_files().into_iter();
         let policies = logged.chain([replay.policy.text.as_str()]).map(|text| ("the policy".to_owned(), text));
         let telling = mappings.chain(policies).chain(rule_files).filter(|(_, text)| self.secrets.are_within(text));

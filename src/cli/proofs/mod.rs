@@ -12,7 +12,7 @@ use super::Exit;
 use crate::Error;
 use crate::failure::Failure;
 use crate::input::Input;
-use crate::provenance::SourcedObservation;
+use crate::provenance::{SourcedObservation, read_whole};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -37,14 +37,10 @@ impl Command {
     }
 }
 
-/// Reads the logs to their end, and returns the reader's warnings. A proof of absence needs every record.
+/// Reads the logs to their end, and returns the reader's warnings.
 fn read_all(
     input: &Input,
     mut each: impl FnMut(&SourcedObservation) -> Result<(), Error>,
 ) -> Result<Vec<String>, Failure> {
-    let read = input.read(|item| Ok(each(&SourcedObservation::of(item, input))?))?;
-    match read.incomplete {
-        true => Err(Failure::new("some records could not be read, and a proof needs them all; mend them first")),
-        false => Ok(read.warnings),
-    }
+    read_whole(input, |sourced| Ok(each(sourced)?))
 }

@@ -1,15 +1,19 @@
 //! `countersign report`.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
-use crate::cli::Exit;
 use crate::cli::logs::JudgeArgs;
+use crate::cli::period::PeriodFlags;
+use crate::cli::{Exit, output_file};
 use crate::failure::Failure;
+use crate::input::LogClock;
 use crate::provenance::explanation_text;
 use crate::provenance::payout_page::Report;
 use crate::render::terminal::{self, Safe};
+
+/// A page of more gets a warning, as soon as that is known.
+const MOST_OBSERVATIONS: u64 = 50_000;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -18,53 +22,49 @@ pub(in crate::cli) struct Args {
     out: PathBuf,
     #[command(flatten)]
     judged: JudgeArgs,
+    #[command(flatten)]
+    period: PeriodFlags,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
-    let worlds = args.judged.worlds()?;
-    if !may_replace(&args.out).map_err(|cause| Failure::in_file(&args.out, cause))? {
+    let mut worlds = args.judged.worlds()?.within(&args.period)?;
+    worlds.all_mut().for_each(|replay| replay.input.is_slow = true);
+    let is_named_so = args.out.is_file() && args.out.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
+    if !is_named_so && !output_file::may_replace(&args.out, "<!doctype html")? {
         return Err(Failure::in_file(&args.out, "exists and is not an HTML page; choose another name"));
     }
     let replay = worlds.shared();
-    let (mut report, mut warnings) = (Report::new(replay.engine()), Vec::new());
+    let (mut report, mut warnings) = (Report::new(replay.engine()).within(replay.period), Vec::new());
+    let (mut clock, mut shown) = (LogClock::default(), 0);
     for world in worlds.each() {
         if let Some(run) = world.input.run_name() {
             report.start_run(run, world.engine());
         }
-        warnings.extend(super::read_all(&world.input, |sourced| report.observe(sourced))?);
+        warnings.extend(super::read_all(&world.input, |sourced| {
+            if replay.period.contains(clock.advance(sourced.observation)) {
+                shown += 1;
+                if shown == MOST_OBSERVATIONS {
+                    terminal::warn(format_args!(
+                        "a page of more than {MOST_OBSERVATIONS} observations is slow to make and to open; choose a \
+                         shorter period with --month, --from or --to, or browse the log with `countersign studio`"
+                    ));
+                }
+            }
+            report.observe(sourced)
+        })?);
+    }
+    if let Some(period) = replay.period.if_bounded() {
+        if shown == 0 {
+            terminal::warn(period.is_empty_in_words());
+        }
+        warnings.push(format!("This page has only the verdicts and the money {period}."));
     }
     warnings.extend(explanation_text::warning(&replay.names_off()));
     let exit = Exit::found_if(report.has_violation());
     let names: Vec<_> = replay.input.sources.iter().map(|source| source.name.as_str()).collect();
     let page = report.render(&names.join(", "), &warnings);
-    replace(&args.out, &page).map_err(|cause| Failure::in_file(&args.out, cause))?;
+    output_file::replace(&args.out, |out| out.write_all(page.as_bytes()))?;
     let mut out = terminal::styled_output();
     let found = if exit == Exit::Found { " The log shows violations." } else { "" };
     exit.after(writeln!(out, "Wrote {}.{found}", Safe(args.out.display())).and_then(|()| out.flush()))
-}
-
-/// A slip such as `--out log.jsonl` must not cost a log.
-fn may_replace(path: &Path) -> io::Result<bool> {
-    const START: &[u8] = b"<!doctype html";
-    match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(true),
-        Err(error) => Err(error),
-        Ok(found) if !found.is_file() => Ok(false),
-        Ok(_) => {
-            let mut start = Vec::new();
-            File::open(path)?.take(START.len() as u64).read_to_end(&mut start)?;
-            let is_named_so = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"));
-            Ok(is_named_so || start.is_empty() || start.eq_ignore_ascii_case(START))
-        }
-    }
-}
-
-/// The file is whole or untouched.
-fn replace(path: &Path, page: &str) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".countersign-").make_in(folder, |path| File::create_new(path))?;
-    file.write_all(page.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

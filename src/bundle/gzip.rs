@@ -1,0 +1,56 @@
+//! Compresses on a thread of its own, so that the thread that judges need not wait.
+
+use std::io::{self, Write};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+/// Higher levels take several times as long, for files that are a fifth smaller.
+const LEVEL: Compression = Compression::new(2);
+const WRITES_AHEAD: usize = 16;
+
+/// Give it large writes: each is copied and handed over.
+pub(super) struct Gzip<W> {
+    chunks: SyncSender<Vec<u8>>,
+    worker: Option<JoinHandle<io::Result<W>>>,
+}
+
+impl<W: Write + Send + 'static> Gzip<W> {
+    pub(super) fn new(out: W) -> Self {
+        let (chunks, received) = mpsc::sync_channel::<Vec<u8>>(WRITES_AHEAD);
+        let worker = thread::spawn(move || {
+            let mut encoder = GzEncoder::new(out, LEVEL);
+            received.iter().try_for_each(|chunk| encoder.write_all(&chunk))?;
+            encoder.finish()
+        });
+        Self { chunks, worker: Some(worker) }
+    }
+}
+
+impl<W> Gzip<W> {
+    pub(super) fn finish(self) -> io::Result<W> {
+        drop(self.chunks);
+        result_of(self.worker)
+    }
+}
+
+fn result_of<W>(worker: Option<JoinHandle<io::Result<W>>>) -> io::Result<W> {
+    worker.and_then(|worker| worker.join().ok()).unwrap_or_else(|| Err(io::Error::other("compression has failed")))
+}
+
+impl<W> Write for Gzip<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.chunks.send(bytes.to_vec()) {
+            Ok(()) => Ok(bytes.len()),
+            // The worker stops early only if it could not write.
+            Err(_) => result_of(self.worker.take()).map(|_| 0),
+        }
+    }
+
+    /// Only [`Gzip::finish`] writes everything out.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
