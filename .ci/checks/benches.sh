@@ -15,7 +15,7 @@ cargo fmt --check --manifest-path benches/peers/dogwood/Cargo.toml
 
 # What the figures are is no concern of this check, only that every part gives one.
 cargo bench --quiet --bench replay -- --percent 2 --runs 1 >"$shop/report"
-[ "$(grep -cE '\| (met|MISSED) \|$' "$shop/report")" = 14 ]
+[ "$(grep -cE '\| (met|MISSED) \|$' "$shop/report")" = 17 ]
 
 race() { python benches/peers/duckdb_race.py "$COUNTERSIGN" "$shop" --runs 1 >"$shop/report" 2>&1; }
 cargo bench --quiet --bench replay -- --percent 2 --write "$shop"

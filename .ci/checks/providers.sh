@@ -33,3 +33,11 @@ PROVIDER_HISTORIES=$PWD/../shared/providers/histories cargo test --quiet --test 
 status=0
 said=$("$COUNTERSIGN" replay --timezone UTC examples/logs/stripe-balance.ron=../shared/providers/reports/stripe-balance.csv) || status=$?
 [[ $status == 1 && $said == *"ticket re_2"*"[disputed]"* && $said == *"1 violation"* ]] || { echo "$said"; exit 1; }
+
+# The report's two refunds are not in an empty log, and Stripe's own refund object is read.
+status=0
+said=$("$COUNTERSIGN" reconcile - ../shared/providers/reports/stripe-balance.csv </dev/null) || status=$?
+[[ $status == 1 && $said == *"0.00 paid here, 30.00 at the provider"* ]] || { echo "$said"; exit 1; }
+status=0
+said=$("$COUNTERSIGN" reconcile - ../shared/providers/stripe/openapi-objects/refund.json </dev/null) || status=$?
+[[ $status == 1 && $said == *"(stripe-refunds, 1 refund)"* ]] || { echo "$said"; exit 1; }

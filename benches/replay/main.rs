@@ -2,6 +2,7 @@
 //!
 //! `-- --help` lists the flags. `benches/run` runs this beside the peers.
 
+mod compact;
 mod decisions;
 mod floor;
 mod logs;
@@ -65,6 +66,8 @@ enum Part {
     Scaling,
     /// The shop log under a policy with own rules, against the same without them
     OwnRules,
+    /// A compact bundle of the shop log, against replay
+    Compact,
 }
 
 impl Args {
@@ -91,6 +94,9 @@ fn measure(args: &Args) -> Result<()> {
     }
     if args.wants(Part::OwnRules) {
         own_rules::measure(args, &meter, &shop, &mut report)?;
+    }
+    if args.wants(Part::Compact) {
+        compact::measure(&meter, &shop, &mut report)?;
     }
     report.print_targets(args.percent);
     Ok(())

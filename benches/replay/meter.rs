@@ -4,7 +4,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
@@ -17,6 +17,8 @@ pub struct Contender {
     pub words: Vec<OsString>,
     /// A field of the last line of output, and the value which shows that the work was done.
     pub ends_with: (&'static str, Value),
+    /// The bundle that it writes, whose counts then stand for that line.
+    pub bundle: Option<PathBuf>,
 }
 
 /// Times are in seconds.
@@ -60,6 +62,7 @@ impl<'s> Meter<'s> {
         let mut command = Command::new(self.time);
         command.args(["--quiet", "--format", "%U %S %M", "--output"]).arg(&usage).args(&contender.words);
         command.stdout(File::create(&output)?);
+        contender.bundle.iter().filter(|bundle| bundle.exists()).try_for_each(fs::remove_dir_all)?;
         let start = Instant::now();
         let run = command.output()?;
         let wall = start.elapsed().as_secs_f64();
@@ -79,7 +82,10 @@ impl<'s> Meter<'s> {
 impl Contender {
     fn check(&self, output: &str) -> Result<()> {
         let (field, expected) = &self.ends_with;
-        let last: Value = serde_json::from_str(output.lines().next_back().ok_or("it printed nothing")?)?;
+        let last: Value = match &self.bundle {
+            Some(bundle) => serde_json::from_slice::<Value>(&fs::read(bundle.join("manifest.json"))?)?["counts"].take(),
+            None => serde_json::from_str(output.lines().next_back().ok_or("it printed nothing")?)?,
+        };
         match &last[field] {
             found if found == expected => Ok(()),
             found => Err(format!("it reported {found} as `{field}`, not {expected}").into()),

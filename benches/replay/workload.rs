@@ -37,17 +37,23 @@ impl Workload {
     }
 
     pub fn replay(&self, flags: &[&str]) -> Contender {
-        Contender { words: self.countersign("replay", flags), ends_with: self.whole_count() }
+        Contender { words: self.countersign("replay", flags), ends_with: self.whole_count(), bundle: None }
     }
 
     pub fn explain(&self, observation: &str) -> Contender {
         let words = self.countersign("explain", &["--observation", observation]);
-        Contender { words, ends_with: ("observation", observation.into()) }
+        Contender { words, ends_with: ("observation", observation.into()), bundle: None }
+    }
+
+    pub fn export_compact(&self, bundle: &Path) -> Contender {
+        let words = [env!("CARGO_BIN_EXE_countersign"), "export", "--compact", "--out"].map(OsString::from);
+        let files = [bundle.into(), self.log.clone().into(), "--policy".into(), self.policy.clone().into()];
+        Contender { words: [words, files].concat(), ends_with: self.whole_count(), bundle: Some(bundle.to_owned()) }
     }
 
     pub fn floor(&self) -> Result<Contender> {
         let words = vec![std::env::current_exe()?.into(), "--floor".into(), self.log.clone().into()];
-        Ok(Contender { words, ends_with: self.whole_count() })
+        Ok(Contender { words, ends_with: self.whole_count(), bundle: None })
     }
 
     fn whole_count(&self) -> (&'static str, serde_json::Value) {

@@ -164,9 +164,15 @@ impl Transfers {
     }
 }
 
-/// The rules read no receipt in a reconciliation, so only its record has it.
+/// The rules read no receipt in a reconciliation, so only its record has it. Redaction may have blanked it.
 fn receipt_in(record: &str) -> Option<Text> {
-    Draft::from_json(record).ok()?.field(Field::Receipt).read("receipt").ok()?.map(Text::from)
+    Draft::from_json(record)
+        .ok()?
+        .field(Field::Receipt)
+        .read("receipt")
+        .ok()?
+        .map(Text::from)
+        .filter(|id| id != "[redacted]")
 }
 
 /// For a receipt that states no currency and has no request. `XXX` is ISO 4217's code for none.

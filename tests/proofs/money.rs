@@ -92,3 +92,21 @@ fn blocked_counts_each_retry_and_each_ticket_and_a_payout_against_it_is_in_viola
             "paid_in_violation": "500.00", "pending": "0.00"})
     );
 }
+
+#[test]
+fn history_stays_unjudged_and_paid_in_any_bundle() {
+    let reconciled = |ticket: &str| {
+        (
+            "payout.reconciled",
+            json!({"ticket": ticket, "attempt": "a1", "outcome": "paid", "receipt": format!("re-{ticket}")}),
+        )
+    };
+    let events = [request("T-1", "O-1", "500"), reconciled("T-1"), request("T-2", "O-2", "500"), reconciled("T-2")];
+    for flags in ["--compact", "--redact actor,customer,receipt", "--month 2026-03"] {
+        let scratch = Scratch::new();
+        scratch.write("log.jsonl", log(&events).replace(r#""kind""#, r#""actor":"gate:history","kind""#));
+        scratch.call(&format!("export log.jsonl --out b {flags}")).exits(0);
+        scratch.call("verify --bundle b").exits(0).says("marks 4 observations as history");
+        scratch.call("register b").exits(0).complains("USD: 1000.00 paid, of which 0.00 in violation");
+    }
+}

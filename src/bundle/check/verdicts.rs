@@ -52,6 +52,7 @@ pub(super) fn derive_again(
     let mut results = Results::new(engine, detail, ticket, period);
     let mut comparison =
         Comparison { stated: folder.lines(VERDICTS)?, count: 0, faults: Vec::new(), is_out_of_step: false };
+    let mut history = 0_u64;
     let mut sources = folder.lines(SOURCES).into_iter().flatten();
     for line in folder.lines(OBSERVATIONS)? {
         let (number, text) = line?;
@@ -74,6 +75,7 @@ pub(super) fn derive_again(
             let cause = "an observation must be marked as `context` if it is outside the period, and only then";
             return Err(Fault::new(OBSERVATIONS, cause).at(number));
         }
+        history += u64::from(observation.is_history());
         let outcome = results.observe(&sourced, |_| ()).map_err(refused)?;
         outcome.records().iter().try_for_each(|record| comparison.next(record))?;
         today.iter_mut().for_each(|today| today.observe(observation, outcome.records()));
@@ -104,6 +106,11 @@ pub(super) fn derive_again(
     let mut logged = policies.logged();
     if let Some((name, _)) = logged.find(|(name, text)| package.policies.get(name) != Some(&sha256(text))) {
         checked.faults.push(Fault::new(&name, "is not the policy that the observations set"));
+    }
+    if history > 0 {
+        checked
+            .notes
+            .push(format!("it marks {} as history, which counts and is not judged", counted(history, "observation")));
     }
     checked.notes.extend(manifest.bounds.map(|period| {
         let context = counted(manifest.counts.context, "observation");

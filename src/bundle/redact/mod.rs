@@ -234,6 +234,10 @@ impl Redaction {
         if policies.has_own_rules() {
             self.redact_declared(original, &mut draft);
         }
+        // These actors name no person, and decide how the observation is taken.
+        if let Some(mark) = original.actor().filter(|_| original.is_history() || original.is_erasure()) {
+            draft.actor = Scalar::text(mark);
+        }
         let mut observation = policies.reveal(draft.finish_under(policies.vocabulary(), Clock::default(), || None)?);
         if original.kind() == Kind::PolicyChanged {
             observation = observation.with_extras_of(original);
