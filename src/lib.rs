@@ -34,6 +34,8 @@ mod failure;
 mod finance;
 #[cfg(feature = "gate")]
 mod gate;
+#[cfg(feature = "gate")]
+mod http_client;
 mod input;
 mod limits;
 mod mapping;
@@ -48,6 +50,7 @@ mod render;
 mod replay;
 mod runs;
 mod search;
+mod studio;
 mod tools;
 mod verify;
 

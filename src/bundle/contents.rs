@@ -18,10 +18,10 @@ use crate::model::Time;
 use crate::model::text::sha256;
 use crate::ontology::sorts::Sort;
 use crate::ontology::{Row, RuleId};
-use crate::provenance::payout_page::{PayoutPage, needs_attention};
 use crate::provenance::results::Results;
 use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
+use crate::studio::report::PayoutPage;
 use crate::{Error, Outcome};
 
 pub(super) struct Contents {
@@ -60,15 +60,16 @@ struct FactLine<'f> {
 impl Contents {
     pub(super) fn new(staging: &Staging, results: Results, is_compact: bool) -> io::Result<Self> {
         let open = |name| staging.open(&stored_name(name, is_compact));
-        let proofs =
-            || io::Result::Ok(Proofs { facts: open(FACTS)?, graphs: Graphs::new(staging)?, page: PayoutPage::new() });
+        let page = || PayoutPage::new(results.tracer.engine.clone(), results.totals.within, results.only.clone());
+        let proofs = || io::Result::Ok(Proofs { facts: open(FACTS)?, graphs: Graphs::new(staging)?, page: page() });
+        let proofs = (!is_compact).then(proofs).transpose()?;
         Ok(Self {
             results,
             by_file: HashMap::default(),
             observations: open(OBSERVATIONS)?,
             sources: open(SOURCES)?,
             verdicts: open(VERDICTS)?,
-            proofs: (!is_compact).then(proofs).transpose()?,
+            proofs,
         })
     }
 
@@ -88,13 +89,14 @@ impl Contents {
             let observation = reread.as_ref().unwrap_or(sourced.observation);
             self.results.observe(&SourcedObservation { observation, ..*sourced }, |judgement| {
                 if let Some(proofs) = proofs {
-                    written = proofs.add(judgement).map(|graph| proofs.page.add(judgement, &graph));
+                    written = proofs.add(judgement).map(|graph| proofs.page.add_proof(judgement, &graph));
                 }
             })
         });
         written?;
         if let Some(outcome) = judged.as_ref().ok().filter(|outcome| !outcome.is_redelivery()) {
             self.write_observation(sourced, &text)?;
+            self.proofs.iter_mut().for_each(|proofs| proofs.page.note(&self.results.tracer, outcome.records()));
             outcome.records().iter().try_for_each(|record| write_line(&mut self.verdicts.out, record))?;
         }
         Ok(judged)
@@ -135,20 +137,14 @@ impl Contents {
         [observations, sources, verdicts].into_iter().try_for_each(|file| staging.close(file).map(drop))?;
         let Some(mut proofs) = proofs else { return Ok(results) };
         for ticket in &tickets {
-            results.tracer.trace_status_at(*ticket, now, |judgement, report| {
-                let graph = proofs.add(judgement)?;
-                if needs_attention(report) {
-                    proofs.page.add_ticket(judgement, report, &graph);
-                }
-                io::Result::Ok(())
-            })?;
+            results.tracer.trace_status_at(*ticket, now, |judgement, _| proofs.add(judgement))?;
         }
         staging.close(proofs.facts)?;
         proofs.graphs.finish(staging)?;
         let mut register = staging.open(REGISTER)?;
         results.write_register(&mut register.out, &tickets)?;
         staging.close(register)?;
-        staging.put(REPORT, proofs.page.render(&results.tracer, &results.totals, source, notices))?;
+        staging.put(REPORT, proofs.page.render(&results.tracer, now, source, &notices))?;
         Ok(results)
     }
 }

@@ -5,7 +5,9 @@ mod freeze;
 mod import;
 mod policy;
 mod repair_clock;
+mod review;
 mod serve;
+mod studio;
 mod token;
 
 use std::ffi::{OsStr, OsString};
@@ -26,8 +28,16 @@ use crate::render::terminal;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Run the gate: answer payout requests over HTTP, and keep the log durably
+    /// Run the gate: answer payout requests over HTTP, serve Studio, and keep the log durably
     Serve(serve::Args),
+    /// Browse logs in Studio, the web app; or try it on a made-up shop
+    Studio(studio::Args),
+    /// List the refunds that wait for your approval at a gate
+    Inbox(review::InboxArgs),
+    /// Approve a refund at a gate, in full or for less
+    Approve(review::ApproveArgs),
+    /// Reject a refund at a gate
+    Reject(review::AnswerArgs),
     /// Manage the gate's bearer tokens
     Token(token::Args),
     /// Add logs to a gate's store, while gates run on it; what it has already is passed over
@@ -56,6 +66,10 @@ impl Command {
     pub(super) fn run(self) -> Result<Exit, Failure> {
         match self {
             Self::Serve(args) => serve::run(&args),
+            Self::Studio(args) => studio::run(args),
+            Self::Inbox(args) => review::inbox(&args),
+            Self::Approve(args) => review::approve(&args),
+            Self::Reject(args) => review::reject(&args),
             Self::Token(args) => token::run(args),
             Self::Import(args) => import::run(&args),
             Self::Policy(args) => policy::run(&args),

@@ -156,6 +156,14 @@ impl<'j> Judge<'j> {
         }
     }
 
+    /// Each pair of roles of which the first must approve the ticket before the second.
+    pub(super) fn role_order(&mut self, ticket: Ticket) -> Vec<(String, String)> {
+        let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &Stated::default() };
+        let slicer = Slicer::new(self.view, fresh, self.view.now(), ticket, self.view.current(ticket));
+        let pairs = run!(self, ROLE_ORDER, slicer).into_iter().filter_map(|row| facts::Precedes::of(&row));
+        pairs.map(|facts::Precedes(earlier, later)| (self.view.name(earlier), self.view.name(later))).collect()
+    }
+
     fn payout(&mut self, step: Step, mut slicer: Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
         // The payout program derives LeftOut too, so a proof has no need of this run.
         if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {

@@ -5,7 +5,11 @@
 //! and the slicer gathers one judgement's base facts from a view.
 
 mod judge;
+mod lookups;
 mod order_standing;
+#[cfg(test)]
+#[path = "../../tests/engine/random_logs.rs"]
+pub(crate) mod random_logs;
 mod record;
 mod rulebook;
 mod slicer;
@@ -24,10 +28,10 @@ pub(crate) use record::Origin;
 pub use record::{Alert, Decision, Outcome, Reason, Record, TicketReport, Verdict, Violation};
 use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
-#[cfg(feature = "gate")]
-pub(crate) use state::ShadowTotals;
 use state::{Admitted, Effect, State};
-pub(crate) use state::{Approval, Filing, LedgerKey, OrderRoot, SubjectRoot, Terms, Version, VersionId};
+pub(crate) use state::{
+    Approval, Filing, Hold, LedgerKey, OrderRoot, ShadowTotals, SubjectRoot, Terms, Version, VersionId,
+};
 pub use summary::Summary;
 pub(crate) use view::View;
 
@@ -217,15 +221,19 @@ impl Engine {
 
     /// Applies an observation that was judged before, and keeps its verdict.
     /// `verdict` is the one recorded for a payout request. The summary counts no violation for it.
-    pub(crate) fn restore(&mut self, observation: &Observation, verdict: Option<Verdict>) -> Result<(), Error> {
-        if let Some(mut admitted) = self.admit(observation)? {
-            // Shadow mode totals the reasons of blocks, so those are worked out again.
-            let is_block = verdict == Some(Verdict::Block);
-            let records = is_block.then(|| self.judge(Mode::Memoised).records(observation.id(), &admitted));
-            self.note_verdict(&admitted, records.as_deref().unwrap_or_default());
-            self.apply(observation, &mut admitted, verdict == Some(Verdict::Allow), 0);
-        }
-        Ok(())
+    pub(crate) fn restore(
+        &mut self,
+        observation: &Observation,
+        verdict: Option<Verdict>,
+    ) -> Result<Option<Filing>, Error> {
+        let Some(mut admitted) = self.admit(observation)? else { return Ok(None) };
+        let filing = admitted.filing(self.view().next_observation());
+        // Shadow mode totals the reasons of blocks, so those are worked out again.
+        let is_block = verdict == Some(Verdict::Block);
+        let records = is_block.then(|| self.judge(Mode::Memoised).records(observation.id(), &admitted));
+        self.note_verdict(&admitted, records.as_deref().unwrap_or_default());
+        self.apply(observation, &mut admitted, verdict == Some(Verdict::Allow), 0);
+        Ok(Some(filing))
     }
 
     #[inline]

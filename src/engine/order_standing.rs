@@ -1,10 +1,12 @@
 //! What is left to refund on an order, and to whom.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::view::View;
-use crate::model::Money;
-use crate::ontology::sorts::{AttemptState, Customer, End, Method, Ticket};
+use crate::model::{Currency, Money};
+use crate::ontology::sorts::{AttemptState, Customer, End, Method, Order, Ticket};
 
 const LISTED_TICKETS: usize = 1000;
 
@@ -72,22 +74,27 @@ pub(crate) struct OrderBalance {
     pub(crate) left: String,
 }
 
+impl View<'_> {
+    /// What was paid for an order, in each currency.
+    pub(crate) fn totals_of(self, order: Order) -> BTreeMap<Currency, i128> {
+        let file = &self.state.orders[order];
+        match file.details.as_ref().map(|details| &details.captures).filter(|captures| !captures.is_empty()) {
+            Some(captures) => {
+                captures.all().map(|(_, it)| (it.money.currency, captures.total(it.money.currency, None))).collect()
+            }
+            None => file.totals().map(|total| (total.currency, total.amount.0.into())).collect(),
+        }
+    }
+}
+
 impl OrderStanding {
     /// None if nothing has named the order.
     pub(crate) fn of(view: View, id: &str) -> Option<Self> {
         let order = view.order_named(id.trim()).filter(|order| view.state.orders.has_file(*order))?;
         let (file, root) = (&view.state.orders[order], view.order_root(order));
         let captures = file.details.as_ref().map(|details| &details.captures).filter(|captures| !captures.is_empty());
-        let mut currencies: Vec<_> = match captures {
-            Some(captures) => captures.all().map(|(_, capture)| capture.money.currency).collect(),
-            None => file.totals().map(|total| total.currency).collect(),
-        };
-        currencies.sort();
-        currencies.dedup();
-        let balances = currencies.into_iter().map(|currency| {
+        let balances = view.totals_of(order).into_iter().map(|(currency, total)| {
             let balance = file.balance(currency);
-            let paid = balance.paid.map_or(0, |(amount, _)| amount.0.into());
-            let total = captures.map_or(paid, |captures| captures.total(currency, None));
             let stated = file.details.as_ref().and_then(|details| details.running_total(currency));
             let stated = stated.map_or(0, |stated| i128::from(stated.money.amount.0) + stated.correction);
             let left = (total - balance.refunded.max(stated)).max(0);

@@ -283,6 +283,15 @@ impl Reason {
         }
     }
 
+    /// The roles of which an approval would help to lift it.
+    pub(crate) fn roles_needed(&self) -> &[String] {
+        match (self.approvals_needed(), &self.about) {
+            (Some((roles, _)), _) => roles,
+            (None, Some((_, role))) if self.awaits_approval() => std::slice::from_ref(role),
+            _ => &[],
+        }
+    }
+
     /// The fact that it tells, if a built-in rule derived it.
     pub(crate) fn row(&self) -> Option<&Row> {
         if let Origin::BuiltIn(row) = &self.origin { Some(row) } else { None }

@@ -1,13 +1,10 @@
 //! Every way of running the rules gives the same records. Set `CASES` to run more logs than the default.
 
-#[path = "../../tests/engine/random_logs.rs"]
-mod random_logs;
-
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::{Engine, Mode, Outcome};
+use super::{Engine, Mode, Outcome, random_logs};
 use crate::ontology::{RuleId, Switches};
 use crate::{Observation, Policy};
 

@@ -66,7 +66,6 @@ impl<'e> View<'e> {
         self.state.names.observations.find(id).map(Obs)
     }
 
-    #[cfg(feature = "gate")]
     pub(crate) fn shadow_totals(self) -> &'e super::ShadowTotals {
         &self.state.shadow.totals
     }
@@ -74,7 +73,7 @@ impl<'e> View<'e> {
     /// The requester of each freeze in force, sorted. None stands for all payouts.
     #[cfg(feature = "gate")]
     pub(crate) fn freezes(self) -> Vec<Option<String>> {
-        let mut freezes: Vec<_> = self.state.freezes.keys().map(|it| it.map(|person| self.name(person))).collect();
+        let mut freezes: Vec<_> = self.freezes_in_force().map(|(it, _)| it.map(|person| self.name(person))).collect();
         freezes.sort();
         freezes
     }

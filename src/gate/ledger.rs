@@ -16,10 +16,12 @@ use super::refusal::Refusal;
 use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::tokens::Token;
+use crate::engine::Filing;
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Span, Speller, Time};
 use crate::ontology::sorts::Attempt;
 use crate::own_rules::HeadKind;
+use crate::studio::{Findings, Index, Studio};
 use crate::{Engine, Error, Observation, Policy, Verdict};
 
 /// The actor of `policy.changed`. No token's name has a colon.
@@ -27,6 +29,7 @@ pub(super) const POLICY_ACTOR: &str = "gate:policy";
 
 pub(super) struct Ledger {
     pub(super) engine: Engine,
+    pub(super) index: Index,
     pub(super) tip: Tip,
     /// Identifies this ledger, so that a reader can tell when a rebuilt one has replaced it.
     pub(super) created: Instant,
@@ -55,6 +58,7 @@ impl Ledger {
     pub(super) fn new() -> Self {
         Self {
             engine: empty_engine(),
+            index: Index::default(),
             callers: Callers::default(),
             providers: ProviderHistory::default(),
             disallowed: HashSet::default(),
@@ -68,6 +72,10 @@ impl Ledger {
     /// The gate's clock. It never runs backwards, across restarts and other gates too.
     pub(super) fn now(&self) -> Time {
         system_time().max(self.clock)
+    }
+
+    pub(super) fn studio(&self) -> Studio<'_> {
+        Studio { engine: &self.engine, index: &self.index, now: self.now() }
     }
 
     /// How far the log is ahead of this time.
@@ -116,12 +124,11 @@ impl Ledger {
         })?;
         let mut speller = Speller::default();
         for row in rows {
-            let (observation, verdict) = recorded(row, &mut speller)?;
-            self.engine.restore(&observation, verdict).map_err(|cause| unreadable(row.position, cause))?;
-            if u64::from(self.engine.view().next_observation().0) != row.position {
-                return Err(unreadable(row.position, "its id is in the log twice"));
-            }
-            self.note(&observation, row);
+            let (observation, found) = recorded(row, &mut speller)?;
+            let filing =
+                self.engine.restore(&observation, found.verdict).map_err(|cause| unreadable(row.position, cause))?;
+            let filing = filing.ok_or_else(|| unreadable(row.position, "its id is in the log twice"))?;
+            self.note(&observation, row, filing, &found);
         }
         (self.tip, self.clock) = (last.tip(), self.clock.max(clock));
         Ok(())
@@ -133,9 +140,10 @@ impl Ledger {
     }
 
     /// Files what the gate needs of a row, and the engine does not keep.
-    fn note(&mut self, observation: &Observation, row: &LogRow) {
+    fn note(&mut self, observation: &Observation, row: &LogRow, filing: Filing, found: &Findings) {
         let (view, actor) = (self.engine.view(), submission::actor(&row.line));
         self.callers.note(view, observation, actor, submission::stated_id(&row.line));
+        self.index.note(view, (observation, &row.line), filing, found);
         self.providers.note(observation, actor, &row.line);
         let attempt = || {
             let ticket = view.ticket_named(observation.text(Field::Ticket)?)?;
@@ -143,7 +151,7 @@ impl Ledger {
         };
         match observation.kind() {
             Kind::PayoutRequested => {
-                watched(row).into_iter().for_each(|rule| *self.watched.entry(rule).or_default() += 1);
+                found.watched.iter().for_each(|rule| *self.watched.entry(rule.reason.to_string()).or_default() += 1);
             }
             Kind::PolicyChanged => {
                 let heads = view.policy().rules.iter().flat_map(|rules| rules.heads());
@@ -173,7 +181,9 @@ impl Ledger {
         self.clock = now;
         let answer = Answer::first(&outcome);
         let row = self.tip.extend(line, answer.records.clone());
-        self.note(&submission.observation, &row);
+        if let Some(filing) = outcome.filing {
+            self.note(&submission.observation, &row, filing, &Findings::of(outcome.records()));
+        }
         Ok(Judged::New(row, answer))
     }
 
@@ -192,6 +202,12 @@ impl Ledger {
         }
         if let Some(position) = self.callers.place(&mut self.engine, submission, token)? {
             return Ok(Some(position));
+        }
+        if submission
+            .follows
+            .is_some_and(|step| self.index.ticket_of(step).and_then(|it| self.index.last_step(it)) != Some(step))
+        {
+            return Err(Refusal::conflict("the ticket has changed"));
         }
         if submission.observation.kind() == Kind::PayoutRequested {
             self.check_lead(time).map_err(Refusal::wrong_clock)?;
@@ -256,23 +272,6 @@ impl Ledger {
     }
 }
 
-/// The names of the `watch` rules that held in a row's decision.
-fn watched(row: &LogRow) -> Vec<String> {
-    #[derive(serde::Deserialize)]
-    struct Decision {
-        watched: Vec<Watched>,
-    }
-    #[derive(serde::Deserialize)]
-    struct Watched {
-        reason: String,
-    }
-    if !row.records.contains("\"watched\":") {
-        return Vec::new();
-    }
-    let decisions: Vec<Decision> = serde_json::from_str(&row.records).unwrap_or_default();
-    decisions.into_iter().flat_map(|decision| decision.watched).map(|watched| watched.reason).collect()
-}
-
 /// Shows `each` the rows from one tip to a later one, as [`recorded`] reads them.
 pub(super) fn each_recorded(
     store: &mut dyn Store,
@@ -283,25 +282,21 @@ pub(super) fn each_recorded(
     let mut speller = Speller::default();
     for page in LogReader::new(store, from, to) {
         for row in page? {
-            let (observation, verdict) = recorded(&row, &mut speller)?;
+            let (observation, Findings { verdict, .. }) = recorded(&row, &mut speller)?;
             each(&row, &observation, verdict)?;
         }
     }
     Ok(())
 }
 
-/// A row's observation, with the verdict that was served if it is a payout request.
-fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Option<Verdict>), StoreError> {
-    #[derive(serde::Deserialize)]
-    struct Decision {
-        verdict: Verdict,
-    }
+/// A row's observation, with what was served for it.
+fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Findings), StoreError> {
     let observation = submission::read_quickly(&row.line, speller).map_err(|cause| unreadable(row.position, cause))?;
-    if observation.kind() != Kind::PayoutRequested || observation.is_history() {
-        return Ok((observation, None));
+    let found = Findings::read(&row.records).map_err(|cause| unreadable(row.position, cause))?;
+    match found.verdict.is_some() == (observation.kind() == Kind::PayoutRequested && !observation.is_history()) {
+        true => Ok((observation, found)),
+        false => Err(unreadable(row.position, "its records do not fit its kind")),
     }
-    let [Decision { verdict }] = serde_json::from_str(&row.records).map_err(|cause| unreadable(row.position, cause))?;
-    Ok((observation, Some(verdict)))
 }
 
 pub(super) fn unreadable(position: u64, cause: impl std::fmt::Display) -> StoreError {

@@ -28,6 +28,21 @@ pub(super) const PAGE_ROWS: u64 = 512;
 pub(super) const PAGE_BYTES: usize = 1 << 20;
 /// Unprocessed webhook items in one answer.
 pub(super) const LISTED_ITEMS: u64 = 100;
+/// Tickets that one of Studio's lists may sift between two commits.
+pub(super) const TICKETS_PER_PASS: u32 = 16_384;
+/// Unsettled tickets that a busy gate judges again each second.
+pub(super) const SWEEP: usize = 512;
+/// Studio's reads of the store at one time.
+pub(super) const PAGE_READS: usize = 4;
+/// Rows from all over the log in one statement.
+pub(super) const SCATTERED_ROWS: usize = 64;
+/// Bytes of the log that one page or proof may hold.
+pub(super) const READ_BYTES: usize = 32 << 20;
+/// The longest log of which `GET /report` makes a page.
+pub(super) const REPORT_ROWS: u64 = 20_000;
+pub(super) const SESSION: Span = Span::seconds(12 * 3600);
+/// A proxy's token can have many people behind it.
+pub(super) const SESSIONS_PER_TOKEN: usize = 200;
 /// Tickets that a listing may look at between two commits.
 pub(super) const TICKETS_PER_TURN: usize = 256;
 

@@ -60,6 +60,10 @@ impl Metrics {
         self.unprocessed.fetch_add(1, Relaxed);
     }
 
+    pub(super) fn unprocessed(&self) -> u64 {
+        self.unprocessed.load(Relaxed)
+    }
+
     pub(super) fn set_unprocessed(&self, items: u64) {
         self.unprocessed.store(items, Relaxed);
     }

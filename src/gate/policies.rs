@@ -54,7 +54,7 @@ impl Writer {
             }
             match observation.kind() {
                 Kind::PolicyChanged => Ok(()),
-                _ => engine.restore(observation, served).map_err(unreadable),
+                _ => engine.restore(observation, served).map(drop).map_err(unreadable),
             }
         })?;
         Ok(Preview { requests: recent.len(), differences: recent.into_iter().flatten().collect() })

@@ -17,6 +17,8 @@ use super::webhook::{Delivery, Webhook};
 pub(super) enum Job {
     Write(Write),
     Query(Query),
+    /// The standings are brought up to date before it runs.
+    StandingsQuery(Query),
     Check(Check),
 }
 
@@ -81,9 +83,25 @@ impl Queue {
         &self,
         look: impl FnOnce(&Ledger) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
+        self.query(Job::Query, look).await
+    }
+
+    /// As [`Queue::look`], for Studio.
+    pub(super) async fn look_at_standings<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Ledger) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.query(Job::StandingsQuery, look).await
+    }
+
+    async fn query<T: Send + 'static>(
+        &self,
+        job: fn(Query) -> Job,
+        look: impl FnOnce(&Ledger) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
         let (reply, answer) = oneshot::channel();
         let look = move |ledger: Option<&Ledger>| drop(reply.send(ledger.map(look).ok_or_else(Refusal::store_failed)));
-        self.wait(Job::Query(Box::new(look)), answer).await
+        self.wait(job(Box::new(look)), answer).await
     }
 
     async fn wait<T>(&self, job: Job, answer: oneshot::Receiver<Result<T, Refusal>>) -> Result<T, Refusal> {

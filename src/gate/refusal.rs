@@ -48,6 +48,10 @@ impl Refusal {
         StoreError::Failed(self.cause)
     }
 
+    pub(super) fn conflict(cause: impl Display) -> Self {
+        Self::new(StatusCode::CONFLICT, cause)
+    }
+
     pub(super) fn is_conflict(&self) -> bool {
         self.status == StatusCode::CONFLICT
     }

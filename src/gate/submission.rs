@@ -3,6 +3,7 @@
 use super::limits;
 use crate::model::text::folded;
 use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, Members, Scalar, Speller, Time, Vocabulary, json};
+use crate::ontology::sorts::Obs;
 use crate::{Error, Observation};
 
 /// The actor of what is imported and judged. No token's name has a colon.
@@ -18,6 +19,8 @@ pub(super) struct Submission {
     pub(super) warnings: Vec<String>,
     /// Who sent it. Empty for a caller with no token.
     pub(super) actor: String,
+    /// For a review: its ticket's last step when it was checked. It is refused if another has come since.
+    pub(super) follows: Option<Obs>,
     text: SentText,
 }
 
@@ -71,7 +74,7 @@ impl Submission {
     /// For a text that was made with this actor.
     pub(super) fn from_text(text: SentText, actor: &str, speller: &mut Speller) -> Result<Self, Error> {
         let observation = text.read_as(&text.id, speller)?;
-        Ok(Self { observation, warnings: Vec::new(), actor: actor.to_owned(), text })
+        Ok(Self { observation, warnings: Vec::new(), actor: actor.to_owned(), follows: None, text })
     }
 
     pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
@@ -81,7 +84,7 @@ impl Submission {
         let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
         let warnings = Speller::default().check(&draft).iter().map(ToString::to_string).collect();
         let text = SentText::of(text, &observation, actor)?;
-        Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), text })
+        Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), follows: None, text })
     }
 
     /// Whether `countersign import` brings it.

@@ -11,12 +11,14 @@ use super::batch::Batch;
 use super::clock::Clock;
 use super::ledger::Ledger;
 use super::metrics::Metrics;
+use super::notices;
 use super::providers::ProviderHistory;
 use super::queue::{Check, Job, Queue, Reply, Write};
 use super::refusal::Refusal;
 use super::settings::Settings;
 use super::store::{self, Head, Location, LogRow, Store, StoreError, Tip};
 use super::tokens::Keyring;
+use super::upkeep::{Turn, Upkeep};
 use super::webhook::{Delivery, PROVIDERS};
 use super::{limits, standing};
 use crate::Policy;
@@ -38,6 +40,7 @@ pub(crate) struct Writer {
     keyring: Arc<Keyring>,
     settings: Settings,
     clock: Clock,
+    upkeep: Upkeep,
     metrics: Arc<Metrics>,
     /// The last fault and its time, until a write works again.
     fault: Option<(String, Instant)>,
@@ -65,6 +68,7 @@ impl Writer {
             keyring: Arc::default(),
             settings: Settings::default(),
             clock: Clock::default(),
+            upkeep: Upkeep::default(),
             metrics: Arc::default(),
             fault: None,
         };
@@ -166,9 +170,26 @@ impl Writer {
         Ok(done)
     }
 
+    /// From now on it stores a notice of what changes, and a thread delivers those.
+    pub(crate) fn notify(&mut self, receiver: notices::Receiver) -> Result<(), StoreError> {
+        self.upkeep.announcer = Some(receiver.start(self.location.clone()).map_err(StoreError::failed)?);
+        self.announce()
+    }
+
+    /// For what has changed with no write of this gate's: by time, or by another's write.
+    fn announce(&mut self) -> Result<(), StoreError> {
+        if self.upkeep.news(&mut self.ledger).is_some() {
+            let mut store = self.lock()?;
+            self.commit(&mut *store, &[])?;
+            self.store = Some(store);
+        }
+        Ok(())
+    }
+
     /// The thread ends when every copy of the queue is gone, and then says so on the receiver.
-    pub(super) fn start(self) -> std::io::Result<(Queue, Receiver<()>)> {
+    pub(super) fn start(mut self) -> std::io::Result<(Queue, Receiver<()>)> {
         self.ledger.prepare_own_rules();
+        self.upkeep.refresh(&mut self.ledger, 0);
         let (jobs, queued) = mpsc::sync_channel(limits::QUEUE);
         let queue = Queue { jobs, keyring: Arc::clone(&self.keyring), metrics: Arc::clone(&self.metrics) };
         let (say_ended, ended) = mpsc::channel();
@@ -197,8 +218,13 @@ impl Writer {
 
     fn take_turn(&mut self, jobs: Vec<Job>) {
         let (mut writes, mut looks, mut checks) = (Vec::with_capacity(jobs.len()), Vec::new(), Vec::new());
+        let mut turn = if jobs.is_empty() { Turn::Idle } else { Turn::Busy };
         for job in jobs {
             match job {
+                Job::StandingsQuery(look) => {
+                    turn = Turn::Read;
+                    looks.push(look);
+                }
                 Job::Write(write) => writes.push(write),
                 Job::Query(look) => looks.push(look),
                 Job::Check(check) => checks.push(check),
@@ -211,6 +237,10 @@ impl Writer {
         let is_current =
             (!writes.is_empty() && self.answer(writes)) || self.refresh().map_err(|error| self.fail(&error)).is_ok();
         self.watch_the_clock();
+        let is_current = is_current && {
+            self.upkeep.take_turn(&mut self.ledger, turn);
+            self.announce().map_err(|error| self.fail(&error)).is_ok()
+        };
         looks.into_iter().for_each(|look| look(is_current.then_some(&self.ledger)));
         // A check that is dropped is answered with 503.
         if is_current && let Err(error) = checks.into_iter().try_for_each(|check| self.check(check)) {
@@ -317,12 +347,18 @@ impl Writer {
     }
 
     fn commit(&mut self, store: &mut dyn Store, rows: &[LogRow]) -> Result<(), StoreError> {
-        if rows.is_empty() {
-            return store.commit();
-        }
         let started = Instant::now();
-        store.append(rows, self.ledger.tip)?;
+        if let Some(announcer) = self.upkeep.news(&mut self.ledger) {
+            announcer.write(store, &self.ledger, rows)?;
+        }
+        if !rows.is_empty() {
+            store.append(rows, self.ledger.tip)?;
+        }
         store.commit()?;
+        self.upkeep.announcer.iter_mut().for_each(|announcer| announcer.deliver());
+        if rows.is_empty() {
+            return Ok(());
+        }
         self.metrics.count_commit(started.elapsed());
         self.note_durable();
         self.recover();
@@ -376,7 +412,7 @@ impl Writer {
             return self.synchronize(read_head);
         }
         if self.revision != Some(head.revision) {
-            self.keyring.replace(store.tokens()?)?;
+            self.keyring.load(&mut *store, head.format == store::FORMAT)?;
             // An older store is about to be upgraded, which raises its revision.
             if head.format == store::FORMAT {
                 self.settings = Settings::load(&mut *store)?;
@@ -459,6 +495,7 @@ impl Writer {
             self.ledger = Ledger::new();
         }
         self.revision = None;
+        self.upkeep.announcer.iter_mut().for_each(|announcer| announcer.forget());
         self.metrics.count_store_failure();
         self.metrics.set_store_working(false);
         let fault = error.to_string();

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::http_client::Endpoint;
 use crate::engine::OrderStanding;
+use crate::http_client::{Endpoint, bearer, percent_encoded};
 use crate::model::Currency;
 use crate::tools::Books;
 
@@ -72,23 +72,7 @@ impl Gate {
     }
 
     pub(crate) fn remote(url: &Endpoint, token: Option<String>) -> Self {
-        let (client, base) = (url.client(Some(ANSWER_WAIT)), url.0.to_string());
-        Self::new(move |path, body| {
-            let method = if body.is_some() { "POST" } else { "GET" };
-            let mut request =
-                ureq::http::Request::builder().method(method).uri([base.trim_end_matches('/'), path].concat());
-            if let Some(token) = &token {
-                request = request.header("authorization", format!("Bearer {}", token.trim()));
-            }
-            let exchange = || {
-                let mut response = match body {
-                    Some(body) => client.run(request.header("content-type", "application/json").body(body)?)?,
-                    None => client.run(request.body(())?)?,
-                };
-                Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
-            };
-            exchange().map_err(|cause: ureq::Error| cause.to_string())
-        })
+        Self::new(url.exchange(token.iter().map(|token| bearer(token)).collect(), ANSWER_WAIT))
     }
 
     pub(super) fn state(&self, observation: &str) -> Result<Answer, GateError> {
@@ -100,11 +84,7 @@ impl Gate {
     }
 
     fn find<T: DeserializeOwned>(&self, collection: &str, id: &str) -> Result<Option<T>, GateError> {
-        let escaped = |byte: u8| match byte {
-            b'-' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        };
-        match self.send(&format!("/v1/{collection}/{}", id.bytes().map(escaped).collect::<String>()), None) {
+        match self.send(&format!("/v1/{collection}/{}", percent_encoded(id)), None) {
             Err(GateError::Refused { status: 404, .. }) => Ok(None),
             found => found.map(Some),
         }

@@ -6,7 +6,6 @@
 mod calls;
 mod gate;
 mod guard;
-mod http_client;
 mod message;
 mod proxy;
 mod replies;
@@ -20,7 +19,6 @@ use std::time::{Duration, Instant};
 
 pub(crate) use gate::Gate;
 pub(crate) use guard::Guard;
-pub(crate) use http_client::Endpoint;
 use proxy::Proxy;
 pub(crate) use transport::Upstream;
 use transport::{Event, Transport};
@@ -28,7 +26,6 @@ use transport::{Event, Transport};
 use crate::failure::Failure;
 use crate::render::terminal::warn;
 
-pub(crate) const TOKEN_VARIABLE: &str = "COUNTERSIGN_TOKEN";
 /// Bytes in one message. A result can hold a whole file.
 const MESSAGE_BYTES: u64 = 256 << 20;
 /// How often deadlines are looked at.

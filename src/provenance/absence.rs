@@ -129,7 +129,7 @@ impl Prover<'_> {
             (Scope::Order, _, Some(version)) => format!(" on order {}", view.name(version.terms.order)),
             _ => String::new(),
         };
-        let seen = counted(view.next_observation().0, "observation");
+        let seen = counted(view.next_observation().0 + self.judgement.log.skipped, "observation");
         format!("{on} in the {seen} {}", if self.judgement.this().is_some() { "before this one" } else { "of the log" })
     }
 }

@@ -5,7 +5,7 @@ use super::remedy::RemedySearch;
 use super::timeline::TimelineEntry;
 use super::{BREADTH, Explanation, FULL_PROOFS, Judgement, SourcedObservation, Tracer};
 use crate::model::text::counted;
-use crate::model::{Field, Kind};
+use crate::model::{Field, Kind, Time};
 use crate::ontology::sorts::Obs;
 use crate::{Engine, Error, Observation, Record, Verdict};
 
@@ -22,6 +22,8 @@ pub(crate) struct Explainer {
     tracer: Tracer,
     explanation: Explanation,
     cited: Cited,
+    /// The time of a ticket's status, if that is not the log's greatest.
+    now: Option<Time>,
 }
 
 impl Topic {
@@ -40,7 +42,22 @@ impl Explainer {
     /// The engine must have seen nothing.
     pub(crate) fn new(engine: Engine, topic: Topic) -> Self {
         let (fresh, tracer) = (engine.clone(), Tracer::new(engine, usize::MAX));
-        Self { topic, fresh, tracer, explanation: Explanation::default(), cited: Cited::default() }
+        Self { topic, fresh, tracer, explanation: Explanation::default(), cited: Cited::default(), now: None }
+    }
+
+    pub(crate) fn at(self, now: Time) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Takes an observation with the verdict that was recorded for it, and does not prove that.
+    pub(crate) fn restore(&mut self, sourced: &SourcedObservation, verdict: Option<Verdict>, violates: bool) {
+        self.tracer.restore(sourced, verdict, violates);
+    }
+
+    /// Says that it was given an excerpt, which left out this many. `make_up` may change the engine to allow for them.
+    pub(crate) fn stand_for_longer_log<T>(&mut self, skipped: u32, make_up: impl FnOnce(&mut Engine) -> T) -> T {
+        self.tracer.log.skipped = skipped;
+        make_up(&mut self.tracer.engine)
     }
 
     /// Whether later observations can no longer change the explanation.
@@ -117,9 +134,9 @@ impl Explainer {
     }
 
     fn explain_ticket(&mut self, id: &str) -> Option<()> {
-        let Self { tracer, fresh, explanation, cited, .. } = self;
-        let ticket = tracer.engine.view().ticket_named(id)?;
-        let (evidence, sums) = tracer.trace_status(ticket, |judgement, report| {
+        let Self { tracer, fresh, explanation, cited, now, .. } = self;
+        let (ticket, now) = (tracer.engine.view().ticket_named(id)?, now.unwrap_or(tracer.engine.view().now()));
+        let (evidence, sums) = tracer.trace_status_at(ticket, now, |judgement, report| {
             explanation.status = Some(report.status());
             explanation.intents = Some(report.intents().to_vec());
             explanation.alerts = report.alerts().to_vec();
@@ -134,7 +151,7 @@ impl Explainer {
         explanation.tell(tracer, &evidence);
         explanation.head_with_violations();
         if !explanation.reasons.is_empty() {
-            let (now, engine) = (tracer.engine.view().now(), std::mem::replace(&mut tracer.engine, fresh.clone()));
+            let engine = std::mem::replace(&mut tracer.engine, fresh.clone());
             explanation.remedy = Some(RemedySearch::new(engine, ticket, None, now, sums).run());
         }
         Some(())

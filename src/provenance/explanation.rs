@@ -46,6 +46,9 @@ pub(crate) struct Explanation {
     /// The rules that were switched off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) without: Vec<String>,
+    /// What it leaves out, if it was made from an excerpt of a long log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) abridged: Option<String>,
     pub(crate) graph: Graph,
     /// The conclusion in `graph`.
     #[serde(skip)]

@@ -39,6 +39,8 @@ pub(crate) struct ObservationLog {
     first_counted: Vec<u32>,
     first_allowed: Vec<u32>,
     policy_changes: Vec<Obs>,
+    /// If this is an excerpt, how many observations it leaves out.
+    pub(super) skipped: u32,
 }
 
 pub(crate) struct Line {
@@ -129,14 +131,19 @@ impl ObservationLog {
 
     /// Files the open observation by its outcome, or forgets it if it took no effect.
     pub(super) fn file(&mut self, outcome: Option<&Outcome>) {
-        let Some((outcome, filing)) = outcome.and_then(|outcome| Some((outcome, outcome.filing?))) else {
+        let decision = outcome.and_then(Outcome::decision).map(|it| (it.verdict(), it.money.is_some()));
+        let violates = outcome.is_some_and(|outcome| outcome.violations().next().is_some());
+        self.file_as(outcome.and_then(|outcome| outcome.filing), decision, violates);
+    }
+
+    /// `decision` is a request's verdict, and whether its ticket had a version.
+    pub(super) fn file_as(&mut self, filing: Option<Filing>, decision: Option<(Verdict, bool)>, violates: bool) {
+        let Some(Filing { observation: this, ticket, attempt, order }) = filing else {
             self.lines.pop();
             return;
         };
-        let Filing { observation: this, ticket, attempt, order } = filing;
         let line = &mut self.lines[this.0 as usize];
-        line.verdict = outcome.decision().map(|decision| decision.verdict());
-        line.violates = outcome.violations().next().is_some();
+        (line.verdict, line.violates) = (decision.map(|(verdict, _)| verdict), violates);
         line.ticket = ticket.map_or(NONE, |ticket| ticket.0);
         line.attempt = attempt.map_or(NONE, |attempt| attempt.0);
         line.order = order.map_or(NONE, |order| order.0);
@@ -147,7 +154,7 @@ impl ObservationLog {
         match (ticket, attempt) {
             (_, Some(attempt)) if line.verdict == Some(Verdict::Block) => {
                 let first = slot(&mut self.first_counted, attempt.0);
-                if *first == NONE && outcome.decision().is_some_and(|decision| decision.money.is_some()) {
+                if *first == NONE && decision.is_some_and(|(_, has_version)| has_version) {
                     *first = this.0;
                 }
             }

@@ -16,7 +16,6 @@ mod leaves;
 mod log;
 mod near_miss;
 mod own_rules;
-pub(crate) mod payout_page;
 mod proof;
 pub(crate) mod register;
 mod remedy;

@@ -16,7 +16,7 @@ pub(crate) struct Results {
     pub(crate) register: Register,
     detail: Detail,
     /// The one ticket that the results are about, if not all.
-    only: Option<String>,
+    pub(crate) only: Option<String>,
 }
 
 /// How much is kept. Each costs more than the one before.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SourcedObservation;
 use super::transfers::{Transfer, TransferStatus, Transfers};
-use crate::engine::View;
+use crate::engine::{Filing, View};
 use crate::input::{LogClock, Period};
 use crate::model::{Currency, Money, Time};
 use crate::ontology::sorts::Ticket;
@@ -91,17 +91,31 @@ impl Totals {
     }
 
     pub(crate) fn add(&mut self, sourced: &SourcedObservation, outcome: &Outcome) {
-        let Some(filing) = outcome.filing else { return };
-        self.transfers.add(sourced, outcome);
-        if !self.add_observation(sourced.observation) {
+        if let Some(filing) = outcome.filing {
+            let decision = outcome.decision().map(|decision| (decision.verdict(), decision.money));
+            self.note(sourced.observation, sourced.record, filing, decision, outcome.violations().count());
+        }
+    }
+
+    /// As [`Totals::add`], for an observation that was judged before.
+    pub(crate) fn note(
+        &mut self,
+        observation: &Observation,
+        record: &str,
+        filing: Filing,
+        decision: Option<(Verdict, Option<Money>)>,
+        violations: usize,
+    ) {
+        self.transfers.note(observation, record, filing.attempt, violations > 0);
+        if !self.add_observation(observation) {
             return;
         }
         self.active.extend(filing.ticket.filter(|_| self.within != Period::ALL));
-        self.violations += outcome.violations().count() as u64;
-        let Some(decision) = outcome.decision() else { return };
-        let allowed = decision.verdict() == Verdict::Allow;
+        self.violations += violations as u64;
+        let Some((verdict, money)) = decision else { return };
+        let allowed = verdict == Verdict::Allow;
         *if allowed { &mut self.allowed } else { &mut self.blocked } += 1;
-        if let Some(money) = decision.money {
+        if let Some(money) = money {
             let sums = self.money.entry(money.currency).or_default();
             *if allowed { &mut sums.allowed } else { &mut sums.blocked } += i128::from(money.amount.0);
             self.last_blocked.extend(filing.ticket.filter(|_| !allowed).map(|ticket| (ticket, money)));
@@ -122,19 +136,28 @@ impl Totals {
 
     /// Adds a ticket's money, once the log has ended.
     pub(crate) fn add_ticket(&mut self, view: View, ticket: Ticket) {
-        for transfer in self.transfers.of_ticket(view, ticket) {
-            if transfer.status >= TransferStatus::Pending && self.within.contains(transfer.at) {
-                self.money.entry(transfer.money.currency).or_default().add_transfer(&transfer);
-            }
-        }
-        if let Some(money) = self.last_blocked.remove(&ticket) {
-            self.money.entry(money.currency).or_default().blocked_by_ticket += i128::from(money.amount.0);
-        }
+        let mut money = std::mem::take(&mut self.money);
+        self.add_ticket_to(&mut money, view, ticket, |_| {});
+        self.money = money;
     }
 
-    /// Goes on with another engine, which numbers its attempts afresh. Every ticket must have been added.
-    pub(crate) fn start_again(&mut self) {
-        (self.transfers, self.clock, self.active) = Default::default();
+    /// As [`Totals::add_ticket`], into other sums. `added` is shown each transfer that counts.
+    pub(crate) fn add_ticket_to(
+        &self,
+        money: &mut BTreeMap<Currency, Sums<i128>>,
+        view: View,
+        ticket: Ticket,
+        mut added: impl FnMut(&Transfer),
+    ) {
+        for transfer in self.transfers.of_ticket(view, ticket) {
+            if transfer.status >= TransferStatus::Pending && self.within.contains(transfer.at) {
+                money.entry(transfer.money.currency).or_default().add_transfer(&transfer);
+                added(&transfer);
+            }
+        }
+        if let Some(blocked) = self.last_blocked.get(&ticket) {
+            money.entry(blocked.currency).or_default().blocked_by_ticket += i128::from(blocked.amount.0);
+        }
     }
 
     pub(crate) fn sums(&self) -> impl Iterator<Item = (Currency, &Sums<i128>)> {

@@ -4,7 +4,7 @@ use super::{ObservationLog, SourcedObservation};
 use crate::engine::{Derivation, Trace, View};
 use crate::model::Time;
 use crate::ontology::sorts::{Obs, Ticket};
-use crate::{Engine, Error, Outcome, Reason, Record, TicketReport};
+use crate::{Engine, Error, Outcome, Reason, Record, TicketReport, Verdict};
 
 pub(crate) struct Tracer {
     pub(crate) engine: Engine,
@@ -43,6 +43,14 @@ impl Tracer {
         outcome
     }
 
+    /// As [`Engine::restore`], for an excerpt. An observation that makes no sense without the rest is left out.
+    pub(super) fn restore(&mut self, sourced: &SourcedObservation, verdict: Option<Verdict>, violates: bool) {
+        self.log.open(sourced, self.engine.policy().vocabulary());
+        let filing = self.engine.restore(sourced.observation, verdict).ok().flatten();
+        let has_version = filing.and_then(|filing| self.engine.view().current(filing.ticket?)).is_some();
+        self.log.file_as(filing, verdict.map(|verdict| (verdict, has_version)), violates);
+    }
+
     /// Also shows `inspect` the judgement, unless the observation is a redelivery.
     pub(crate) fn trace<T>(
         &mut self,
@@ -60,11 +68,7 @@ impl Tracer {
         traced
     }
 
-    /// Shows `inspect` how the ticket's status is derived now.
-    pub(crate) fn trace_status<T>(&self, ticket: Ticket, inspect: impl FnOnce(&Judgement, &TicketReport) -> T) -> T {
-        self.trace_status_at(ticket, self.engine.view().now(), inspect)
-    }
-
+    /// Shows `inspect` how the ticket's status is derived at this time.
     pub(crate) fn trace_status_at<T>(
         &self,
         ticket: Ticket,

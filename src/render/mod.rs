@@ -5,5 +5,4 @@ pub(crate) mod background;
 pub(crate) mod json_lines;
 pub(crate) mod junit;
 pub(crate) mod narration;
-pub(crate) mod page;
 pub(crate) mod terminal;

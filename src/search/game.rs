@@ -180,7 +180,7 @@ impl Game {
             }
             _ => (None, None),
         };
-        self.engines.iter_mut().try_for_each(|engine| engine.restore(observation, verdict))?;
+        self.engines.iter_mut().try_for_each(|engine| engine.restore(observation, verdict).map(drop))?;
         self.world.record(step, sent);
         if self.menu.own.reads_time() && self.world.moments.last() != Some(&self.world.now) {
             self.world.moments.push(self.world.now);

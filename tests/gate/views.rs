@@ -35,7 +35,7 @@ fn every_documented_route_is_served() {
     gate.record(refund("x", "x", "5"));
     let document = gate.get("/openapi.json").is(200).json();
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 18);
+    assert_eq!(paths.len(), 28);
     for (path, methods) in paths {
         for (method, operation) in methods.as_object().unwrap() {
             let status = gate.send(&method.to_uppercase(), &path.replace("{id}", "x"), b"").unwrap().status;

@@ -32,7 +32,7 @@ const LAYERS: &[Layer] = &[
     // The core.
     Layer::Ordered(&["ontology", "own_rules", "policy", "engine"]),
     // Shared by jobs.
-    Layer::Ordered(&["render", "mapping", "input", "runs", "tools", "provenance"]),
+    Layer::Ordered(&["http_client", "render", "mapping", "input", "runs", "tools", "provenance", "studio"]),
     // Jobs.
     Layer::Independent(&["replay", "verify", "search", "bundle", "finance", "audit", "composition"]),
     // Services.

@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use assert_cmd::Command;
 use serde_json::Value;
 
 pub struct Run {
@@ -66,8 +67,12 @@ impl Scratch {
     }
 
     pub fn pipe(&self, args: &[&str], stdin: impl Into<Vec<u8>>) -> Run {
-        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_countersign"));
-        let output = command.args(args).current_dir(self.0.path()).write_stdin(stdin).output().unwrap();
+        self.run_with(args, |command| command.write_stdin(stdin))
+    }
+
+    pub fn run_with(&self, args: &[&str], prepare: impl FnOnce(&mut Command) -> &mut Command) -> Run {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
+        let output = prepare(command.args(args).current_dir(self.0.path())).output().unwrap();
         Run {
             code: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8(output.stdout).unwrap(),

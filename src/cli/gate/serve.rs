@@ -10,7 +10,8 @@ use crate::cli::Exit;
 use crate::failure::Failure;
 use crate::gate::providers::Secrets;
 use crate::gate::store::{Location, Missing};
-use crate::gate::{Access, Server, Writer, keep_bodies_for};
+use crate::gate::{Access, Server, Writer, keep_bodies_for, notices};
+use crate::http_client::Endpoint;
 use crate::input::load_policy;
 use crate::mapping::ProviderMode;
 use crate::model::Span;
@@ -19,7 +20,9 @@ use crate::render::terminal::{notice, warn};
 
 const ENVIRONMENT: &str = "Webhooks are refused until their secret is in the environment; separate several with commas:
   COUNTERSIGN_STRIPE_WEBHOOK_SECRET  the endpoint's signing secret
-  COUNTERSIGN_ADYEN_HMAC_KEY         the webhook's HMAC key, in hex";
+  COUNTERSIGN_ADYEN_HMAC_KEY         the webhook's HMAC key, in hex
+
+Notices are signed with COUNTERSIGN_NOTIFY_SECRET or, without it, the key that `countersign token notify-secret` prints.";
 
 #[derive(clap::Args)]
 #[command(after_help = ENVIRONMENT)]
@@ -41,9 +44,15 @@ pub(in crate::cli) struct Args {
     /// Drop the bodies of providers' webhooks from the store after this long, such as 90d [default: keep them]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse)]
     keep_bodies: Option<Span>,
+    /// Post a signed notice here when a ticket waits for a role, can be paid, or needs attention; Slack's URLs work
+    #[arg(long, value_name = "URL", env = "COUNTERSIGN_NOTIFY", hide_env_values = true)]
+    notify: Option<Endpoint>,
+    /// Where people reach this gate, for the links in notices [default: the address that it listens on]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<Endpoint>,
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().map_err(|cause| format!("{cause}; the form is 127.0.0.1:8640"))?;
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".to_owned())
 }
@@ -67,6 +76,15 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     settle_policy(&mut writer, &location, chosen.as_ref())?;
     if let Some(keep) = args.keep_bodies {
         keep_bodies_for(location.clone(), keep).map_err(|cause| Failure::at(&location, cause))?;
+    }
+    if let Some(url) = args.notify.clone() {
+        let own = format!("http://{}", server.address().map_err(cannot_listen)?);
+        let site = args.public_url.as_ref().map_or(own, |url| url.uri().to_string());
+        let given = std::env::var("COUNTERSIGN_NOTIFY_SECRET").ok().filter(|secret| !secret.is_empty());
+        let secret = given.map_or_else(|| notices::stored_secret(&location), Ok);
+        secret
+            .and_then(|secret| writer.notify(notices::Receiver { url, secret, site }))
+            .map_err(|cause| Failure::at(&location, cause))?;
     }
     describe(&writer, &location, access);
     let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));

@@ -8,6 +8,7 @@ use crate::Policy;
 use crate::cli::{Exit, Format};
 use crate::composition::Composition;
 use crate::failure::Failure;
+use crate::gate::notices::stored_secret;
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
 use crate::input::load_policy;
@@ -38,6 +39,8 @@ enum Action {
         /// The token's name
         name: String,
     },
+    /// Print the key that signs notices while COUNTERSIGN_NOTIFY_SECRET is not set
+    NotifySecret,
 }
 
 #[derive(clap::Args)]
@@ -62,10 +65,13 @@ struct Grant {
     /// The only reviewer that it may state, for the approval kinds
     #[arg(long, value_name = "NAME")]
     reviewer: Option<String>,
-    /// The only role that it may state, for approval.granted and approval.rejected
-    #[arg(long)]
-    role: Option<String>,
-    /// Let it read the log, the listings, explanations and the report
+    /// The roles in which it may approve and reject; may be repeated
+    #[arg(long, value_name = "ROLE,...", value_delimiter = ',')]
+    role: Vec<String>,
+    /// For a chat bot or a sign-on proxy: the reviewers that it may act for, each with --role's roles or its own
+    #[arg(long, value_name = "NAME[=ROLE],...", value_delimiter = ',')]
+    acts_for: Vec<String>,
+    /// Let it read the log, the listings, explanations and all of Studio
     #[arg(long)]
     read: bool,
     /// Let it act only on tickets that it began, and report only on attempts that were allowed; use it for every agent
@@ -89,6 +95,11 @@ pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
             let tokens = tokens::list(&location).map_err(|cause| Failure::at(&location, cause))?;
             Exit::Fine.after(if format == Format::Json { list_json(&tokens) } else { list_text(&tokens) })
         }
+        Action::NotifySecret => {
+            let location = store.prepare(Missing::Refuse)?;
+            let secret = stored_secret(&location).map_err(|cause| Failure::at(&location, cause))?;
+            Exit::Fine.after(writeln!(io::stdout(), "{secret}"))
+        }
         Action::Revoke { name } => {
             tokens::check_name(&name).map_err(Failure::new)?;
             let location = store.prepare(Missing::Refuse)?;
@@ -99,10 +110,10 @@ pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
 }
 
 fn add(grant: Grant, store: &StoreFlag) -> Result<Exit, Failure> {
-    let Grant { name, kinds, fields, policy, requester, agent, reviewer, role, read, own_tickets } = grant;
+    let Grant { name, kinds, fields, policy, requester, agent, reviewer, role, acts_for, read, own_tickets } = grant;
     tokens::check_name(&name).map_err(Failure::new)?;
-    let scope = Scope { kinds, requester, agent, reviewer, role, read, own_tickets, fields };
-    let scope = scope.checked().map_err(Failure::new)?;
+    let scope = Scope { kinds, requester, agent, reviewer, read, own_tickets, fields, ..Scope::default() };
+    let scope = scope.with_roles(&role, &acts_for).and_then(Scope::checked).map_err(Failure::new)?;
     // A token that is refused leaves no new store behind.
     let existing = store.missing_file().is_none().then(|| store.prepare(Missing::Create)).transpose()?;
     let policy = match policy {
@@ -186,6 +197,9 @@ fn list_text(tokens: &[Token]) -> io::Result<()> {
             None => {}
         }
         scope.identity().try_for_each(|(field, value)| writeln!(out, "  as {field} {}", Safe(value)))?;
+        for (reviewer, roles) in &scope.acts_for {
+            writeln!(out, "  for reviewer {}, as {}", Safe(reviewer), Safe(roles.join(", ")))?;
+        }
         if scope.read {
             writeln!(out, "  reads the log")?;
         }

@@ -38,7 +38,7 @@ impl Command {
 }
 
 /// Reads the logs to their end, and returns the reader's warnings.
-fn read_all(
+pub(super) fn read_all(
     input: &Input,
     mut each: impl FnMut(&SourcedObservation) -> Result<(), Error>,
 ) -> Result<Vec<String>, Failure> {

@@ -9,8 +9,8 @@ use crate::cli::{Exit, output_file};
 use crate::failure::Failure;
 use crate::input::LogClock;
 use crate::provenance::explanation_text;
-use crate::provenance::payout_page::Report;
 use crate::render::terminal::{self, Safe};
+use crate::studio::report::Report;
 
 /// A page of more gets a warning, as soon as that is known.
 const MOST_OBSERVATIONS: u64 = 50_000;
@@ -34,7 +34,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         return Err(Failure::in_file(&args.out, "exists and is not an HTML page; choose another name"));
     }
     let replay = worlds.shared();
-    let (mut report, mut warnings) = (Report::new(replay.engine()).within(replay.period), Vec::new());
+    let (mut report, mut warnings) = (Report::new(replay.engine(), replay.period), Vec::new());
     let (mut clock, mut shown) = (LogClock::default(), 0);
     for world in worlds.each() {
         if let Some(run) = world.input.run_name() {
@@ -62,7 +62,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     warnings.extend(explanation_text::warning(&replay.names_off()));
     let exit = Exit::found_if(report.has_violation());
     let names: Vec<_> = replay.input.sources.iter().map(|source| source.name.as_str()).collect();
-    let page = report.render(&names.join(", "), &warnings);
+    let page = report.render(None, &names.join(", "), &warnings);
     output_file::replace(&args.out, |out| out.write_all(page.as_bytes()))?;
     let mut out = terminal::styled_output();
     let found = if exit == Exit::Found { " The log shows violations." } else { "" };

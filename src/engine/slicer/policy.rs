@@ -97,7 +97,7 @@ impl Slicer<'_> {
         let sum = Amount::saturating(state.budgets.used(&usage, &state.tickets, &state.orders) + i128::from(weight));
         rows.add_with(fact(sum.0), |breadth| {
             let mut attempts = state.budgets.users(&usage, breadth.saturating_add(1));
-            let complete = attempts.len() <= breadth;
+            let complete = attempts.len() <= breadth && state.budgets.carried(&usage) == 0;
             attempts.truncate(breadth);
             attempts.sort_by_key(|attempt| attempt.0);
             Basis::Sum { start: None, attempts, complete }

@@ -15,6 +15,8 @@ use crate::policy::{Budget, Counts, Per};
 pub(crate) struct Budgets {
     policy: Arc<Policy>,
     windows: Vec<WindowSums<i64, i128>>,
+    /// For an excerpt of a log: what the rest had used of each budget, as if all at one time.
+    carried: (Time, Vec<i128>),
 }
 
 /// Which of a budget's ledgers a refund goes into: that of its customer, requester or order, or the only one.
@@ -69,7 +71,18 @@ impl Charge {
 
 impl Budgets {
     pub(super) fn new(policy: Arc<Policy>) -> Self {
-        Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy }
+        Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy, carried: Default::default() }
+    }
+
+    pub(crate) fn carry(&mut self, at: Time, used: Vec<i128>) {
+        self.carried = (at, used);
+    }
+
+    /// What a budget has used that no attempt here accounts for.
+    #[inline]
+    pub(crate) fn carried(&self, usage: &Usage) -> i128 {
+        let (at, used) = &self.carried;
+        used.get(usage.budget).copied().filter(|_| *at >= self.window_of(usage).1).unwrap_or_default()
     }
 
     /// Moves an attempt's line in each budget from what it was to what it is.
@@ -98,7 +111,7 @@ impl Budgets {
         let (budget, start) = self.window_of(usage);
         let own = usage.left_out.and_then(|(_, file)| Charge::of(budget, file, tickets, orders));
         let own = own.filter(|own| own.ledger == usage.ledger && own.date >= start).map_or(0, |own| own.weight);
-        self.windows[usage.budget].sum_since(usage.ledger.0, start, None) - i128::from(own)
+        self.windows[usage.budget].sum_since(usage.ledger.0, start, None) - i128::from(own) + self.carried(usage)
     }
 
     /// The latest `most` of the attempts behind [`Budgets::used`].

@@ -14,6 +14,8 @@ pub(crate) struct Shadow {
     /// The reasons against each attempt whose last request was blocked, until it is shadowed.
     blocks: HashMap<Attempt, SmallVec<[&'static str; 1]>>,
     pub(crate) totals: ShadowTotals,
+    /// The reasons of the block that was overruled last. Empty if that attempt had none.
+    pub(crate) last: SmallVec<[&'static str; 1]>,
 }
 
 /// What the policy would have stopped, of the payouts that were made in shadow mode.
@@ -45,12 +47,15 @@ impl Shadow {
 
     /// Counts the attempt's block, and says whether it had one.
     pub(super) fn overrule(&mut self, attempt: Attempt, money: Option<Money>) -> bool {
-        let Some(reasons) = self.blocks.remove(&attempt) else { return false };
+        self.last = self.blocks.remove(&attempt).unwrap_or_default();
+        if self.last.is_empty() {
+            return false;
+        }
         self.totals.count += 1;
         if let Some(Money { amount, currency }) = money {
             *self.totals.money.entry(currency).or_default() += i128::from(amount.0);
         }
-        for reason in reasons {
+        for reason in &self.last {
             *self.totals.reasons.entry(reason).or_default() += 1;
         }
         true

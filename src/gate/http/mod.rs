@@ -5,12 +5,13 @@ mod body;
 #[cfg(feature = "mcp")]
 mod embedded;
 mod export;
-mod history;
 mod lobby;
 mod observations;
 mod orders;
 mod parameters;
+mod report;
 mod server;
+mod studio;
 mod tickets;
 mod webhooks;
 
@@ -30,15 +31,19 @@ use axum::{Json, Router};
 #[cfg(feature = "mcp")]
 pub(crate) use embedded::Embedded;
 pub(crate) use server::Server;
+use studio::Source;
+pub(crate) use studio::{Logs, Snapshot};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
+use super::demo::DemoPerson;
 use super::limits;
 use super::providers::Secrets;
 use super::queue::Queue;
 use super::refusal::Refusal;
-use super::store::Location;
+use super::store::{Location, Store, StoreError};
 use super::writer::Writer;
 use crate::engine::ShadowTotals;
+use crate::render::terminal::warn;
 
 const JSON: &str = "application/json";
 
@@ -50,6 +55,11 @@ struct Shared {
     /// For reads of the log, which have connections of their own.
     location: Location,
     long_reads: Arc<Semaphore>,
+    page_reads: Arc<Semaphore>,
+    /// A large log's overview, and until when it is given again.
+    overview: Mutex<Option<(Instant, serde_json::Value)>>,
+    /// Empty but under `studio --demo`.
+    demo: Vec<DemoPerson>,
     /// When the alerts may be counted again. It is locked while they are.
     next_alert_count: Arc<Mutex<Option<Instant>>>,
 }
@@ -60,11 +70,10 @@ type Gate = State<Arc<Shared>>;
 struct Id(String);
 
 fn routes(shared: Arc<Shared>) -> Router {
-    Router::new()
+    let routes = Router::new()
         .route("/v1/observations", post(observations::record).get(export::log))
         .route("/v1/observations/batch", post(observations::record_all))
         .route("/v1/checks", post(observations::check))
-        .route("/v1/observations/{id}/explanation", get(history::explanation))
         .route("/v1/webhooks/stripe", post(webhooks::stripe))
         .route("/v1/webhooks/adyen", post(webhooks::adyen))
         .route("/v1/webhooks/unprocessed", get(webhooks::unprocessed))
@@ -75,15 +84,18 @@ fn routes(shared: Arc<Shared>) -> Router {
         .route("/v1/shadowed", get(shadowed))
         .route("/v1/intents", get(tickets::due))
         .route("/v1/attempts", get(tickets::unsettled))
-        .route("/report", get(history::report))
+        .route("/report", get(report::page))
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
         .route("/openapi.json", get(async || typed(JSON, include_str!("openapi.json"))))
-        .fallback(async || Refusal::not_found("no such route; /openapi.json lists them"))
-        .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method; see /openapi.json")
-        })
-        .with_state(shared)
+        .with_state(Arc::clone(&shared));
+    with_fallbacks(routes.merge(studio::routes(Source::Gate(shared))))
+}
+
+fn with_fallbacks(routes: Router) -> Router {
+    routes.fallback(async || Refusal::not_found("no such route; /openapi.json lists them")).method_not_allowed_fallback(
+        async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method; see /openapi.json"),
+    )
 }
 
 fn typed(content_type: &'static str, body: impl IntoResponse) -> Response {
@@ -116,14 +128,38 @@ impl Shared {
     fn start(writer: Writer, access: Access, secrets: Secrets) -> io::Result<(Self, Receiver<()>)> {
         let location = writer.location.clone();
         let (queue, writer_ended) = writer.start()?;
-        let long_reads = Arc::new(Semaphore::new(limits::LONG_READS));
-        Ok((Self { queue, access, secrets, location, long_reads, next_alert_count: Arc::default() }, writer_ended))
+        let [long_reads, page_reads] = [limits::LONG_READS, limits::PAGE_READS].map(|it| Arc::new(Semaphore::new(it)));
+        let (overview, demo, next_alert_count) = Default::default();
+        Ok((
+            Self { queue, access, secrets, location, long_reads, page_reads, overview, demo, next_alert_count },
+            writer_ended,
+        ))
     }
 
     async fn turn_at_a_long_read(&self) -> Result<OwnedSemaphorePermit, Refusal> {
-        let turn = tokio::time::timeout(limits::ANSWER_WAIT, Arc::clone(&self.long_reads).acquire_owned()).await;
-        turn.ok().and_then(Result::ok).ok_or_else(|| Refusal::unavailable("other long reads are under way"))
+        turn_at(&self.long_reads).await
     }
+
+    /// Runs `work` on a thread and a connection of its own, apart from the writer.
+    async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut dyn Store) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (turn, location) = (turn_at(&self.page_reads).await?, self.location.clone());
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            location
+                .connect()
+                .and_then(|mut store| work(&mut *store))
+                .map_err(|error| warn(format_args!("{location}: {error}")))
+        });
+        done.await.ok().and_then(Result::ok).ok_or_else(Refusal::store_failed)
+    }
+}
+
+async fn turn_at(reads: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Refusal> {
+    let turn = tokio::time::timeout(limits::ANSWER_WAIT, Arc::clone(reads).acquire_owned()).await;
+    turn.ok().and_then(Result::ok).ok_or_else(|| Refusal::unavailable("other long reads are under way"))
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {

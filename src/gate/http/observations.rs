@@ -103,7 +103,7 @@ fn permitted_with_any_id(text: &str, token: Option<&Token>) -> Result<Submission
     }
 }
 
-fn permitted(text: &str, token: Option<&Token>) -> Result<Submission, Refusal> {
+pub(super) fn permitted(text: &str, token: Option<&Token>) -> Result<Submission, Refusal> {
     let submission = Submission::from_json(text, token.map(|token| token.name.as_str()))?;
     if submission.observation.kind() == Kind::PolicyChanged {
         let cause =

@@ -10,9 +10,11 @@ use crate::gate::refusal::Refusal;
 use crate::model::text::quoted;
 
 /// These read [`Parameters`] on a GET, into a type that denies unknown fields.
-const WITH_PARAMETERS: [&str; 3] = ["/v1/observations", "/v1/intents", "/v1/webhooks/unprocessed"];
-/// Providers and monitors add labels of their own to these, and a refused webhook holds back later ones.
-const WITH_LABELS: [&str; 5] = ["/v1/webhooks/stripe", "/v1/webhooks/adyen", "/healthz", "/metrics", "/openapi.json"];
+const WITH_PARAMETERS: [&str; 6] =
+    ["/v1/observations", "/v1/intents", "/v1/webhooks/unprocessed", "/v1/inbox", "/v1/attention", "/v1/tickets"];
+/// Providers, monitors and chat programs add labels of their own to these, and a refused webhook holds back later ones.
+const WITH_LABELS: [&str; 6] =
+    ["/", "/v1/webhooks/stripe", "/v1/webhooks/adyen", "/healthz", "/metrics", "/openapi.json"];
 
 pub(super) struct Parameters<T>(pub(super) T);
 

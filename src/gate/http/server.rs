@@ -21,7 +21,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 use super::lobby::{Lobby, Visitor};
-use super::{Access, Shared, parameters, routes};
+use super::{Access, Logs, Shared, Source, parameters, routes, studio, with_fallbacks};
+use crate::gate::demo::DemoPerson;
+use crate::gate::metrics::Metrics;
 use crate::gate::providers::Secrets;
 use crate::gate::{Writer, limits};
 use crate::render::terminal::warn;
@@ -31,11 +33,14 @@ pub(crate) struct Server {
     listener: TcpListener,
     access: Access,
     runtime: Runtime,
+    demo: Vec<DemoPerson>,
 }
 
 #[derive(Clone)]
 struct Site {
-    shared: Arc<Shared>,
+    /// What a request must be like. A demo gives its tokens away, so it is as open as a server with none.
+    access: Access,
+    metrics: Arc<Metrics>,
     routes: TowerToHyperService<Router>,
     stopping: watch::Receiver<()>,
 }
@@ -45,19 +50,41 @@ impl Server {
         // One core is left to the writer.
         let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4));
         let runtime = runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-        Ok(Self { listener: runtime.block_on(async { listen(address) })?, access, runtime })
+        Ok(Self { listener: runtime.block_on(async { listen(address) })?, access, runtime, demo: Vec::new() })
+    }
+
+    pub(crate) fn address(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    pub(crate) fn with_demo(self, demo: Vec<DemoPerson>) -> Self {
+        Self { demo, ..self }
     }
 
     /// Serves until SIGINT or SIGTERM. `ready` gets the address once requests are answered.
-    pub(crate) fn run(self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
-        let Self { listener, access, runtime } = self;
-        let (shared, writer_ended) = Shared::start(writer, access, secrets)?;
-        let shared = Arc::new(shared);
+    pub(crate) fn run(mut self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
+        let (shared, writer_ended) = Shared::start(writer, self.access, secrets)?;
+        let shared = Shared { demo: std::mem::take(&mut self.demo), ..shared };
+        let (access, metrics) =
+            (if shared.demo.is_empty() { self.access } else { Access::Open }, Arc::clone(&shared.queue.metrics));
+        let served = Self { access, ..self }.serve(routes(Arc::new(shared)), metrics, ready);
+        // The writer closes the store tidily. Every answer is durable already, so a store that hangs is not waited for.
+        let _ = writer_ended.recv_timeout(limits::STORE_WAIT);
+        served
+    }
+
+    /// As [`Server::run`], with only Studio, over logs.
+    pub(crate) fn show(self, logs: Arc<Logs>, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
+        self.serve(with_fallbacks(studio::routes(Source::Logs(logs))), Arc::default(), ready)
+    }
+
+    fn serve(self, routes: Router, metrics: Arc<Metrics>, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
+        let Self { listener, access, runtime, .. } = self;
         let served = runtime.block_on(async {
             let stop = stop_signal()?;
             ready(listener.local_addr()?);
             let (tell_to_stop, stopping) = watch::channel(());
-            let site = Site { routes: TowerToHyperService::new(routes(Arc::clone(&shared))), shared, stopping };
+            let site = Site { routes: TowerToHyperService::new(routes), access, metrics, stopping };
             tokio::select! {
                 () = accept(listener, site) => {}
                 () = stop => {}
@@ -67,8 +94,6 @@ impl Server {
             Ok(())
         });
         runtime.shutdown_timeout(limits::STORE_WAIT);
-        // The writer closes the store tidily. Every answer is durable already, so a store that hangs is not waited for.
-        let _ = writer_ended.recv_timeout(limits::STORE_WAIT);
         served
     }
 }
@@ -140,7 +165,7 @@ impl Site {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let admitted = self.shared.access.admits(request.uri(), request.headers());
+        let admitted = self.access.admits(request.uri(), request.headers());
         let mut response = match admitted.and_then(|()| parameters::check(request.method(), request.uri())) {
             Ok(()) => self.routes.call(request).await?,
             Err(refusal) => {
@@ -150,7 +175,7 @@ impl Site {
             }
         };
         if !response.status().is_success() {
-            self.shared.queue.metrics.count_refusal(response.status().as_u16());
+            self.metrics.count_refusal(response.status().as_u16());
         }
         let headers = response.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use axum::response::Response;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::access::{Reader, Viewer};
@@ -69,9 +71,11 @@ pub(super) async fn count_alerts(gate: &Arc<Shared>) {
     }
     let gate = Arc::clone(gate);
     let count = tokio::spawn(async move {
-        let (started, mut alerts) = (Instant::now(), 0);
-        let add = |ticket: TicketStanding| alerts += ticket.alert_count();
-        if visit(&gate, with_alerts, add).await.is_ok() {
+        let started = Instant::now();
+        let add = async |sum, found: Vec<TicketStanding>| {
+            Ok(sum + found.iter().map(TicketStanding::alert_count).sum::<u64>())
+        };
+        if let Ok(alerts) = async { visit(Arc::clone(&gate), with_alerts).await?.try_fold(0, add).await }.await {
             gate.queue.metrics.set_alerts(alerts);
             *next = (started.elapsed() > WAIT).then(|| started + started.elapsed() * REST);
         }
@@ -86,33 +90,41 @@ fn known_intent(name: &str) -> Result<&'static str, Refusal> {
     intents.iter().copied().find(|known| *known == name).ok_or_else(unknown)
 }
 
-/// `{"NAME": [...]}` over every ticket, oldest first.
+/// `{"NAME": [...]}` over every ticket, oldest first. It is sent as it is made, so a long list takes no memory.
 async fn list<T: Serialize + Send + 'static>(
     gate: &Arc<Shared>,
     name: &str,
     items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
 ) -> Result<Response, Refusal> {
-    let _turn = gate.turn_at_a_long_read().await?;
-    let mut found = Vec::new();
-    visit(gate, items, |item| found.push(serde_json::to_string(&item).expect("a listing has only text keys"))).await?;
-    Ok(typed(JSON, format!("{{\"{name}\":[{}]}}\n", found.join(","))))
+    let (turn, mut is_first) = (gate.turn_at_a_long_read().await?, true);
+    let written = visit(Arc::clone(gate), items).await?.map_ok(move |found| {
+        let _turn = &turn;
+        let write = |item| {
+            let comma = if std::mem::take(&mut is_first) { "" } else { "," };
+            comma.to_owned() + &serde_json::to_string(&item).expect("a listing has only text keys")
+        };
+        found.into_iter().map(write).collect::<String>()
+    });
+    // An error breaks the connection, so that no client takes a part of the list for the whole.
+    let pieces =
+        stream::iter([Ok(format!("{{\"{name}\":["))]).chain(written).chain(stream::iter([Ok("]}\n".to_owned())]));
+    Ok(typed(JSON, Body::from_stream(pieces.map_err(|refusal| std::io::Error::other(refusal.cause)))))
 }
 
-/// Gives `each` the items of every ticket. It takes a few tickets at a time, so commits go on between.
+/// The items of every ticket. It takes a few tickets at a time, so commits go on between.
 async fn visit<T: Send + 'static>(
-    gate: &Shared,
+    gate: Arc<Shared>,
     items: impl Fn(&Ledger, Ticket) -> Vec<T> + Copy + Send + 'static,
-    mut each: impl FnMut(T),
-) -> Result<(), Refusal> {
-    let existing = gate.queue.look(|ledger| (ledger.created, ledger.engine.view().tickets().collect::<Vec<_>>()));
-    let (created, tickets) = existing.await?;
-    for tickets in tickets.chunks(limits::TICKETS_PER_TURN).map(<[_]>::to_vec) {
-        let found = gate.queue.look(move |ledger| {
+) -> Result<impl Stream<Item = Result<Vec<T>, Refusal>>, Refusal> {
+    let (created, count) = gate.queue.look(|ledger| (ledger.created, ledger.studio().ticket_count())).await?;
+    let some = move |start| {
+        let (gate, tickets) = (Arc::clone(&gate), (start..count).take(limits::TICKETS_PER_TURN).map(Ticket));
+        let look = move |ledger: &Ledger| {
+            let existing = tickets.filter(|ticket| ledger.engine.view().ticket(*ticket).exists);
             // A ledger that was read again after a fault may number its tickets otherwise.
-            let is_same = ledger.created == created;
-            is_same.then(|| tickets.into_iter().flat_map(|ticket| items(ledger, ticket)).collect::<Vec<_>>())
-        });
-        found.await?.ok_or_else(Refusal::store_failed)?.into_iter().for_each(&mut each);
-    }
-    Ok(())
+            (ledger.created == created).then(|| existing.flat_map(|ticket| items(ledger, ticket)).collect())
+        };
+        async move { gate.queue.look(look).await?.ok_or_else(Refusal::store_failed) }
+    };
+    Ok(stream::iter((0..count).step_by(limits::TICKETS_PER_TURN)).then(some))
 }

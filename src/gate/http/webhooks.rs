@@ -13,9 +13,8 @@ use super::lobby::Visitor;
 use super::parameters::{Parameters, Range};
 use super::{Gate, Shared, body};
 use crate::gate::refusal::Refusal;
-use crate::gate::store::{Location, StoreError};
+use crate::gate::store::{Store, StoreError};
 use crate::gate::webhook::{Delivery, Unprocessed, Webhook};
-use crate::render::terminal::warn;
 
 #[derive(Serialize)]
 pub(super) struct Receipt {
@@ -78,16 +77,11 @@ pub(super) async fn unprocessed(
     _: Reader,
     Parameters(Range { after }): Parameters<Range>,
 ) -> Result<Json<Value>, Refusal> {
-    let (turn, location) = (gate.turn_at_a_long_read().await?, gate.location.clone());
-    let page = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        read_page(&location, after).map_err(|error| warn(format_args!("{location}: cannot read the items: {error}")))
-    });
-    page.await.ok().and_then(Result::ok).map(Json).ok_or_else(Refusal::store_failed)
+    gate.with_store(move |store| read_page(store, after)).await.map(Json)
 }
 
-fn read_page(location: &Location, after: u64) -> Result<Value, StoreError> {
-    let (mut store, mut items) = (location.connect()?, Vec::new());
+fn read_page(store: &mut dyn Store, after: u64) -> Result<Value, StoreError> {
+    let mut items = Vec::new();
     let total = store.unprocessed_count()?;
     for (number, item) in store.unprocessed(after.min(total))? {
         let mut item: Map<String, Value> = serde_json::from_str(&item).map_err(StoreError::damaged)?;

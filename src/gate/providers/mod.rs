@@ -38,8 +38,7 @@ impl Secrets {
     }
 
     /// For a gate that takes no webhooks.
-    #[cfg(feature = "mcp")]
-    pub(super) fn none() -> Self {
+    pub(crate) fn none() -> Self {
         let none = |variable| Keys { variable, keys: Vec::new() };
         Self { stripe: none(STRIPE_VARIABLE), adyen: none(ADYEN_VARIABLE) }
     }

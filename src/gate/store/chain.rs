@@ -81,6 +81,28 @@ impl LogRow {
     }
 }
 
+/// The rows at these positions, which ascend. Each is checked against the checksum before it.
+pub(in crate::gate) fn rows_at(store: &mut dyn Store, positions: &[u64]) -> Result<Vec<LogRow>, StoreError> {
+    let query = format!(
+        "SELECT CAST(position AS text), observation, records, CAST(checksum AS text), coalesce(CAST(seal AS text), ''),
+             coalesce((SELECT CAST(checksum AS text) FROM countersign.log WHERE position = wanted.position - 1), '0')
+         FROM countersign.log AS wanted WHERE position IN ({}) ORDER BY wanted.position",
+        positions.iter().map(u64::to_string).collect::<Vec<_>>().join(", ")
+    );
+    let read = |columns: Vec<String>| {
+        let [position, line, records, checksum, seal, before] = columns.try_into().ok()?;
+        let (position, checksum) = (position.parse().ok()?, checksum.parse().ok()?);
+        let row = LogRow { position, line, records, checksum, seal: seal.parse().ok() };
+        row.follows(Tip { length: position - 1, checksum: before.parse().ok()? }).then_some(row)
+    };
+    let mut rows = store.query(&query, &[])?.into_iter().map(read);
+    let damaged = |position| StoreError::damaged(format_args!("observation {position} is missing or has changed"));
+    let next = |position: &u64| {
+        rows.next().flatten().filter(|row| row.position == *position).ok_or_else(|| damaged(*position))
+    };
+    positions.iter().map(next).collect()
+}
+
 impl<'s> LogReader<'s> {
     pub(in crate::gate) fn new(store: &'s mut dyn Store, from: Tip, to: Tip) -> Self {
         Self { store, reached: from, end: Some(to) }

@@ -12,7 +12,7 @@ mod sqlite_file;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-pub(super) use chain::{LogReader, LogRow, Tip};
+pub(super) use chain::{LogReader, LogRow, Tip, rows_at};
 pub(crate) use location::Location;
 use migrations::Migration;
 pub(super) use migrations::{FORMAT, upgrade};
@@ -115,6 +115,10 @@ pub(super) trait Store: Send {
 
     /// Adds a token, or sets when it was revoked.
     fn put_token(&mut self, token: &TokenRow) -> Result<(), StoreError>;
+
+    /// Runs a statement that both databases understand, with its tables named as in PostgreSQL.
+    /// Its values are `$1`, `$2` and so on, which must first appear in that order, and every column must be text.
+    fn query(&mut self, statement: &str, values: &[&str]) -> Result<Vec<Vec<String>>, StoreError>;
 
     fn raise_revision(&mut self) -> Result<(), StoreError>;
 }

@@ -267,6 +267,12 @@ impl Store for Postgres {
         self.write(statement, &values.map(|value| (value, Type::TEXT)), 1)
     }
 
+    fn query(&mut self, statement: &str, values: &[&str]) -> Result<Vec<Vec<String>>, StoreError> {
+        let values: Vec<_> = values.iter().map(|value| (value as _, Type::TEXT)).collect();
+        let read = |row: &Row| (0..row.len()).map(|column| Ok(row.try_get(column)?)).collect();
+        self.0.query(statement, &values)?.iter().map(read).collect()
+    }
+
     fn raise_revision(&mut self) -> Result<(), StoreError> {
         self.write("UPDATE countersign.head SET revision = revision + 1", &[], 1)
     }

@@ -211,6 +211,14 @@ impl Store for Sqlite {
         check_written(self.run(put, values)?, 1)
     }
 
+    fn query(&mut self, statement: &str, values: &[&str]) -> Result<Vec<Vec<String>>, StoreError> {
+        let mut query = self.connection.prepare(&statement.replace("countersign.", ""))?;
+        let columns = 0..query.column_count();
+        let rows = query
+            .query_map(rusqlite::params_from_iter(values), |row| columns.clone().map(|it| row.get(it)).collect())?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     fn raise_revision(&mut self) -> Result<(), StoreError> {
         check_written(self.run("UPDATE head SET revision = revision + 1", [])?, 1)
     }

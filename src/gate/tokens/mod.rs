@@ -2,6 +2,7 @@
 
 mod keyring;
 mod scope;
+pub(super) mod sessions;
 
 pub(super) use keyring::Keyring;
 pub(crate) use scope::{Scope, unknown_kind};
@@ -9,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::clock::system_time;
 use super::store::{Location, LogReader, Store, StoreError, Tip, TokenRow, upgrade};
+use crate::model::Time;
 use crate::model::text::quoted;
 
 /// So that a secret scanner, and the gate, can tell a token from other text.
@@ -19,7 +21,8 @@ const NAME_BYTES: usize = 64;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct TokenHash([u8; 32]);
 
-#[derive(serde::Serialize)]
+/// A session counts as a token of its own, with the name and the scope of the one that signed in.
+#[derive(Clone, serde::Serialize)]
 pub(crate) struct Token {
     pub(crate) name: String,
     #[serde(skip)]
@@ -31,19 +34,34 @@ pub(crate) struct Token {
     /// The names of the revoked tokens that asked for refunds under the same name as this one, or like it under none.
     #[serde(skip)]
     predecessors: Vec<String>,
+    /// Only a session has one.
+    #[serde(skip)]
+    pub(super) expires_at: Option<Time>,
 }
 
 impl TokenHash {
     pub(super) fn of(secret: &str) -> Self {
         Self(Sha256::digest(secret).into())
     }
+
+    fn from_hex(text: &str) -> Option<Self> {
+        hex::decode(text).ok()?.try_into().ok().map(Self)
+    }
+
+    fn hex(self) -> String {
+        hex::encode(self.0)
+    }
+
+    /// What a page must send beside its session's cookie. Another site cannot read it or work it out.
+    pub(super) fn against_forgery(self) -> String {
+        Self::of(&format!("csrf:{}", self.hex())).hex()
+    }
 }
 
 impl Token {
     fn from_row(row: TokenRow) -> Result<Self, StoreError> {
         let unreadable = || StoreError::damaged(format_args!("token {} cannot be read", quoted(&row.name)));
-        let mut hash = TokenHash([0; 32]);
-        hex::decode_to_slice(&row.hash, &mut hash.0).map_err(|_| unreadable())?;
+        let hash = TokenHash::from_hex(&row.hash).ok_or_else(unreadable)?;
         let scope = serde_json::from_str(&row.scope).map_err(|_| unreadable())?;
         Ok(Self {
             name: row.name,
@@ -52,7 +70,13 @@ impl Token {
             created_at: row.created_at,
             revoked_at: row.revoked_at,
             predecessors: Vec::new(),
+            expires_at: None,
         })
+    }
+
+    /// The same token, able to act only for this one of its reviewers.
+    pub(super) fn acting_for(&self, reviewer: &str) -> Result<Self, String> {
+        Ok(Self { scope: self.scope.acting_for(Some(reviewer))?, ..self.clone() })
     }
 
     /// Whether this token may have taken the place of the one with that name.
@@ -71,11 +95,16 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
     }
 }
 
-/// Returns the token, which cannot be had again.
-pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<String, StoreError> {
+/// 256 random bits, after the prefix.
+pub(super) fn secret(prefix: &str) -> Result<String, StoreError> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(|cause| StoreError::failed(format_args!("no random numbers: {cause}")))?;
-    let secret = format!("{PREFIX}{}", hex::encode(random));
+    Ok(format!("{prefix}{}", hex::encode(random)))
+}
+
+/// Returns the token, which cannot be had again.
+pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<String, StoreError> {
+    let secret = secret(PREFIX)?;
     let mut store = location.connect()?;
     let tip = store.head()?.tip;
     LogReader::new(&mut *store, Tip::default(), tip).try_for_each(|page| page.map(drop))?;
@@ -87,7 +116,7 @@ pub(crate) fn add(location: &Location, name: &str, scope: &Scope) -> Result<Stri
     }
     let row = TokenRow {
         name: name.to_owned(),
-        hash: hex::encode(TokenHash::of(&secret).0),
+        hash: TokenHash::of(&secret).hex(),
         scope: serde_json::to_string(scope).map_err(StoreError::failed)?,
         created_at: system_time().to_string(),
         revoked_at: None,

@@ -1,6 +1,6 @@
 //! What a token may state and read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ const NOT_FOR_AGENTS: [Kind; 7] = [
 ];
 
 /// Stored as JSON. An unknown field could be a limit that this release would not enforce.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Scope {
     pub(crate) kinds: Vec<String>,
@@ -32,6 +32,11 @@ pub(crate) struct Scope {
     pub(crate) agent: Option<String>,
     pub(crate) reviewer: Option<String>,
     pub(crate) role: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) further_roles: Vec<String>,
+    /// For a chat bot or a proxy, in place of the three above: each reviewer that it may state, with their roles.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) acts_for: BTreeMap<String, Vec<String>>,
     /// Whether it may read the log, and what is drawn from the whole of it.
     pub(crate) read: bool,
     /// Whether it acts only on tickets that it began, and reports only on attempts that were allowed.
@@ -44,8 +49,57 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// `acts_for` has `NAME=ROLE`, or `NAME` for someone who has all of `roles`.
+    pub(crate) fn with_roles(self, roles: &[String], acts_for: &[String]) -> Result<Self, String> {
+        let mut roles: Vec<_> = roles.iter().map(|role| folded(role)).collect();
+        if acts_for.is_empty() {
+            let role = (!roles.is_empty()).then(|| roles.remove(0));
+            return Ok(Self { role, further_roles: roles, ..self });
+        }
+        if self.reviewer.is_some() {
+            return Err("give --reviewer for one person, or --acts-for for several, but not both".to_owned());
+        }
+        let mut people: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for written in acts_for {
+            let (name, own) =
+                written.split_once('=').map_or((&**written, roles.clone()), |(name, it)| (name, vec![folded(it)]));
+            people.entry(folded(name)).or_default().extend(own);
+        }
+        Ok(Self { acts_for: people, ..self })
+    }
+
+    /// The scope of one of the reviewers that it acts for. A token that is one reviewer's needs no name.
+    pub(in crate::gate) fn acting_for(&self, reviewer: Option<&str>) -> Result<Self, String> {
+        match reviewer.map(folded) {
+            name if self.reviewer.is_some() && (name.is_none() || name == self.reviewer) => Ok(self.clone()),
+            None => Err("acts for several reviewers, so state which with `reviewer`".to_owned()),
+            Some(name) => {
+                let roles = self.acts_for.get(&name).ok_or_else(|| format!("may not act for {}", quoted(&name)))?;
+                Self { reviewer: Some(name), acts_for: BTreeMap::new(), ..self.clone() }.with_roles(roles, &[])
+            }
+        }
+    }
+
+    /// Its own, or those of everyone for whom it acts.
+    pub(crate) fn all_roles(&self) -> Vec<String> {
+        let roles = self.role.iter().chain(&self.further_roles).chain(self.acts_for.values().flatten());
+        roles.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// The scope with its names as the rules compare them, if it is a safe one to grant.
     pub(crate) fn checked(self) -> Result<Self, String> {
+        if self.acts_for.is_empty() {
+            return self.checked_for_one();
+        }
+        let mut each = self.acts_for.keys().map(|name| self.acting_for(Some(name))?.checked_for_one());
+        let one = each.try_fold(Self::default(), |_, one| one)?;
+        Ok(Self { reviewer: None, role: None, further_roles: Vec::new(), acts_for: self.acts_for, ..one })
+    }
+
+    fn checked_for_one(self) -> Result<Self, String> {
+        if self.further_roles.iter().any(|role| role.is_empty() || role.len() > limits::ID_BYTES) {
+            return Err(format!("--role must have from 1 to {} bytes", limits::ID_BYTES));
+        }
         let mut granted = self.kinds.iter().map(|name| grantable(name)).collect::<Result<Vec<_>, _>>()?;
         granted.sort();
         granted.dedup();
@@ -130,10 +184,16 @@ impl Scope {
         {
             return Err(format!("may not state the field {}, which is not among its --fields", quoted(key)));
         }
+        if let Some(reviewer) = observation.text(Field::Reviewer).filter(|_| !self.acts_for.is_empty()) {
+            return self.acting_for(Some(reviewer))?.permits(observation);
+        }
         let mut identity = IDENTITY.into_iter().filter(|field| names_the_caller(observation.kind(), *field));
         identity.try_for_each(|field| match (observation.text(field), self.fixed(field)) {
+            (Some(stated), _) if field == Field::Role && self.further_roles.iter().any(|role| role == stated) => Ok(()),
             (Some(stated), fixed) if fixed != Some(stated) => {
-                let fixed = quoted(fixed.unwrap_or_default());
+                let further = self.further_roles.iter().map(String::as_str).filter(|_| field == Field::Role);
+                let fixed =
+                    [fixed.unwrap_or_default()].into_iter().chain(further).map(quoted).collect::<Vec<_>>().join(" or ");
                 Err(format!("may state only the {} {fixed}, not {}", field.name(), quoted(stated)))
             }
             _ => Ok(()),
@@ -142,7 +202,8 @@ impl Scope {
 
     /// Each identity field that the token fixes, with its value.
     pub(crate) fn identity(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        IDENTITY.into_iter().filter_map(|field| Some((field.name(), self.fixed(field)?)))
+        let fixed = IDENTITY.into_iter().filter_map(|field| Some((field.name(), self.fixed(field)?)));
+        fixed.chain(self.further_roles.iter().map(|role| (Field::Role.name(), role.as_str())))
     }
 
     fn fixed(&self, field: Field) -> Option<&str> {

@@ -13,7 +13,7 @@ use super::event_stream::EventStream;
 use super::headers::{Headers, SESSION};
 use super::{Event, Transport};
 use crate::failure::Failure;
-use crate::mcp::http_client::Endpoint;
+use crate::http_client::Endpoint;
 use crate::mcp::message::{Id, Object, messages};
 use crate::mcp::proxy::Proxy;
 use crate::mcp::replies::{self, INTERNAL_ERROR, INVALID_REQUEST};
@@ -113,7 +113,7 @@ impl Shared {
     }
 
     fn request(&self, method: &str, headers: Vec<(String, String)>) -> ureq::http::request::Builder {
-        let request = Request::builder().method(method).uri(self.url.0.clone());
+        let request = Request::builder().method(method).uri(self.url.uri());
         let request = request.header("accept", "application/json, text/event-stream");
         let request = self.own_headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))

@@ -9,9 +9,9 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use super::http_client::Endpoint;
 use super::proxy::Proxy;
 use crate::failure::Failure;
+use crate::http_client::Endpoint;
 
 pub(crate) enum Upstream {
     /// A program and its arguments.

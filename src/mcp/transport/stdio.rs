@@ -9,8 +9,9 @@ use std::thread;
 
 use super::{Event, Transport};
 use crate::failure::Failure;
+use crate::http_client::TOKEN_VARIABLE;
 use crate::mcp::proxy::Proxy;
-use crate::mcp::{TICK, TOKEN_VARIABLE, each_line};
+use crate::mcp::{TICK, each_line};
 
 /// How many ticks to wait for the last output of a server that has ended, or for the end of one that has no more.
 const LAST_TICKS: u32 = 10;

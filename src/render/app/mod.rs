@@ -2,7 +2,6 @@
 //!
 //! The scripts are ES modules, so that each can be checked alone. The page has them joined into one, without their
 //! `import` lines. So no two may declare the same name, and each comes after those whose constants it reads on loading.
-#![allow(dead_code)]
 
 mod pack;
 

@@ -1,0 +1,355 @@
+//! What a reviewer needs to know of a ticket, and whether their answer still fits it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Studio;
+use super::logged::Logged;
+use super::row::Row;
+use super::titles::title;
+use crate::engine::Approval;
+use crate::model::Members;
+use crate::model::text::quoted;
+use crate::ontology::sorts::{AttemptState, NONE, Obs, Ticket};
+use crate::{Reason, TicketReport};
+
+/// How many of an order's and of a customer's other refunds are shown.
+const EARLIER: usize = 10;
+/// A field's text is cut after this many characters.
+const FIELD_CHARS: usize = 2000;
+
+/// Who is looking. Names and roles have their case folded.
+#[derive(Clone, Default)]
+pub(crate) struct Reviewer {
+    pub(crate) name: Option<String>,
+    /// With none, all that waits is shown.
+    pub(crate) roles: Vec<String>,
+    /// On a gate that asks for no token.
+    pub(crate) has_every_role: bool,
+}
+
+/// Which of a reviewer's lists.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Inbox {
+    #[default]
+    Waiting,
+    Approved,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Review {
+    #[serde(flatten)]
+    pub(super) row: Row,
+    awaits: Vec<String>,
+    /// Those in which this person can approve now.
+    roles: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<String>,
+    can_take_back: bool,
+    pub(super) why: Vec<String>,
+    pub(super) reasons: Vec<Reason>,
+    pub(super) approvals: Vec<Given>,
+    order_paid: BTreeMap<String, String>,
+    earlier: Earlier,
+    fields: Vec<(String, String)>,
+    /// The request whose fields are shown.
+    #[serde(skip)]
+    request: Option<Obs>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Given {
+    pub(super) reviewer: String,
+    pub(super) role: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    at: String,
+    pub(super) state: ApprovalState,
+    pub(super) reduced: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum ApprovalState {
+    Given,
+    Expired,
+    TakenBack,
+    /// Or given before the ticket was reopened.
+    OtherVersion,
+}
+
+#[derive(Default, Serialize)]
+struct Earlier {
+    order: Vec<Row>,
+    customer: Vec<Row>,
+    more: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Approve,
+    Reject,
+    Revoke,
+}
+
+impl Reviewer {
+    fn has(&self, role: &str) -> bool {
+        self.has_every_role || self.roles.iter().any(|own| own == role)
+    }
+
+    pub(super) fn is_awaited_by(&self, tag: &str) -> bool {
+        tag.strip_prefix("awaits:").is_some_and(|role| self.roles.is_empty() || self.has(role))
+    }
+}
+
+impl Review {
+    /// The observation that [`Review::read_fields`] needs.
+    pub(crate) fn request(&self) -> Option<Obs> {
+        self.request
+    }
+
+    /// Its own, and those of the other refunds.
+    pub(super) fn rows_mut(&mut self) -> impl Iterator<Item = &mut Row> {
+        self.earlier.order.iter_mut().chain(&mut self.earlier.customer).chain([&mut self.row])
+    }
+
+    /// `logged` is in the order of the log.
+    pub(crate) fn read_fields(mut self, logged: &[Logged]) -> Self {
+        #[derive(Deserialize)]
+        struct Sent<'r> {
+            #[serde(borrow)]
+            payload: &'r RawValue,
+        }
+        let Some(request) = logged.iter().find(|logged| Some(logged.place) == self.request) else { return self };
+        let normal = serde_json::to_string(&request.observation).unwrap_or_default();
+        let members = |text| serde_json::from_str(serde_json::from_str::<Sent>(text).ok()?.payload.get()).ok();
+        let as_sent = members(&request.record).filter(|_| request.mapped_by.is_none());
+        let Some(Members(fields)) = as_sent.or_else(|| members(&normal)) else { return self };
+        let shown = |value: &RawValue| {
+            let text = serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
+            super::cut(&text, FIELD_CHARS)
+        };
+        self.fields = fields.into_iter().map(|(name, value)| (name.into_owned(), shown(value))).collect();
+        self
+    }
+}
+
+impl Studio<'_> {
+    pub(crate) fn review(self, ticket: Ticket, reviewer: &Reviewer) -> Review {
+        self.review_with(ticket, &self.engine.ticket_report(ticket, self.now), reviewer)
+    }
+
+    pub(super) fn review_with(self, ticket: Ticket, report: &TicketReport, reviewer: &Reviewer) -> Review {
+        let (view, awaits) = (self.engine.view(), self.engine.awaited_roles(ticket, report));
+        let own: Vec<_> = awaits.iter().filter(|role| reviewer.has(role)).cloned().collect();
+        let roles: Vec<_> =
+            own.iter().filter(|role| self.obstacle(ticket, reviewer, role).is_none()).cloned().collect();
+        let totals = view.current(ticket).into_iter().flat_map(|version| view.totals_of(version.terms.order));
+        let totals = totals.map(|(currency, total)| (currency.to_string(), currency.figure(total).to_string()));
+        let is_reduction = |place| view.ticket(ticket).reductions().any(|reduction| reduction.observation == place);
+        Review {
+            row: self.row_with(ticket, report),
+            obstacle: own.first().filter(|_| roles.is_empty()).and_then(|role| self.obstacle(ticket, reviewer, role)),
+            roles,
+            awaits,
+            can_take_back: self.is_in(Inbox::Approved, ticket, reviewer),
+            why: report.reasons().iter().map(|reason| self.why(reason, report)).collect(),
+            reasons: report.reasons().to_vec(),
+            approvals: view.ticket(ticket).approvals.iter().map(|approval| self.given(ticket, approval)).collect(),
+            order_paid: totals.collect(),
+            earlier: self.earlier(ticket),
+            fields: Vec::new(),
+            request: view.versions(ticket).rev().map(|version| version.started).find(|place| !is_reduction(*place)),
+        }
+    }
+
+    /// The engine's own sentences about approvals do not say which part of the policy asks for them.
+    fn why(self, reason: &Reason, report: &TicketReport) -> String {
+        let (role, tiers) = (reason.roles_needed().concat(), self.engine.policy().tiers.iter());
+        let reached =
+            tiers.filter(|tier| report.money.is_some_and(|it| it.currency == tier.currency && it.amount > tier.over));
+        let tier = reached.filter(|tier| tier.roles.contains(&role)).min_by_key(|tier| tier.over);
+        match (reason.name(), tier) {
+            ("approval_missing", Some(tier)) => {
+                format!("A refund over {} needs an approval by the role {role}.", tier.over.of(tier.currency))
+            }
+            ("approval_missing", None) => {
+                format!("An earlier request was rejected or reduced, so it needs an approval by the role {role}.")
+            }
+            ("approval_expired", _) => format!("The approval by the role {role} has expired, and must be given again."),
+            (name, _) => format!("{}: {}.", title(name), reason.message()),
+        }
+    }
+
+    fn given(self, ticket: Ticket, approval: &Approval) -> Given {
+        let view = self.engine.view();
+        Given {
+            reviewer: view.name(approval.reviewer),
+            role: view.name(approval.role),
+            version: approval.version.map(|version| view.name(view.version(version).label)),
+            at: approval.at.to_string(),
+            state: self.state_of(ticket, approval),
+            reduced: approval.reduces,
+        }
+    }
+
+    /// For people to read. Whether it counts is for the rules to say.
+    fn state_of(self, ticket: Ticket, approval: &Approval) -> ApprovalState {
+        let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
+        let has_lapsed = view.policy().approval_ttl.is_some_and(|ttl| self.now >= approval.at.plus(ttl));
+        if approval.revoked.is_some() {
+            ApprovalState::TakenBack
+        } else if approval.version.is_none()
+            || approval.version != file.current()
+            || file.reopened > Some(approval.observation)
+        {
+            ApprovalState::OtherVersion
+        } else if has_lapsed && !self.has_moved_money(ticket) {
+            ApprovalState::Expired
+        } else {
+            ApprovalState::Given
+        }
+    }
+
+    fn has_moved_money(self, ticket: Ticket) -> bool {
+        let file = self.engine.view().ticket(ticket);
+        file.by_state().any(|(state, mut attempts)| state != AttemptState::Failed && attempts.next().is_some())
+    }
+
+    fn earlier(self, ticket: Ticket) -> Earlier {
+        let Some(terms) = self.engine.view().current(ticket).map(|version| version.terms) else {
+            return Earlier::default();
+        };
+        let (index, mut more) = (self.index, false);
+        let mut rows = |tickets: &mut dyn Iterator<Item = u32>| {
+            let mut others: Vec<_> = tickets.filter(|other| *other != ticket.0).take(4 * EARLIER).collect();
+            others.sort_unstable_by(|one, other| other.cmp(one));
+            others.dedup();
+            more |= others.len() > EARLIER;
+            others.into_iter().take(EARLIER).map(|other| self.row(Ticket(other))).collect()
+        };
+        let order = rows(&mut index.ids_of(terms.order).into_iter().flat_map(|id| index.order_tickets.of(id.0)));
+        let named = (terms.customer.0 != NONE).then(|| index.customer_tickets.of(terms.customer.0 + 1));
+        let customer = rows(&mut named.into_iter().flatten());
+        Earlier { order, customer, more }
+    }
+
+    /// This person's approvals of the ticket that are in one of these states.
+    fn approvals_by(self, ticket: Ticket, reviewer: &Reviewer, states: &[ApprovalState]) -> Vec<Approval> {
+        let view = self.engine.view();
+        let is_theirs =
+            |it: &&Approval| reviewer.name.as_deref().and_then(|name| view.person_named(name)) == Some(it.reviewer);
+        let own = view.ticket(ticket).approvals.iter().filter(is_theirs);
+        own.filter(|approval| states.contains(&self.state_of(ticket, approval))).copied().collect()
+    }
+
+    /// Whether the ticket belongs in the list, given that its tags fit.
+    pub(super) fn is_in(self, inbox: Inbox, ticket: Ticket, reviewer: &Reviewer) -> bool {
+        let has_approved = !self.approvals_by(ticket, reviewer, &[ApprovalState::Given]).is_empty();
+        match inbox {
+            Inbox::Approved => has_approved && !self.has_moved_money(ticket),
+            Inbox::Waiting if !has_approved => true,
+            Inbox::Waiting => !self.review(ticket, reviewer).roles.is_empty(),
+        }
+    }
+
+    /// Why an approval by this person would not count, or would add nothing.
+    fn obstacle(self, ticket: Ticket, reviewer: &Reviewer, role: &str) -> Option<String> {
+        let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
+        let label = view.current(ticket)?.label;
+        if view.versions(ticket).rev().skip(1).any(|earlier| earlier.label == label) {
+            let label = quoted(&view.name(label));
+            return Some(format!(
+                "The request has changed but is still called version {label}. It must be asked for again under a new version."
+            ));
+        }
+        let person = view.person_named(reviewer.name.as_deref()?)?;
+        let mut askers = file.requesters.iter().map(|(it, _)| *it).chain(file.proposals.iter().map(|it| it.agent));
+        if askers.any(|asker| asker == person) {
+            return Some("You asked for this refund, so someone else must approve it.".to_owned());
+        }
+        let standing = self.approvals_by(ticket, reviewer, &[ApprovalState::Given, ApprovalState::Expired]);
+        if let Some(other) = standing.iter().map(|it| view.name(it.role)).find(|other| other != role) {
+            return Some(format!("You have approved this as {other}, so someone else must approve it as {role}."));
+        }
+        // One that came before the earlier role's must be given again.
+        let report = self.engine.ticket_report(ticket, self.now);
+        let is_too_early = report.reasons().iter().any(|reason| reason.name() == "approval_out_of_order");
+        let is_live = standing.iter().any(|approval| self.state_of(ticket, approval) == ApprovalState::Given);
+        (is_live && !is_too_early).then(|| "You have approved this already.".to_owned())
+    }
+
+    /// Whether the ticket waits for one of this person's roles, or was reviewed in one.
+    pub(crate) fn concerns(self, ticket: Ticket, reviewer: &Reviewer) -> bool {
+        let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
+        let reviewed = file.approvals.iter().map(|it| it.role).chain(file.first_rejection.map(|it| it.role));
+        let report = self.engine.ticket_report(ticket, self.now);
+        let needed = report.reasons().iter().flat_map(Reason::roles_needed).cloned();
+        let person = reviewer.name.as_deref().and_then(|name| view.person_named(name));
+        reviewed.map(|role| view.name(role)).chain(needed).any(|role| reviewer.has(&role))
+            || self.index.rejecters.of(ticket.0).any(|rejecter| person.is_some_and(|person| person.0 == rejecter))
+    }
+
+    /// The role in which to record the answer, or why the answer no longer fits the version that was seen.
+    pub(crate) fn role_for(
+        self,
+        answer: Answer,
+        ticket: Ticket,
+        seen: &str,
+        reviewer: &Reviewer,
+    ) -> Result<String, String> {
+        let (view, review) = (self.engine.view(), self.review(ticket, reviewer));
+        let (Some(version), Some(request)) = (view.current(ticket), &review.row.request) else {
+            return Err("No refund has been requested on this ticket.".to_owned());
+        };
+        if self.has_moved_money(ticket) {
+            return Err(format!(
+                "It is too late: the payout has been made or is on its way.{}",
+                self.who_approved(ticket)
+            ));
+        }
+        if answer == Answer::Revoke {
+            // Whatever has changed, an approval that its giver regrets must not stay.
+            let states = [ApprovalState::Given, ApprovalState::Expired, ApprovalState::OtherVersion];
+            let own = self.approvals_by(ticket, reviewer, &states).pop();
+            return own
+                .map(|it| view.name(it.role))
+                .ok_or_else(|| "You have no approval here to take back.".to_owned());
+        }
+        if request.version != seen {
+            let (money, order) = (version.terms.money, &request.order);
+            return Err(format!(
+                "The request has changed since you saw it. It is now version {}, for {money} of order {order}.{}",
+                request.version,
+                self.who_approved(ticket)
+            ));
+        }
+        if let Some(rejection) = view.rejection(ticket, version.label) {
+            let rejecter = self.index.rejecters.of(ticket.0).next().map(crate::ontology::sorts::Person);
+            let rejecter = rejecter.map(|person| view.name(person)).unwrap_or_default();
+            return Err(format!("It has already been rejected, by {rejecter} as {}.", view.name(rejection.role)));
+        }
+        // A rejection stands even after a colleague's approval: to lose one could let a refund through.
+        let awaited = review.awaits.iter().find(|role| reviewer.has(role));
+        let role = if answer == Answer::Reject { awaited.or(reviewer.roles.first()) } else { review.roles.first() };
+        role.cloned().ok_or_else(|| match (&review.obstacle, review.awaits.as_slice()) {
+            (Some(obstacle), _) => obstacle.clone(),
+            (_, []) => {
+                let why: String = review.why.iter().map(|why| format!(" {why}")).collect();
+                format!("It does not wait for an approval now.{}{why}", self.who_approved(ticket))
+            }
+            (_, awaits) => format!("It now waits for the role {}.{}", awaits.join(" or "), self.who_approved(ticket)),
+        })
+    }
+
+    /// A sentence for each approval that stands, each after a space.
+    pub(crate) fn who_approved(self, ticket: Ticket) -> String {
+        let given = self.engine.view().ticket(ticket).approvals.iter().map(|approval| self.given(ticket, approval));
+        let given = given.filter(|given| given.state == ApprovalState::Given);
+        given.map(|given| format!(" It has already been approved by {} as {}.", given.reviewer, given.role)).collect()
+    }
+}

@@ -1,0 +1,269 @@
+//! The inbox and reviews, by their routes and their commands.
+
+use serde_json::{Value, json};
+
+use crate::client::{Client, Reply, observation, paid, payout, refund, success, with};
+use crate::site::{Gate, Site, eventually};
+
+on_both_stores!(each_role_sees_a_refund_in_its_turn, of_two_colleagues_on_two_gates_only_one_approves);
+
+pub const REVIEWS: &str = "--kinds approval.granted,approval.reduced,approval.rejected,approval.revoked";
+const TIERS: &str = r#"approvals: [(currency: "USD", over: "100", roles: ["manager"]), (currency: "USD", over: "500", roles: ["manager", "finance"])]"#;
+
+/// A gate, and a client that is the shop's application.
+pub fn shop(site: &Site, args: &[&str]) -> (Gate, Client) {
+    let kinds = "order.paid,refund.requested,payout.requested,payout.succeeded,payout.timed_out,dispute.opened";
+    let token = site.add_token(&format!("app --kinds {kinds} --requester bot --read"));
+    let gate = site.gate(&[&["--policy", &site.policy("shop", TIERS)], args].concat());
+    let app = gate.bearing(&token);
+    (gate, app)
+}
+
+pub fn reviewer(site: &Site, name: &str, roles: &str) -> String {
+    site.add_token(&format!("{name} {REVIEWS} --reviewer {name} --role {roles}"))
+}
+
+pub fn review(client: &Client, ticket: &str, body: Value) -> Reply {
+    client.post_to(&format!("/v1/tickets/{ticket}/reviews"), body)
+}
+
+pub fn approve(version: u32) -> Value {
+    json!({"action": "approve", "version": version})
+}
+
+fn inbox(client: &Client, query: &str) -> Vec<String> {
+    let page = client.get(&format!("/v1/inbox{query}")).is(200).json();
+    page["tickets"].as_array().unwrap().iter().map(|row| row["ticket"].as_str().unwrap().to_owned()).collect()
+}
+
+fn each_role_sees_a_refund_in_its_turn(site: &Site) {
+    let (gate, app) = shop(site, &[]);
+    let [manager, finance] = ["manager", "finance"].map(|role| gate.bearing(&reviewer(site, role, role)));
+    app.record(paid("O", "C", "1000"));
+    app.record(with(refund("small", "O", "5"), json!({"customer": "C"})));
+    app.record(with(refund("large", "O", "600"), json!({"customer": "C", "complaint": "<b>broken</b>"})));
+    app.record(refund("later", "P", "150"));
+    assert_eq!((inbox(&manager, ""), inbox(&finance, "")), (vec!["large".to_owned(), "later".to_owned()], vec![]));
+    let page = manager.get("/v1/inbox?limit=1").json();
+    assert_eq!(inbox(&manager, &format!("?after={}", page["next"].as_str().unwrap())), ["later"]);
+    let item = &page["tickets"][0];
+    let shown = json!([item["amount"], item["customer"], item["order_paid"], item["earlier"]["customer"][0]["ticket"]]);
+    assert_eq!(shown, json!(["600.00", "C", {"USD": "1000.00"}, "small"]));
+    assert!(item["fields"].as_array().unwrap().contains(&json!(["complaint", "<b>broken</b>"])));
+
+    review(&finance, "large", approve(1)).refuses(409, "waits for the role manager");
+    assert_eq!(review(&manager, "large", approve(1)).is(200).json()["status"], "awaiting_approval");
+    assert_eq!(
+        [inbox(&manager, ""), inbox(&finance, ""), inbox(&manager, "?list=approved")],
+        [["later"], ["large"], ["large"]]
+    );
+    assert_eq!(review(&finance, "large", approve(1)).is(200).json()["status"], "payable");
+    assert_eq!(app.record(payout("large", "a1"))["proceed"], true);
+    review(&manager, "large", json!({"action": "revoke"})).refuses(409, "too late");
+
+    manager.get("/v1/tickets/large/story").is(200);
+    for path in [
+        "tickets/small/story",
+        "tickets/none/story",
+        "tickets",
+        "overview",
+        "attention",
+        "observations",
+        "tickets/large/explanation",
+    ] {
+        manager.get(&format!("/v1/{path}")).is(403);
+    }
+}
+
+fn of_two_colleagues_on_two_gates_only_one_approves(site: &Site) {
+    let ((one, app), other) = (shop(site, &[]), site.gate(&[]));
+    let colleagues =
+        [one.bearing(&reviewer(site, "first", "manager")), other.bearing(&reviewer(site, "second", "manager"))];
+    for ticket in (0..10).map(|number| format!("T{number}")) {
+        app.record(refund(&ticket, &ticket, "150"));
+        let mut answers = std::thread::scope(|scope| {
+            colleagues.each_ref().map(|it| scope.spawn(|| review(it, &ticket, approve(1)))).map(|it| it.join().unwrap())
+        });
+        answers.sort_by_key(|answer| answer.status);
+        let [won, lost] = answers;
+        won.is(200);
+        lost.refuses(409, "already been approved by");
+    }
+    assert_eq!(app.log().iter().filter(|line| line["kind"] == "approval.granted").count(), 10);
+}
+
+#[test]
+fn an_answer_is_bound_to_the_version_that_was_seen() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let [manager, colleague] = ["first", "second"].map(|name| gate.bearing(&reviewer(&site, name, "manager")));
+    app.record(refund("T", "O", "150"));
+    app.record(refund("T", "O", "400"));
+    for action in ["approve", "reject"] {
+        review(&manager, "T", json!({"action": action, "version": 1})).refuses(409, "now version 2, for 400.00 USD");
+    }
+    review(&manager, "T", json!({"action": "approve"})).refuses(400, "version");
+    for (amount, cause) in [("400", "must be less"), ("1.001", "decimals"), ("-3", "amount")] {
+        review(&manager, "T", json!({"action": "approve", "version": 2, "amount": amount})).refuses(400, cause);
+    }
+    let less = review(&manager, "T", json!({"action": "approve", "version": 2, "amount": 120.5})).is(200).json();
+    assert_eq!(
+        json!([less["version"], less["status"], app.get("/v1/tickets/T").json()["amount"]]),
+        json!(["3", "payable", "120.50"])
+    );
+    review(&colleague, "T", json!({"action": "revoke"})).refuses(409, "no approval");
+    assert_eq!(review(&manager, "T", json!({"action": "revoke"})).is(200).json()["status"], "awaiting_approval");
+    review(&manager, "T", approve(3)).is(200);
+
+    // To refuse a rejection could let the refund through.
+    let rejected = review(&colleague, "T", json!({"action": "reject", "version": 3, "note": "no"})).is(200).json();
+    assert!(rejected["message"].as_str().unwrap().contains("approved by first"));
+    assert_eq!(app.record(payout("T", "a1"))["proceed"], false);
+    let story = app.get("/v1/tickets/T/story").json();
+    assert!(
+        story["summary"].as_array().unwrap().contains(&json!("Rejected by second as manager, with the note “no”."))
+    );
+
+    app.record(with(refund("U", "O", "150"), json!({"version": "v"})));
+    app.record(with(refund("U", "O", "450"), json!({"version": "v"})));
+    review(&manager, "U", json!({"action": "approve", "version": "v"})).refuses(409, "still called");
+}
+
+#[test]
+fn one_person_has_several_roles_but_approves_in_only_one() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let (both, asker) =
+        (gate.bearing(&reviewer(&site, "both", "manager,finance")), gate.bearing(&reviewer(&site, "bot", "manager")));
+    app.record(refund("T", "O", "600"));
+    app.record(refund("U", "O", "600"));
+    review(&asker, "T", approve(1)).refuses(409, "You asked for this refund");
+    review(&both, "T", approve(1)).is(200);
+    review(&both, "T", approve(1)).refuses(409, "someone else must approve it as finance");
+    review(&gate.bearing(&reviewer(&site, "other", "manager")), "U", approve(1)).is(200);
+    assert_eq!(inbox(&both, ""), ["U"]);
+    assert_eq!(review(&both, "U", approve(1)).json()["status"], "payable");
+}
+
+#[test]
+fn a_bot_acts_only_for_its_reviewers_in_their_roles_and_the_log_has_both_names() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    site.token(&format!("add none {REVIEWS} --acts-for lead")).exits(2).complains("needs --role");
+    let bot = gate.bearing(&site.add_token(&format!("chat {REVIEWS} --acts-for Lead=manager,books=finance")));
+    app.record(refund("T", "O", "600"));
+    let by = |name: &str| json!({"action": "approve", "version": 1, "reviewer": name});
+    review(&bot, "T", approve(1)).refuses(403, "state which");
+    review(&bot, "T", by("stranger")).refuses(403, "may not act for");
+    let forged = observation("f", "approval.granted", json!({"ticket": "T", "reviewer": "books", "role": "manager"}));
+    bot.post(&forged).refuses(403, "only the role");
+    let proxied = bot.with("Countersign-Reviewer", "books");
+    review(&proxied, "T", by("lead")).refuses(403, "may not act for");
+    proxied.post(with(forged, json!({"reviewer": "lead"}))).refuses(403, "only the reviewer");
+    assert!(inbox(&proxied, "").is_empty());
+    review(&bot, "T", by("lead")).is(200);
+    review(&proxied.with("Origin", "http://elsewhere.test"), "T", approve(1)).refuses(403, "another site");
+    review(&proxied, "T", approve(1)).is(200);
+    let last = app.log().pop().unwrap();
+    assert_eq!(
+        json!([last["actor"], last["payload"]["reviewer"], last["payload"]["role"]]),
+        json!(["chat", "books", "finance"])
+    );
+}
+
+#[test]
+fn a_refund_comes_back_when_its_approval_expires_and_the_report_says_so_too() {
+    let site = Site::sqlite();
+    let gate = site.open_gate(&["--policy", &site.policy("brief", &format!("{TIERS}, approval_ttl: \"1s\""))]);
+    gate.record(refund("T", "O", "150"));
+    review(&gate, "T", json!({"action": "approve", "version": 1, "reviewer": "lead", "role": "manager"})).is(200);
+    eventually(|| inbox(&gate, "") == ["T"]);
+    let page = gate.get("/report").is(200).body;
+    assert!(page.contains("\"waiting:approval_expired\"") && !page.contains("\"status\":\"payable\""));
+}
+
+#[test]
+fn attention_lists_resolved_tickets_too_and_each_action_deals_with_its_item() {
+    let site = Site::sqlite();
+    let gate = site.open_gate(&[]);
+    let on = |ticket: &str, kind: &str| {
+        observation(&format!("{ticket}/{kind}"), kind, json!({"ticket": ticket, "attempt": "a1"}))
+    };
+    for (ticket, outcome) in [("unknown", "payout.timed_out"), ("owed", "payout.failed")] {
+        for step in
+            [refund(ticket, ticket, "5"), payout(ticket, "a1"), on(ticket, outcome), on(ticket, "ticket.resolved")]
+        {
+            gate.record(step);
+        }
+    }
+    gate.record(with(success("stray", "9000"), json!({"currency": "USD"})));
+    gate.record(observation("f", "fraud.flagged", json!({"customer": "C", "flag": "f1"})));
+    gate.record(observation("d", "dispute.opened", json!({"order": "X"})));
+    gate.record(observation("z", "payouts.frozen", json!({"requester": "bot"})));
+    let attention = gate.get("/v1/attention").is(200).json();
+    let counts = |open: u64| json!({"freeze": open, "reconcile": open, "owed": open, "violation": 1, "alert": 0, "hold": 2 * open, "webhook": 0});
+    assert_eq!(attention["counts"], counts(1));
+    let first = gate.get("/v1/attention?kind=hold&limit=1").json();
+    let second = gate.get(&format!("/v1/attention?kind=hold&after={}", first["next"].as_str().unwrap())).json();
+    assert_eq!(
+        json!([first["items"][0]["search"], second["items"][0]["search"], second["next"]]),
+        json!(["X", "C", null])
+    );
+    let money = &gate.get("/v1/overview").json()["currencies"][0];
+    assert_eq!(
+        json!([money["paid"], money["paid_in_violation"], money["pending"]]),
+        json!(["9000.00", "9000.00", "5.00"])
+    );
+
+    let actions = attention["items"].as_array().unwrap().iter().filter_map(|item| item["actions"].get(0));
+    for (number, action) in actions.enumerate() {
+        gate.record(observation(&number.to_string(), action["kind"].as_str().unwrap(), action["payload"].clone()));
+    }
+    assert_eq!(gate.get("/v1/attention").json()["counts"], counts(0));
+}
+
+#[test]
+fn a_long_log_is_explained_from_an_excerpt_and_gets_no_report() {
+    let site = Site::sqlite();
+    let filler =
+        (0..20_001).map(|number| observation(&format!("o{number}"), "ticket.opened", json!({"ticket": number})));
+    site.write_log("log.jsonl", [refund("T", "O", "150")].into_iter().chain(filler));
+    site.run("import log.jsonl").exits(0);
+    let gate = site.open_gate(&[]);
+    let served = gate.record(payout("T", "a1"));
+    let why = gate.get("/v1/observations/T%2Fa1/explanation").is(200).json();
+    assert_eq!((&why["records"], &why["served"]), (&served["records"], &served["records"]));
+    let log = gate.get("/v1/observations").body;
+    let whole =
+        site.scratch.pipe(&["explain", "-", "--policy-from-log", "--observation", "T/a1", "--format", "json"], log);
+    let whole: Value = serde_json::from_str(&whole.stdout).unwrap();
+    let labels = |it: &Value| {
+        it["graph"]["nodes"].as_array().unwrap().iter().map(|node| node["label"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!((&why["evidence"], labels(&why)), (&whole["evidence"], labels(&whole)));
+    gate.get("/report").refuses(422, "Studio");
+}
+
+#[test]
+fn the_commands_list_approve_and_reject() {
+    let site = Site::sqlite();
+    let ((gate, app), token) = (shop(&site, &[]), reviewer(&site, "lead", "manager"));
+    let run_as = |token: &str, words: &str| {
+        let words = format!("{words} --gate http://{}", gate.address);
+        site.scratch.run_with(&words.split(' ').collect::<Vec<_>>(), |command| command.env("COUNTERSIGN_TOKEN", token))
+    };
+    let run = |words: &str| run_as(&token, words);
+    (0..52).for_each(|number| {
+        drop(app.record(with(refund(&format!("T/{number}"), "O", "150"), json!({"why": "a\u{1b}[2J"}))))
+    });
+    let lines = run("inbox --format json").exits(0).json_lines();
+    assert_eq!(json!([lines.len(), lines[51]["ticket"], lines[51]["version"]]), json!([52, "T/51", "1"]));
+    let text = run("inbox").exits(0).stdout;
+    assert!(text.contains("T/0  150.00 USD  version 1") && text.contains("why: a\\u{1b}[2J"), "{text}");
+    assert!(run("approve T/0 --version 1 --amount 110").exits(0).stdout.contains("Approved T/0 for 110.00 USD"));
+    run("approve T/0 --version 1").exits(1).complains("has changed");
+    assert_eq!(run("reject T/1 --version 1 --note no --format json").exits(0).json_lines()[0]["status"], "blocked");
+    assert_eq!(run("inbox --format json").json_lines().len(), 50);
+    run("approve none --version 1").exits(2).complains("no ticket");
+    run_as("", "inbox").exits(2).complains("COUNTERSIGN_TOKEN");
+}
