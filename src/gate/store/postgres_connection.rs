@@ -103,11 +103,14 @@ fn explained(error: Error) -> StoreError {
     if let Some((fault, advice)) = tls_fault(&error).and_then(|fault| Some((fault, advice_on(fault)?))) {
         return StoreError::failed(format_args!("{advice} ({fault})"));
     }
-    // The driver has no type for this.
-    if error.source().is_some_and(|cause| cause.to_string() == "server does not support TLS") {
-        return StoreError::failed("the server has no TLS; turn it on there, or accept that with sslmode=disable");
-    }
-    error.into()
+    // The driver has no types for these.
+    StoreError::failed(match error.source().map(ToString::to_string).as_deref() {
+        Some("server does not support TLS") => {
+            "the server has no TLS; turn it on there, or accept that with sslmode=disable"
+        }
+        Some("password missing") => "the server asks for a password; give it in PGPASSWORD, or in a line of ~/.pgpass",
+        _ => return error.into(),
+    })
 }
 
 fn within<T>(runtime: &Runtime, wait: Duration, call: impl Future<Output = T>) -> Result<T, StoreError> {

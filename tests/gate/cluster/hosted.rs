@@ -140,6 +140,7 @@ fn a_password_or_a_certificate_proves_the_gate() {
     let hosted = Hosted::on(Database::new());
     ["secretive", "certified"].iter().for_each(|role| hosted.add_role(role));
     hosted.expect("secretive@db.test", "channel_binding=require", &[("PGPASSWORD", "hunter2")], None);
+    hosted.expect("secretive@db.test", "", &[], Some("give it in PGPASSWORD"));
     hosted.expect("secretive@db.test", "", &[("PGPASSWORD", "hunter3")], Some("password authentication failed"));
     hosted.expect("postgres@db.test", "", &[("PGCHANNELBINDING", "require")], Some("channel binding"));
     hosted.expect("certified@db.test", "sslmode=require&sslcert=client.crt&sslkey=client.key", &[], None);
