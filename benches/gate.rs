@@ -2,6 +2,7 @@
 //!
 //! 32 connections each work through refunds, one observation at a time. It measures on an empty store, fills
 //! the store to STORED observations (1,000,000), kills the gate, times its restart, and measures again.
+//! Studio's pages are timed on that store.
 //! It then imports as many into a new store, and erases one customer there. These SQLite stores are under `target/`,
 //! so that they are on a real disk.
 //!
@@ -12,6 +13,8 @@
 mod cluster;
 #[path = "../tests/gate/process.rs"]
 mod process;
+#[path = "gate/studio.rs"]
+mod studio;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -78,7 +81,7 @@ impl<'f> Bench<'f> {
         let kinds = "order.paid,refund.requested,payout.requested,payout.dispatched,payout.succeeded";
         let grants = [
             format!("token add app --kinds {kinds} --requester bot"),
-            "token add desk --kinds approval.granted --reviewer manager-1 --role manager".to_owned(),
+            "token add desk --kinds approval.granted --reviewer manager-1 --role manager --read".to_owned(),
         ];
         let printed =
             grants.map(|grant| String::from_utf8(countersign(folder, store, &grant).output().unwrap().stdout));
@@ -211,6 +214,7 @@ async fn main() {
     let gate = [bench.serve()];
     println!("{}: restart after SIGKILL in {:.2?}", label(), started.elapsed());
     bench.measure(&label(), &gate, length).await;
+    studio::measure(&bench, &gate[0]);
     drop(gate);
 
     import_and_erase(folder.path(), stored);

@@ -35,6 +35,7 @@ pub(crate) struct Excerpt {
     pub(crate) places: Vec<Obs>,
     /// How many observations before the subject are left out.
     skipped: u32,
+    width: usize,
     /// Whether own rules or a very long ticket could have read what was left out.
     may_lack_rows: bool,
     ticket: Option<String>,
@@ -87,6 +88,7 @@ impl Studio<'_> {
             may_lack_rows: skipped > 0 && (picker.is_cut || view.policy().rules.is_some()),
             places: picker.places.into_iter().map(Obs).collect(),
             skipped,
+            width,
             ticket: ticket.map(|ticket| view.name(ticket)),
             usage,
             status,
@@ -245,10 +247,10 @@ impl Excerpt {
             ));
         }
         let agrees = |found: &[Reason], wanted: &[Finding]| {
-            // The wording of a stored sentence may be an older release's, but an own rule's has its figures.
+            // A stored sentence may have an older release's wording, which no wider excerpt would give.
+            let may_differ = |found: &Reason| found.row().is_some() && !self.may_lack_rows && self.width > WIDTHS[0];
             let is_same = |(found, wanted): (&Reason, &Finding)| {
-                found.name() == wanted.reason
-                    && (found.row().is_some() && !self.may_lack_rows || found.message() == wanted.message)
+                found.name() == wanted.reason && (found.message() == wanted.message || may_differ(found))
             };
             found.len() == wanted.len() && found.iter().zip(wanted).all(is_same)
         };

@@ -16,15 +16,15 @@ use crate::site::Site;
 on_both_stores!(each_event_is_told_once_and_signed, a_notice_outlives_a_failing_receiver_and_a_restart);
 
 /// It answers with `status`, or never if that is 0.
-struct Receiver {
-    url: String,
+pub struct Receiver {
+    pub url: String,
     status: Arc<AtomicU16>,
     /// Each body, with its signature.
     posts: mpsc::Receiver<(String, String)>,
 }
 
 impl Receiver {
-    fn new(status: u16) -> Self {
+    pub fn new(status: u16) -> Self {
         let (listener, (sender, posts)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
         let (url, status) =
             (format!("http://{}/hook", listener.local_addr().unwrap()), Arc::new(AtomicU16::new(status)));
@@ -59,7 +59,7 @@ impl Receiver {
     }
 
     #[track_caller]
-    fn hears(&self, kind: &str, ticket: &str) {
+    pub fn hears(&self, kind: &str, ticket: &str) {
         let notice = self.next();
         assert_eq!(json!([notice["type"], notice["ticket"]]), json!([kind, ticket]));
     }

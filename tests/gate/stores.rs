@@ -18,6 +18,7 @@ on_both_stores!(
     a_failed_upgrade_changes_nothing,
     a_store_of_format_2_opens,
     a_store_of_format_3_opens,
+    a_store_of_format_4_opens,
     a_log_of_large_rows_is_read_whole
 );
 
@@ -197,6 +198,18 @@ fn a_store_of_format_3_opens(site: &Site) {
     assert!(log.iter().any(|line| line["actor"] == "webhook:stripe" && line["event"].is_null()));
     gate.record(refund("T", "O-1", "70.01"));
     assert_eq!(reasons(&gate.record(payout("T", "a1"))), ["exceeds_order_total", "wrong_customer"]);
+}
+
+/// It has a token with two roles, one that acts for others, a session, and a notice that was never delivered.
+fn a_store_of_format_4_opens(site: &Site) {
+    site.load_frozen("format-4");
+    site.token("list").exits(0).says("as role finance").says("for reviewer lead, as manager");
+    let receiver = crate::notices::Receiver::new(200);
+    let gate = site.open_gate(&["--notify", &receiver.url]);
+    receiver.hears("awaiting_approval", "T-1");
+    gate.record(refund("U", "O-2", "5"));
+    receiver.hears("payable", "U");
+    assert_eq!(gate.get("/v1/inbox").json()["tickets"][0]["amount"], "150.00");
 }
 
 /// A page is cut by its bytes, so that a restart needs little memory.
