@@ -212,6 +212,7 @@ impl Writer {
                 (self.store, self.ledger, self.revision) = (None, Ledger::new(), None);
             }
         }
+        self.upkeep.announcer.take().into_iter().for_each(notices::Announcer::stop);
         // The process is about to end, and freeing a large engine piece by piece takes time.
         std::mem::forget(self.ledger);
     }

@@ -120,8 +120,10 @@ fn a_notice_outlives_a_failing_receiver_and_a_restart(site: &Site) {
     site.open_gate(&[]).record(success("stray", "5"));
     receiver.status.store(200, Ordering::SeqCst);
     receiver.posts.try_iter().for_each(drop);
-    let _gate = site.open_gate(&["--notify", &receiver.url]);
+    let gate = site.open_gate(&["--notify", &receiver.url]);
     assert_eq!(receiver.next(), first);
     receiver.hears("payable", "U");
     receiver.hears("violation", "stray");
+    gate.stop();
+    assert!(!site.scratch.path("gate.db-wal").exists());
 }

@@ -62,6 +62,7 @@ impl Receiver {
     /// Starts the thread that delivers. It ends when the announcer is dropped.
     pub(in crate::gate) fn start(self, location: Location) -> io::Result<Announcer> {
         let ((wake, woken), site) = (mpsc::sync_channel(1), self.site.trim_end_matches('/').to_owned());
+        let (running, ended) = mpsc::channel();
         let client = self.url.client(Some(POST_WAIT));
         let mut courier = Courier {
             receiver: self,
@@ -81,8 +82,16 @@ impl Receiver {
                     break;
                 }
             }
+            drop((courier, running));
         })?;
-        Ok(Announcer { wording: Wording { site }, changed: Vec::new(), compared: None, wake, has_written: false })
+        Ok(Announcer {
+            wording: Wording { site },
+            changed: Vec::new(),
+            compared: None,
+            wake,
+            ended,
+            has_written: false,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ mod delivery;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{self, SyncSender};
 use std::time::Instant;
 
 pub(crate) use delivery::{Receiver, stored_secret};
@@ -31,6 +31,8 @@ pub(super) struct Announcer {
     /// The ledger that was last compared with the store, and its length then. None after a fault.
     compared: Option<(Instant, Obs)>,
     wake: SyncSender<()>,
+    /// It is disconnected once the thread that delivers has closed its connection.
+    ended: mpsc::Receiver<()>,
     has_written: bool,
 }
 
@@ -97,6 +99,12 @@ impl Announcer {
     /// What was written may be lost, so everything is compared again.
     pub(super) fn forget(&mut self) {
         self.compared = None;
+    }
+
+    /// Only the last connection to close can fold SQLite's write-ahead log into the file.
+    pub(super) fn stop(self) {
+        drop(self.wake);
+        let _ = self.ended.recv_timeout(super::limits::IDLE_LOOK);
     }
 
     /// Call this after the commit.
