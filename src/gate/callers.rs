@@ -64,7 +64,8 @@ impl Callers {
         let uses: Vec<_> = self.uses_of(engine.view(), &id).collect();
         for (logged, sender, position) in uses {
             // The engine refuses an id that it knows only if the values differ.
-            let has_same_values = engine.ticket_of(&submission.with_id(logged)?).is_ok();
+            let renamed = (logged != id).then(|| submission.with_id(logged)).transpose()?;
+            let has_same_values = engine.ticket_of(renamed.as_ref().unwrap_or(&submission.observation)).is_ok();
             if is_same_caller(sender, &submission.actor) {
                 return if has_same_values { Ok(Some(position)) } else { Err(Error::Conflict { id: id.clone() }) };
             }

@@ -166,6 +166,8 @@ impl Writer {
         let mut batch = Batch { ledger: &mut self.ledger, store: &mut *store, rows: Vec::new() };
         let (done, rows) = (work(&mut batch, time)?, batch.rows);
         self.commit(&mut *store, &rows)?;
+        // `work` may have appended rows itself.
+        self.note_durable();
         self.store = Some(store);
         Ok(done)
     }

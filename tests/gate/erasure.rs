@@ -109,6 +109,12 @@ fn nothing_of_the_customer_is_left_and_verdicts_stand(site: &Site) {
     let gate = site.open_gate(&[]);
     assert_eq!(reasons(&ask(&gate, "T-5", "O-1", token.as_str().unwrap(), "11")), ["fraud_flagged", "budget_exceeded"]);
     assert_eq!(reasons(&ask(&gate, "T-6", "O-1", ANN, "11")), ["wrong_customer"]);
+
+    // What comes later about their orders is erased by the token.
+    gate.record(observation("T-1/more", "customer.notified", json!({"ticket": "T-1", "to": "Annika"})));
+    let next = erase(site, token.as_str().unwrap())["token"].clone();
+    assert!(!site.bytes().contains("annika"));
+    assert_eq!(gate.log()[log.len()]["payload"]["customer"], next);
 }
 
 fn gates_go_on_through_an_erasure(site: &Site) {

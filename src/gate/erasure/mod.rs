@@ -22,7 +22,7 @@ use super::store::{Location, LogReader, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::writer::Writer;
 use crate::model::text::counted;
-use crate::model::{ERASURE_ACTOR, Kind, Time};
+use crate::model::{ERASURE_ACTOR, Kind};
 
 /// The kind of the line that records an erasure.
 const ERASED: &str = "customer.erased";
@@ -83,7 +83,10 @@ impl Writer {
             if batch.ledger.created != created || has_news(scrubber, store, seen, end)? {
                 return Ok(None);
             }
-            rewrite(scrubber, &plan, store, end, time.max(batch.ledger.now())).map(|()| Some(erasure))
+            let record = json!({"id": batch.ledger.free_id("erasure"), "kind": ERASED, "payload": {"customer": token}});
+            let mut record =
+                Submission::from_json(&record.to_string(), Some(ERASURE_ACTOR)).map_err(StoreError::failed)?;
+            rewrite(scrubber, &plan, store, end, record.stamp(time.max(batch.ledger.now()))).map(|()| Some(erasure))
         })
     }
 }
@@ -150,8 +153,8 @@ fn has_news(scrubber: Scrubber, store: &mut dyn Store, seen: Tip, end: Tip) -> R
     Ok(has_news)
 }
 
-/// The store's lock must be held.
-fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, now: Time) -> Result<(), StoreError> {
+/// The store's lock must be held. `record` is the line that says that an erasure took place.
+fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, record: String) -> Result<(), StoreError> {
     let untouched = plan.records.keys().next().map_or(end.length, |first| first - 1);
     let mut read = Tip::at(store, untouched)?;
     let mut written = read;
@@ -173,9 +176,7 @@ fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, now
     for (number, item) in scrubbed_items(scrubber, store)? {
         store.replace_unprocessed(number, &item)?;
     }
-    let record = json!({"id": scrubber.token, "kind": ERASED, "payload": {"customer": scrubber.token}});
-    let mut record = Submission::from_json(&record.to_string(), Some(ERASURE_ACTOR)).map_err(StoreError::failed)?;
-    store.append(&[written.extend(record.stamp(now), "[]".to_owned())], written)?;
+    store.append(&[written.extend(record, "[]".to_owned())], written)?;
     Settings::load(store)?.note_erasure(store)
 }
 

@@ -97,13 +97,13 @@ impl Subject {
     }
 
     fn find_addresses(&mut self, ledger: &Ledger, store: &mut dyn Store) -> Result<(), StoreError> {
-        let (mut theirs, mut others) = (BTreeSet::new(), HashSet::default());
+        let (mut theirs, mut others, mut staff) = (BTreeSet::new(), HashSet::default(), HashSet::default());
         each_recorded(store, Tip::default(), ledger.tip, |row, observation, _| {
             if !row.line.contains(['@', '\\']) {
                 return Ok(());
             }
-            let staff = [Field::Reviewer, Field::Agent].map(|field| observation.text(field));
-            others.extend(staff.into_iter().chain([observation.actor()]).flatten().flat_map(addresses_in));
+            let people = [Field::Reviewer, Field::Agent].map(|field| observation.text(field));
+            staff.extend(people.into_iter().chain([observation.actor()]).flatten().flat_map(addresses_in));
             let mut found: Vec<_> = mentions::strings(&row.line).iter().flat_map(|(_, it)| addresses_in(it)).collect();
             if self.concerns(observation) {
                 // A requester is the shop's, unless the address stands somewhere else too.
@@ -118,7 +118,7 @@ impl Subject {
         for (_, item) in store.all_unprocessed()?.iter().filter(|(_, item)| self.concerns_item(item)) {
             theirs.extend(texts_of(item).iter().flat_map(|text| addresses_in(text)));
         }
-        theirs.remove(&self.id.to_lowercase());
+        theirs.retain(|address| *address != self.id.to_lowercase() && !staff.contains(address));
         self.shared_addresses = theirs.iter().filter(|address| others.contains(*address)).count();
         self.addresses = theirs.into_iter().filter(|address| !others.contains(address)).collect();
         Ok(())

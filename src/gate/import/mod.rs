@@ -3,16 +3,14 @@
 //! All of the input is first tried on a copy of the engine, so that bad input stores nothing. It is then committed a
 //! few thousand lines at a time, so that gates get their turns. What the store has already is passed over by its id.
 
-use std::collections::VecDeque;
+mod storing;
+
 use std::sync::Arc;
-use std::thread;
-use std::time::Instant;
 
 use foldhash::HashSet;
 
-use super::ledger::{Judged, Ledger};
+use super::ledger::Ledger;
 use super::limits;
-use super::store::StoreError;
 use super::submission::{IMPORT_ACTOR, SentText, Submission};
 use super::writer::Writer;
 use crate::failure::Failure;
@@ -20,7 +18,7 @@ use crate::input::{Input, Item, ReadReport};
 use crate::mapping::ProviderMode;
 use crate::model::text::counted;
 use crate::model::{HISTORY_ACTOR, Kind, Speller, Time, Vocabulary};
-use crate::ontology::sorts::{AttemptState, Ticket};
+use crate::ontology::sorts::{AttemptState, Obs, Ticket};
 use crate::{Engine, Error, Observation, Outcome, Policy, Verdict};
 
 /// How many warnings and violations are told one by one.
@@ -59,6 +57,7 @@ struct Trial<'t> {
     ledger: &'t mut Ledger,
     engine: Engine,
     input: &'t Input,
+    speller: Speller,
     now: Time,
     last_at: Option<Time>,
     dated_ahead: u64,
@@ -102,49 +101,20 @@ impl Import {
             warnings: Vec::new(),
         };
         let (now, ledger, input, asked) = (writer.ledger.now(), &mut writer.ledger, &input, HashSet::default());
-        let mut trial = Trial { import, ledger, engine, input, now, last_at: None, dated_ahead: 0, remarks: 0, asked };
+        let mut trial = Trial {
+            import,
+            ledger,
+            engine,
+            input,
+            speller: Speller::default(),
+            now,
+            last_at: None,
+            dated_ahead: 0,
+            remarks: 0,
+            asked,
+        };
         let read = input.read(|item| Ok(trial.take(item)?))?;
         Ok((trial.finish(), read))
-    }
-
-    pub(crate) fn store(self, writer: &mut Writer) -> Result<ImportCounts, Failure> {
-        let mut counts = ImportCounts { repeated: self.expected.repeated, ..ImportCounts::default() };
-        let (mut waiting, mut ready, mut speller) = (self.waiting.into_iter(), VecDeque::new(), Speller::default());
-        while waiting.len() + ready.len() > 0 {
-            // These are read while the lock is free, which is the gates' turn.
-            let (freed, mut bytes) = (Instant::now(), 0);
-            while ready.len() < limits::IMPORT_ROWS
-                && bytes < 4 * limits::PAGE_BYTES
-                && let Some(Waiting { text, source, line }) = waiting.next()
-            {
-                bytes += text.len();
-                ready.push_back((Submission::from_text(text, self.actor, &mut speller), &self.places[source], line));
-            }
-            thread::sleep(limits::BETWEEN_TURNS.saturating_sub(freed.elapsed()));
-            let before = counts.imported;
-            let stored = writer.transact(|batch, time| {
-                let locked = Instant::now();
-                while let Some((submission, place, line)) = ready.pop_front() {
-                    match submission.map_err(Into::into).and_then(|mut it| batch.ledger.judge(&mut it, None, time)) {
-                        Ok(Judged::New(row, answer)) => {
-                            batch.rows.push(row);
-                            counts.add(answer.verdict, answer.violations);
-                        }
-                        Ok(Judged::Repeat(_)) => counts.repeated += 1,
-                        Err(refusal) => return Err(StoreError::Failed(format!("{place}:{line}: {}", refusal.cause))),
-                    }
-                    if locked.elapsed() > limits::IMPORT_TURN {
-                        break;
-                    }
-                }
-                Ok(())
-            });
-            stored.map_err(|cause| {
-                let done = counted(before, "observation");
-                Failure::at(&writer.location, format_args!("{cause}; it stopped after {done}, and can be run again"))
-            })?;
-        }
-        Ok(counts)
     }
 }
 
@@ -161,8 +131,12 @@ impl Trial<'_> {
         self.last_at = observation.at();
         let text = self.text_of(item, &observation)?;
         observation.set_actor(actor);
-        if self.ledger.engine.view().place_of(observation.id()).is_some() {
-            let mut submission = Submission::from_text(text.clone(), actor, &mut Speller::default())?;
+        // The engine tells a repeat from a conflict, unless another caller was first with the id.
+        let (view, id) = (self.ledger.engine.view(), observation.id());
+        let is_an_imports =
+            |first: Obs| self.ledger.callers.position_of(view, id, actor) == Some(u64::from(first.0) + 1);
+        if view.place_of(id).is_some_and(|first| !is_an_imports(first)) {
+            let mut submission = Submission::from_text(text.clone(), actor, &mut self.speller)?;
             if self.ledger.callers.place(&mut self.ledger.engine, &mut submission, None)?.is_some() {
                 self.import.expected.repeated += 1;
                 return Ok(());
