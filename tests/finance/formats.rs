@@ -59,6 +59,17 @@ fn each_known_file_is_told_by_its_look() {
 }
 
 #[test]
+fn a_time_in_utc_stays_in_utc_and_a_minus_may_be_written_in_any_way() {
+    for (time, gross) in [("2026-11-30 23:30:00", "(30.00)"), ("2026-11-30T23:30:00Z", "30-"), ("1796081400", "−30")]
+    {
+        let scratch = shop(&BALANCE.replace("2026-11-03 10:00:00,usd,-30", &format!("{time},usd,{gross}")));
+        assert_eq!(scratch.findings("provider --month 2026-12 --timezone +01:00"), ["absent_here re_3"]);
+        let scratch = shop(&DASHBOARD.replace("2026-11-02 10:02", time));
+        assert_eq!(scratch.findings("provider --month 2026-12 --timezone +01:00"), ["absent_here re_3"]);
+    }
+}
+
+#[test]
 fn a_report_with_no_refund_is_compared_and_a_stream_needs_its_format_named() {
     let head: Vec<_> = BALANCE.lines().take(2).collect();
     let scratch = shop(&head.join("\n"));
