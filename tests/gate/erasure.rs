@@ -5,10 +5,15 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::client::{Client, observation, paid, payout, refund, success, with};
+use crate::notices::Receiver;
 use crate::providers::{deliver, serve};
 use crate::site::{Site, reasons};
 
-on_both_stores!(nothing_of_the_customer_is_left_and_verdicts_stand, gates_go_on_through_an_erasure);
+on_both_stores!(
+    nothing_of_the_customer_is_left_and_verdicts_stand,
+    gates_go_on_through_an_erasure,
+    a_waiting_notice_gets_the_token
+);
 
 const ANN: &str = "cus_Ann7";
 const BUDGET: &str = r#"budgets: [(name: "daily", per: Customer, window: "24h", limit: Amount("50.00", "USD"))]"#;
@@ -137,6 +142,20 @@ fn gates_go_on_through_an_erasure(site: &Site) {
     assert_eq!(gates[0].log().len(), 1 + 1200 + 2 + 2 * asked);
     assert_eq!(reasons(&ask(&gates[1], "T", "O-1", "c-1", "5")), ["wrong_customer"]);
     assert!(!site.stderr().contains("damaged"), "{}", site.stderr());
+}
+
+fn a_waiting_notice_gets_the_token(site: &Site) {
+    let (down, up) = (Receiver::new(500), Receiver::new(200));
+    let gate = site.open_gate(&["--notify", &down.url]);
+    gate.record(with(refund("for ann@example.org", "O-1", "5"), json!({"customer": "ann@example.org"})));
+    down.hears("payable", "for ann@example.org");
+    let token = erase(site, "ann@example.org")["token"].clone();
+    assert!(!site.bytes().contains("example.org"));
+    gate.stop();
+    let gate = site.open_gate(&["--notify", &up.url]);
+    up.hears("payable", &format!("for {}", token.as_str().unwrap()));
+    gate.record(refund("next", "O-2", "5"));
+    up.hears("payable", "next");
 }
 
 fn gate_with_rules(site: &Site, rules: &str) -> crate::site::Gate {

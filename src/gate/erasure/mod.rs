@@ -4,6 +4,7 @@
 //! again, as an old one would let someone test guesses at the id. Gates see the count of erasures rise, and read the log anew.
 
 mod mentions;
+mod notices;
 mod plan;
 mod scrub;
 mod subject;
@@ -176,6 +177,7 @@ fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, rec
     for (number, item) in scrubbed_items(scrubber, store)? {
         store.replace_unprocessed(number, &item)?;
     }
+    notices::scrub(scrubber, store)?;
     store.append(&[written.extend(record, "[]".to_owned())], written)?;
     Settings::load(store)?.note_erasure(store)
 }

@@ -204,7 +204,8 @@ impl Store for Postgres {
         // While it waits for its lock, as behind a dump, every gate waits behind it.
         self.0.run(&format!("SET lock_timeout = {}", limits::STORE_WAIT.as_millis()))?;
         // The planner's statistics hold samples of the old rows.
-        self.0.ask("VACUUM (FULL, ANALYZE) countersign.log, countersign.unprocessed", limits::PURGE_WAIT)??;
+        let tables = "countersign.log, countersign.unprocessed, countersign.told, countersign.notices";
+        self.0.ask(&format!("VACUUM (FULL, ANALYZE) {tables}"), limits::PURGE_WAIT)??;
         // For a role that may not vacuum a table, the server only warns.
         match self.text(file)? == before {
             true => Err(StoreError::failed("only the owner of the tables can write their files anew")),
