@@ -26,6 +26,8 @@ export COUNTERSIGN="$work/venv/bin/countersign"
 
 mkdir "$work/python" "$work/node"
 cd "$work/python"
+"$COUNTERSIGN" init fixtures >/dev/null
+"$COUNTERSIGN" replay fixtures/happy-path.jsonl | tail -n 1
 block python python >example.py
 "$python" example.py | diff <(block python text) -
 

@@ -13,6 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 SHARED = ("approval_missing", "approval_expired", "disputed", "in_flight", "already_paid", "outcome_unknown")
+LOGS = {"uuids.jsonl": "UUIDs", "shop.jsonl": "ids that count up"}
 
 # The verdict and its reasons, by the id of the request.
 Verdicts = dict[str, tuple[str, frozenset[str]]]
@@ -40,17 +41,17 @@ def measure(command: list[str | Path], output: Path, exits: tuple[int, ...] = (0
     return Cost(wall, user + system, kibibytes * 1024 / 1e6)
 
 
-def run_countersign(binary: Path, shop: Path, verdicts: Path) -> Cost:
+def run_countersign(binary: Path, log: Path, verdicts: Path) -> Cost:
     # 1 says that the log holds a violation.
-    return measure([binary, "replay", "--format", "json", shop / "shop.jsonl"], verdicts, exits=(0, 1))
+    return measure([binary, "replay", "--format", "json", log], verdicts, exits=(0, 1))
 
 
-def run_duckdb(shop: Path, verdicts: Path) -> tuple[Cost, Cost]:
+def run_duckdb(log: Path, verdicts: Path) -> tuple[Cost, Cost]:
     """The cost of the query alone, and of the whole process."""
     # Neither contender pays for freeing the last run's file.
     verdicts.unlink(missing_ok=True)
     printed, script = verdicts.with_name("times"), Path(__file__).with_name("duckdb_query.py")
-    process = measure([sys.executable, script, shop / "shop.jsonl", verdicts], printed)
+    process = measure([sys.executable, script, log, verdicts], printed)
     return process._replace(**json.loads(printed.read_bytes())), process
 
 
@@ -85,8 +86,9 @@ def agreement(ours: Verdicts, theirs: Verdicts) -> str:
     return f"On the shared checks, the two agree on the verdict and reasons of all {len(ours):,} requests: {tally}."
 
 
-def show(agreed: str, replay: Cost, query: Cost, process: Cost) -> None:
-    print("\n## Against DuckDB\n")
+def show(ids: str, agreed: str, replay: Cost, query: Cost, process: Cost) -> list[str]:
+    """Prints the costs, and returns the rows for the table of targets."""
+    print(f"\n## Against DuckDB: {ids}\n")
     print(
         "DuckDB reads the shop log on all cores, with the column types given, and runs `benches/peers/checks.sql`: "
         "only the approval, expiry, dispute and retry checks. Countersign runs every rule, and reports every ticket "
@@ -98,13 +100,25 @@ def show(agreed: str, replay: Cost, query: Cost, process: Cost) -> None:
         print(f"| {name} | {cost.wall:.3f} s | {cost.cpu:.2f} s | {cost.megabytes:.0f} MB |")
     times = f"{replay.wall / query.wall:.2f} times: {replay.wall:.3f} s against {query.wall:.3f} s"
     memory = f"{replay.megabytes:.0f} MB against {process.megabytes:.0f} MB"
-    print("\n## Targets\n\n| Target | Figure | Result |\n|---|---|---|")
-    for target, figure, met in [
-        ("Replay takes no more wall time than DuckDB's query", times, replay.wall <= query.wall),
+    targets = [
+        ("Replay takes at most 0.8 times the wall time of DuckDB's query", times, replay.wall <= 0.8 * query.wall),
         ("The goal beyond that: half of DuckDB's time", times, replay.wall <= query.wall / 2),
         ("Replay takes no more memory than DuckDB", memory, replay.megabytes <= process.megabytes),
-    ]:
-        print(f"| {target} | {figure} | {'met' if met else 'MISSED'} |")
+    ]
+    return [f"| {target}, with {ids} | {figure} | {'met' if met else 'MISSED'} |" for target, figure, met in targets]
+
+
+def race(binary: Path, log: Path, ids: str, runs: int) -> list[str]:
+    with tempfile.TemporaryDirectory(dir=log.parent) as scratch:
+        ours, theirs = Path(scratch, "countersign.jsonl"), Path(scratch, "duckdb.jsonl")
+
+        def lap() -> tuple[Cost, Cost, Cost]:
+            return run_countersign(binary, log, ours), *run_duckdb(log, theirs)
+
+        lap()
+        agreed = agreement(countersign_verdicts(ours), duckdb_verdicts(theirs))
+        laps = [lap() for _ in range(runs)]
+    return show(ids, agreed, *(Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*laps, strict=True)))
 
 
 def main() -> None:
@@ -113,16 +127,8 @@ def main() -> None:
     parser.add_argument("shop", type=Path, help="the folder that `cargo bench --bench replay -- --write` filled")
     parser.add_argument("--runs", type=int, choices=range(1, 100), default=7, metavar="N")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir=args.shop) as scratch:
-        ours, theirs = Path(scratch, "countersign.jsonl"), Path(scratch, "duckdb.jsonl")
-
-        def lap() -> tuple[Cost, Cost, Cost]:
-            return run_countersign(args.countersign, args.shop, ours), *run_duckdb(args.shop, theirs)
-
-        lap()
-        agreed = agreement(countersign_verdicts(ours), duckdb_verdicts(theirs))
-        laps = [lap() for _ in range(args.runs)]
-    show(agreed, *(Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*laps, strict=True)))
+    targets = [row for log, ids in LOGS.items() for row in race(args.countersign, args.shop / log, ids, args.runs)]
+    print("\n## Targets\n\n| Target | Figure | Result |\n|---|---|---|", *targets, sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! Seeded logs: an ordinary shop, and the shapes that are hard for an engine.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use countersign::{Engine, Observation, Policy};
 use fastrand::Rng;
@@ -176,6 +176,26 @@ fn retries(story: &mut Story, count: u32) {
         story.pay(attempt);
         story.on_attempt("payout.failed", attempt, &format!(r#","receipt":"re-{attempt}""#));
     }
+}
+
+/// The same log with a random UUID for each observation, ticket, order, customer, receipt and dispute.
+pub fn with_uuids(log: &str) -> String {
+    let (mut random, mut uuids) = (Rng::with_seed(4122), HashMap::new());
+    let mut uuid = || {
+        let digits = format!("{:032x}", random.u128(..));
+        [&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-")
+    };
+    let is_id = |text: &str| {
+        let number = ["o", "T-", "ORD-", "C-", "re-", "dp-"].iter().find_map(|prefix| text.strip_prefix(prefix));
+        number.is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    let mut changed = String::with_capacity(2 * log.len());
+    for text in log.split('"') {
+        changed += if is_id(text) { uuids.entry(text).or_insert_with(&mut uuid) } else { text };
+        changed.push('"');
+    }
+    changed.pop();
+    changed
 }
 
 /// The executor is honest: what follows a blocked request never happens.

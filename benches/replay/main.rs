@@ -41,7 +41,7 @@ struct Args {
     /// How often each contender runs; the median is reported
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Write shop.jsonl and policy.ron to this folder, and measure nothing
+    /// Write shop.jsonl, the same with random ids as uuids.jsonl, and policy.ron to this folder, and measure nothing
     #[arg(long, value_name = "FOLDER", conflicts_with = "only")]
     write: Option<PathBuf>,
     /// The floor runs as a child process, to be measured as the others are.
@@ -107,9 +107,11 @@ fn run(args: &Args) -> Result<()> {
         return floor::parse(log);
     }
     if let Some(folder) = &args.write {
+        let log = Shape::Shop.log(args.sized(SHOP_TICKETS));
         fs::create_dir_all(folder)?;
         fs::write(folder.join("policy.ron"), Shape::Shop.policy())?;
-        return Ok(fs::write(folder.join("shop.jsonl"), Shape::Shop.log(args.sized(SHOP_TICKETS)))?);
+        fs::write(folder.join("uuids.jsonl"), logs::with_uuids(&log))?;
+        return Ok(fs::write(folder.join("shop.jsonl"), log)?);
     }
     // `cargo test --all-targets` starts this too, in a debug build.
     if args.bench { measure(args) } else { Ok(()) }

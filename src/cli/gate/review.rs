@@ -20,7 +20,7 @@ const TOKEN_HELP: &str = "The token comes from COUNTERSIGN_TOKEN.";
 #[command(after_help = TOKEN_HELP)]
 struct GateFlags {
     /// The gate's address
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8640", env = "COUNTERSIGN_GATE")]
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8640", env = "COUNTERSIGN_URL")]
     gate: Endpoint,
     /// Whom to act for, with a token that has --acts-for or on a gate with --no-auth
     #[arg(long, value_name = "NAME")]

@@ -10,6 +10,7 @@ mod traffic;
 use std::process::ExitCode;
 
 use decided::{Decided, Grounds};
+use ours::Rules;
 use report::{Report, grouped, quantile, section};
 use traffic::{Event, Traffic};
 
@@ -47,11 +48,14 @@ fn sample(events: &[Event], history: usize) -> Vec<usize> {
 
 fn compare(traffic: &Traffic, report: &mut Report) -> Result<()> {
     let events = ours::honest_log(traffic, HISTORIES[1] + 10 * SAMPLE)?;
-    let agreed = agreement(&ours::decide(traffic, &events)?, &theirs::decide(traffic, &events, |_| true)?)?;
+    let verdicts = theirs::decide(traffic, &events, |_| true)?;
+    let agreed = agreement(&ours::decide(traffic, &events, Rules::BuiltIn)?, &verdicts)?;
+    agreement(&ours::decide(traffic, &events, Rules::Own)?, &verdicts)?;
     let samples = HISTORIES.map(|history| sample(&events, history));
-    let (timed, mut ours, mut theirs) = (samples.concat(), Vec::new(), Vec::new());
+    let (timed, mut built_in, mut own, mut theirs) = (samples.concat(), Vec::new(), Vec::new(), Vec::new());
     for _ in 0..RUNS {
-        ours.extend(ours::decide(traffic, &events)?);
+        built_in.extend(ours::decide(traffic, &events, Rules::BuiltIn)?);
+        own.extend(ours::decide(traffic, &events, Rules::Own)?);
         theirs.extend(theirs::decide(traffic, &events, |place| timed.binary_search(&place).is_ok())?);
     }
     let method = format!(
@@ -60,20 +64,26 @@ fn compare(traffic: &Traffic, report: &mut Report) -> Result<()> {
          clock starts. A row has the next {SAMPLE} decisions of each run. {agreed}",
         traffic.description
     );
-    let columns = ["History", "Countersign, median", "p99", "Dogwood, median", "p99", "Ratio of the medians"];
+    let columns = ["Rules", "History", "Countersign, median", "p99", "Dogwood, median", "p99", "Ratio of the medians"];
     section(&format!("Against Dogwood: {}", traffic.name), &method, &columns);
-    for (history, sample) in HISTORIES.into_iter().zip(&samples) {
-        let [(our_median, our_p99), (median, p99)] = [&ours, &theirs].map(|decisions| spread(decisions, sample));
-        let (events, ratio) = (format!("{} events", grouped(history)), median / our_median);
-        println!("| {events} | {our_median:.2} µs | {our_p99:.2} µs | {median:.1} µs | {p99:.1} µs | {ratio:.0} |");
-        if history == HISTORIES[1] {
-            let target =
-                format!("A decision is at least 100 times faster than Dogwood's at {events}: {}", traffic.name);
-            report.target(
-                &target,
-                &format!("{ratio:.0} times: {our_median:.2} µs against {median:.1} µs"),
-                ratio >= 100.0,
+    for (rules, ours, least) in [("built-in", &built_in, 100.0), ("own", &own, traffic.own_rules_target)] {
+        for (history, sample) in HISTORIES.into_iter().zip(&samples) {
+            let [(our_median, our_p99), (median, p99)] = [ours, &theirs].map(|decisions| spread(decisions, sample));
+            let (events, ratio) = (format!("{} events", grouped(history)), median / our_median);
+            println!(
+                "| {rules} | {events} | {our_median:.2} µs | {our_p99:.2} µs | {median:.1} µs | {p99:.1} µs | {ratio:.0} |"
             );
+            if history == HISTORIES[1] {
+                let target = format!(
+                    "A decision by {rules} rules is at least {least} times faster than Dogwood's at {events}: {}",
+                    traffic.name
+                );
+                report.target(
+                    &target,
+                    &format!("{ratio:.0} times: {our_median:.2} µs against {median:.1} µs"),
+                    ratio >= least,
+                );
+            }
         }
     }
     Ok(())

@@ -12,17 +12,28 @@ fn dollars(cents: i64) -> String {
     format!("{}.{:02}", cents / 100, cents % 100)
 }
 
-fn engine(traffic: &Traffic) -> Result<Engine> {
+/// How the approval and the settled sum are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    BuiltIn,
+    Own,
+}
+
+fn engine(traffic: &Traffic, rules: Rules) -> Result<Engine> {
     let (threshold, limit) = (dollars(THRESHOLD), dollars(traffic.limit));
-    Ok(Engine::new(Policy::from_ron(&format!(
-        r#"Policy(
-            name: "agents",
-            currencies: ["USD"],
-            approvals: [(currency: "USD", over: "{threshold}", roles: ["manager"])],
-            approval_ttl: "{APPROVAL_TTL}s",
-            budgets: [(name: "daily", per: Requester, window: "24h", limit: Amount("{limit}", "USD"), counts: Settled)],
-        )"#
-    ))?))
+    let built_in = format!(
+        r#"approvals: [(currency: "USD", over: "{threshold}", roles: ["manager"])],
+        budgets: [(name: "daily", per: Requester, window: "24h", limit: Amount("{limit}", "USD"), counts: Settled)]"#
+    );
+    let own = format!(
+        r#"require "manager" for large "{{amount}} needs a manager" <- payout(amount), amount > {threshold};
+        block budget_used "{{all}} is over the budget" <- payout(requester, amount),
+            settled = sum(a) {{ refund(requester, amount: a, state: "paid") within 24h }},
+            all = settled + amount, all > {limit};"#
+    );
+    let fields = if rules == Rules::Own { r#"rules: ["own.dl"]"# } else { &built_in };
+    let policy = format!(r#"Policy(name: "agents", currencies: ["USD"], approval_ttl: "{APPROVAL_TTL}s", {fields})"#);
+    Ok(Engine::new(Policy::from_ron_with_rules(&policy, |_| Ok(own.clone()))?))
 }
 
 fn observation(place: usize, Event { at, step, ticket, agent, cents }: &Event) -> Result<Observation> {
@@ -39,7 +50,7 @@ fn observation(place: usize, Event { at, step, ticket, agent, cents }: &Event) -
 
 /// The first events that happen when the executor is honest: a blocked request never settles.
 pub fn honest_log(traffic: &Traffic, length: usize) -> Result<Vec<Event>> {
-    let (mut engine, mut allowed, mut log) = (engine(traffic)?, vec![false; length], Vec::new());
+    let (mut engine, mut allowed, mut log) = (engine(traffic, Rules::BuiltIn)?, vec![false; length], Vec::new());
     for event in traffic.events(length) {
         let allowed = &mut allowed[event.ticket as usize];
         if log.len() < length && (event.step != Step::Settled || *allowed) {
@@ -50,8 +61,8 @@ pub fn honest_log(traffic: &Traffic, length: usize) -> Result<Vec<Event>> {
     Ok(log)
 }
 
-pub fn decide(traffic: &Traffic, events: &[Event]) -> Result<Vec<Decided>> {
-    let (mut engine, mut decisions) = (engine(traffic)?, Vec::new());
+pub fn decide(traffic: &Traffic, events: &[Event], rules: Rules) -> Result<Vec<Decided>> {
+    let (mut engine, mut decisions) = (engine(traffic, rules)?, Vec::new());
     for (place, event) in events.iter().enumerate() {
         let observation = observation(place, event)?;
         let start = Instant::now();
@@ -59,7 +70,7 @@ pub fn decide(traffic: &Traffic, events: &[Event]) -> Result<Vec<Decided>> {
         let took = start.elapsed();
         let Some(decision) = outcome.decision() else { continue };
         let cites = |name| decision.reasons().iter().any(|reason| reason.invariant() == name);
-        let (unapproved, over_budget) = (cites("requires_approval"), cites("within_budget"));
+        let (unapproved, over_budget) = (cites("requires_approval"), cites("within_budget") || cites("own_rules"));
         let grounds = Grounds { allowed: outcome.proceed(), unapproved, over_budget };
         decisions.push(Decided { place, grounds, took });
     }

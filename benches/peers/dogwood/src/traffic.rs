@@ -18,6 +18,8 @@ pub struct Traffic {
     refunds_a_day: i64,
     /// Each agent's budget, in cents, low enough that some reach it.
     pub limit: i64,
+    /// How many times faster than Dogwood own rules are meant to be.
+    pub own_rules_target: f64,
 }
 
 pub const ALL: [Traffic; 2] = [
@@ -27,6 +29,7 @@ pub const ALL: [Traffic; 2] = [
         agents: 200,
         refunds_a_day: 32_000,
         limit: 2_000_000,
+        own_rules_target: 300.0,
     },
     Traffic {
         name: "nearly empty windows",
@@ -34,6 +37,7 @@ pub const ALL: [Traffic; 2] = [
         agents: 2_000,
         refunds_a_day: 2_000,
         limit: 60_000,
+        own_rules_target: 30.0,
     },
 ];
 
