@@ -26,9 +26,10 @@ fn engine(traffic: &Traffic, rules: Rules) -> Result<Engine> {
         budgets: [(name: "daily", per: Requester, window: "24h", limit: Amount("{limit}", "USD"), counts: Settled)]"#
     );
     let own = format!(
-        r#"require "manager" for large "{{amount}} needs a manager" <- payout(amount), amount > {threshold};
+        r#"event payout.succeeded(requester: text);
+        require "manager" for large "{{amount}} needs a manager" <- payout(amount), amount > {threshold};
         block budget_used "{{all}} is over the budget" <- payout(requester, amount),
-            settled = sum(a) {{ refund(requester, amount: a, state: "paid") within 24h }},
+            settled = sum(a) {{ payout.succeeded(requester, amount: a) within 24h }},
             all = settled + amount, all > {limit};"#
     );
     let fields = if rules == Rules::Own { r#"rules: ["own.dl"]"# } else { &built_in };
@@ -42,7 +43,7 @@ fn observation(place: usize, Event { at, step, ticket, agent, cents }: &Event) -
         Step::Asked => ("refund.requested", format!(r#""requester":"agent-{agent}","order":"ORD-{ticket}",{money}"#)),
         Step::Approved => ("approval.granted", r#""reviewer":"manager-1","role":"manager""#.to_owned()),
         Step::Requested => ("payout.requested", r#""attempt":"a1""#.to_owned()),
-        Step::Settled => ("payout.succeeded", format!(r#""attempt":"a1",{money}"#)),
+        Step::Settled => ("payout.succeeded", format!(r#""attempt":"a1","requester":"agent-{agent}",{money}"#)),
     };
     let (at, payload) = (jiff::Timestamp::from_second(*at)?, format!(r#"{{"ticket":"T-{ticket}",{fields}}}"#));
     Ok(Observation::from_json(&format!(r#"{{"id":"o{place}","at":"{at}","kind":"{kind}","payload":{payload}}}"#))?)
