@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The report page in Chromium, other tools' reading of a bundle, and evidence on the acceptance cases.
+# Studio, the report and the audit's page in Chromium, other tools' reading of a bundle, and evidence on the acceptance cases.
 set -euo pipefail
 source .ci/tools.sh
 scratch=$(mktemp -d)

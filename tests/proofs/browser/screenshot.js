@@ -1,11 +1,19 @@
-// Rewrites docs/images/report.png.
+// Rewrites docs/images/studio.png, from the demo shop. Run it with `npm run screenshot`.
 import { join } from "node:path";
-import { close, open, project, report } from "./pages.js";
+import { browser, sees } from "./pages.js";
+import { listen, project } from "./programs.js";
 
-const url = report(["tests/proofs/browser/shop/refunds.jsonl"]);
-const { page } = await open(url, { viewport: { width: 1400, height: 960 }, deviceScaleFactor: 1.5 });
-await page.locator(".row", { hasText: "disputed" }).first().click();
-await page.locator('.node[data-kind="observation"]', { hasText: "dispute" }).first().click();
-await page.evaluate(() => scrollTo(0, 0));
-await page.screenshot({ path: join(project, "docs/images/report.png") });
-await close();
+const demo = await listen(["studio", "--demo"]);
+try {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, deviceScaleFactor: 1.5 });
+  await page.goto(demo.url);
+  await page
+    .getByRole("button", { name: /manager/i })
+    .first()
+    .click();
+  await sees(page, "Earlier refunds");
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: join(project, "docs/images/studio.png") });
+} finally {
+  await Promise.all([browser.close(), demo.stop()]);
+}

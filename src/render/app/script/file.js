@@ -61,7 +61,10 @@ export function fileSource({ overview, attention, tickets }) {
   /** @type {<T>(all: T[], most: number) => Paged<T>} */
   const first = (all, most) => ({ now, total: all.length, entries: all.slice(0, most) });
   /** @type {(row: FileRow) => Story} */
-  const storyOf = (row) => ({ ...unpack(row.story), ticket: row.ticket, now });
+  const storyOf = (row) => {
+    const story = unpack(row.story);
+    return { ...story, has_proof: typeof story.proof === "number" };
+  };
   /** @param {Query} query */
   const find = ({ q = "", tag, requester, sort = "-age", similar }) => {
     const wanted = searchable(q);

@@ -68,7 +68,7 @@ export function drawFrame(tabs, current, { print, signOut, freezes = [] }) {
   patch(topBar, tabs.length > 0 && [brand(), h("nav.tabs", { "aria-label": "Screens" }, links), person, tools]);
   patch(
     banners,
-    freezes.map(({ message, actions }) =>
+    (current === "attention" ? [] : freezes).map(({ message, actions }) =>
       h(
         "div.banner.bad",
         { role: "status", "data-key": message },

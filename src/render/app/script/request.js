@@ -4,6 +4,7 @@ import { facts, searchLink, ticketLink } from "./parts.js";
 import { statusBadge } from "./tags.js";
 import { amountOf, amountsOf, dayOf, momentOf, titleOf } from "./words.js";
 
+const TERMS = ["ticket", "customer", "order", "requester", "amount", "currency", "version"];
 const APPROVAL_STATES = { given: "", expired: "expired", taken_back: "taken back", other_version: "for other terms" };
 
 /** @param {Review} review */
@@ -44,7 +45,11 @@ function earlierLine(row, relation) {
 }
 
 /** @param {Review} review */
-export function backgroundOf({ approvals, earlier, fields, customer, order }) {
+export function backgroundOf(review) {
+  const { approvals, earlier, customer, order } = review;
+  const isShownElsewhere = (/** @type {[string, string]} */ [name, text]) =>
+    TERMS.includes(name) && (name === "ticket" || text === Reflect.get(review, name));
+  const fields = review.fields.filter((field) => !isShownElsewhere(field));
   const onOrder = new Set(earlier.order.map((row) => row.ticket));
   const others = [
     ...earlier.order.map((row) => earlierLine(row, "same order")),

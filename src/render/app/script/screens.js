@@ -111,6 +111,8 @@ export function followAddress() {
   addEventListener("hashchange", () => {
     const box = mainArea.querySelector("input[type=search]");
     if (box instanceof HTMLInputElement) box.value = currentRoute().query.q ?? "";
+    // Not every browser says when printing has ended.
+    app.isPrinting = false;
     if (shownSite) mainArea.ariaBusy = "true";
     draw();
   });

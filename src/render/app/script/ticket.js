@@ -52,6 +52,24 @@ function momentOfStep(step) {
 }
 
 /**
+ * A verdict's proof never changes, so an update of the page does not fetch it again.
+ * @type {{ticket: string, byStep: Map<string, Proof | undefined>}}
+ */
+let fetchedProofs = { ticket: "", byStep: new Map() };
+
+/**
+ * @param {Story} story
+ * @param {Step} [step]
+ */
+async function proofOf(story, step) {
+  if (!step) return app.source.proof(story);
+  if (fetchedProofs.ticket !== story.ticket) fetchedProofs = { ticket: story.ticket, byStep: new Map() };
+  const { byStep } = fetchedProofs;
+  if (!byStep.has(step.observation)) byStep.set(step.observation, await app.source.proof(story, step));
+  return byStep.get(step.observation);
+}
+
+/**
  * A fold for each verdict and for the status. The one that matters most is open.
  * @param {Story} story
  * @param {string | undefined} chosen
@@ -63,7 +81,7 @@ function proofFolds(story, chosen) {
   const open = named ?? judged.find((step) => step.violation) ?? (isHeld ? undefined : judged[0]);
   /** @type {(summary: Child, step?: Step) => HTMLElement} */
   const proofFold = (summary, step) => {
-    const body = async () => proofOutline(await app.source.proof(story, step));
+    const body = async () => proofOutline(await proofOf(story, step));
     const details = fold(summary, body, { look: "proof", open: step === open });
     return h("li", { "data-key": step?.observation, "data-chosen": step && step === named, tabindex: -1 }, details);
   };
@@ -71,7 +89,8 @@ function proofFolds(story, chosen) {
     const when = step.at ? momentOf(step.at) : step.observation;
     return proofFold([verdictBadge(step) ?? badge("plain", "Checked"), h("span", {}, when)], step);
   });
-  return h("ul.proofs", {}, verdicts, proofFold([statusBadge(story), h("span", {}, "Where it stands now")]));
+  const status = story.has_proof !== false && proofFold([statusBadge(story), h("span", {}, "Where it stands now")]);
+  return status || verdicts.length ? h("ul.proofs", {}, verdicts, status) : h("p.faint", {}, "No payout was judged.");
 }
 
 /**

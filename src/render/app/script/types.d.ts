@@ -89,6 +89,8 @@ interface Story extends Review {
   attention: Item[];
   timeline: Step[];
   omitted_steps: number;
+  /** A file has the proof of a status only while something is left to do. */
+  has_proof?: boolean;
   proof?: number;
 }
 

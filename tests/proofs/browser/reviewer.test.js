@@ -1,0 +1,154 @@
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { startGate } from "./gate.js";
+import { DEVICES, browser, checkScreen, follow, listed, lists, open, press, sees, signIn, tabTo } from "./pages.js";
+import { run } from "./programs.js";
+
+after(() => browser.close());
+
+/** @type {(page: import("./pages.js").Page, ticket: string) => import("./pages.js").Locator} */
+const card = (page, ticket) => page.getByRole("article", { name: ticket });
+
+for (const [device, options] of DEVICES) {
+  test(`a reviewer approves, lowers, rejects and takes back, on ${device}`, async (t) => {
+    const gate = await startGate(t);
+    await gate.ask("T-0", "20.00");
+    await gate.ask("T-1", "150.00", { reason: "The lamp arrived cracked" });
+    await gate.ask("T-2", "400.00");
+    await gate.ask("T-3", "300.00");
+    const page = await open(t, gate.url, options);
+    const dialog = page.getByRole("dialog");
+    await checkScreen(page);
+    await signIn(page, gate.tokens.manager);
+    await lists(listed(page), ["T-1", "T-2", "T-3"]);
+    await lists(page.locator(".tabs a > span:not(.count)"), ["Inbox"]);
+    assert.match(
+      await card(page, "T-1").innerText(),
+      /150\.00\sUSD[^]*C-17[^]*support-agent[^]*arrived cracked[^]*T-0/,
+    );
+    await checkScreen(page);
+
+    await press(card(page, "T-1"), "Approve");
+    await press(dialog, "Approve");
+    await sees(page, "It can be paid now");
+    assert.equal((await gate.standing("T-1")).status, "payable");
+
+    await press(card(page, "T-2"), "Approve less");
+    for (const [amount, fault] of [
+      ["1,50", "no commas"],
+      ["400", "must be less"],
+      ["0.00", "above zero"],
+    ]) {
+      await dialog.getByLabel("Amount to approve").fill(amount);
+      await press(dialog, "Approve this amount");
+      await sees(dialog, fault);
+    }
+    await checkScreen(page);
+    await dialog.getByLabel("Amount to approve").fill("120.5");
+    await press(dialog, "Approve this amount");
+    await lists(listed(page), ["T-3"]);
+    const { status, amount } = await gate.standing("T-2");
+    assert.deepEqual([status, amount], ["payable", "120.50"]);
+
+    await press(card(page, "T-3"), "Reject");
+    await dialog.getByLabel("Why").fill("Outside the returns policy");
+    await press(dialog, "Reject");
+    await sees(page, "Nothing waits for approval");
+    assert.match(await gate.log(), /approval\.rejected.*Outside the returns policy/);
+
+    await follow(page, "Approved by you");
+    await lists(listed(page), ["T-1", "T-2"]);
+    await page.reload();
+    await press(card(page, "T-1"), "Take back");
+    await press(dialog, "Take it back");
+    await lists(listed(page), ["T-2"]);
+    assert.equal(await gate.mayPay("T-1"), false);
+  });
+}
+
+test("a reviewer needs only the keyboard", async (t) => {
+  const gate = await startGate(t);
+  await gate.ask("T-1", "150.00");
+  const page = await open(t, gate.url);
+  await tabTo(page.getByLabel("Token"));
+  await page.keyboard.type(`${gate.tokens.manager}\n`);
+  const approve = page.getByRole("button", { name: "Approve", exact: true });
+  await tabTo(approve);
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Escape");
+  await lists(page.locator(":focus"), ["Approve"]);
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("Seen the photo");
+  await tabTo(page.getByRole("dialog").getByRole("button", { name: "Approve" }));
+  await page.keyboard.press("Enter");
+  await sees(page, "Nothing waits for approval");
+  await lists(page.locator(":focus"), ["Inbox"]);
+  assert.match(await gate.log(), /approval\.granted.*Seen the photo/);
+});
+
+test("an open form keeps the terms that were seen, and a change or a colleague is reported", async (t) => {
+  const gate = await startGate(t);
+  await gate.ask("T-1", "150.00");
+  const page = await open(t, gate.url);
+  const dialog = page.getByRole("dialog");
+  await signIn(page, gate.tokens.manager);
+  await press(page, "Approve");
+  await page.keyboard.type("Half a no");
+  await gate.ask("T-1", "450.00");
+  await sees(page.locator("main"), /450\.00/);
+  await page.keyboard.type("te");
+  assert.equal(await dialog.getByLabel("Note").inputValue(), "Half a note");
+  await sees(dialog, /Approve 150\.00/);
+  await press(dialog, "Approve");
+  await sees(dialog, "The request has changed");
+  await lists(dialog.getByRole("button"), ["Close"]);
+  assert.equal((await gate.standing("T-1")).status, "awaiting_approval");
+
+  await press(dialog, "Close");
+  await press(page, "Approve");
+  await gate.state(
+    "approval.granted",
+    { ticket: "T-1", reviewer: "manager-2", role: "manager", version: "2" },
+    "colleague",
+  );
+  await press(dialog, "Approve");
+  await sees(dialog, "already been approved by manager-2");
+});
+
+test("a notice's link survives sign-in, and a session ends on sign-out or revocation", async (t) => {
+  const gate = await startGate(t);
+  const ticket = "T/1 #?%é";
+  await gate.ask(ticket, "150.00");
+  await gate.ask("T-small", "15.00");
+  const page = await open(t, `${gate.url}/#/tickets/${encodeURIComponent(ticket)}`);
+  await page.getByLabel("Token").fill("csg_wrong");
+  await press(page, "Sign in");
+  await sees(page.getByRole("alert"), /token/);
+  await signIn(page, gate.tokens.manager);
+  await sees(page.getByRole("heading", { level: 1 }), ticket);
+  await sees(page, "What would unblock it");
+  for (const hidden of ["overview", "tickets/T-small"]) {
+    await page.goto(`${gate.url}/#/${hidden}`);
+    await page.reload();
+    await sees(page, "This cannot be shown");
+  }
+  await press(page, "Sign out");
+  await sees(page, "Sign in to Studio");
+  await page.reload();
+  await signIn(page, gate.tokens.manager);
+  await lists(listed(page), [ticket]);
+  run(["token", "revoke", "manager", gate.store]);
+  await sees(page, "Your session has ended");
+  assert.equal(await listed(page).count(), 0);
+});
+
+test("on a gate that asks for no token, a reviewer gives a name", async (t) => {
+  const gate = await startGate(t, "--no-auth");
+  await gate.ask("T-1", "150.00");
+  const page = await open(t, gate.url);
+  await press(page, "Approve");
+  await page.getByLabel("Your name").fill("manager-9");
+  await page.keyboard.press("Enter");
+  await sees(page, "It can be paid now");
+  assert.match(await gate.log(), /"reviewer":"manager-9"/);
+});
