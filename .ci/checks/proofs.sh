@@ -5,7 +5,7 @@ source .ci/tools.sh
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-debian chromium graphviz openssl
+debian chromium graphviz openssl poppler-utils
 command -v npm >/dev/null || debian nodejs npm
 (
     cd tests/proofs/browser

@@ -1,5 +1,7 @@
 //! A ticket as a line in a list, and the ids by which a search finds it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -19,6 +21,9 @@ pub(crate) struct Row {
     pub(super) since: Option<String>,
     #[serde(flatten)]
     pub(crate) request: Option<Request>,
+    /// The money that has left, by currency.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) paid: BTreeMap<String, String>,
     pub(crate) tags: Vec<Text>,
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub(super) found_by: Option<Match>,
@@ -99,7 +104,9 @@ impl<'s> Studio<'s> {
             requester: view.name(version.terms.requester),
         });
         let since = entry.since.map(|since| since.to_string());
-        Row { ticket: view.name(ticket), status: report.status(), since, request, tags, found_by: None }
+        let paid = self.index.tally.paid_on(view, ticket).into_iter();
+        let paid = paid.map(|money| (money.currency.to_string(), money.figure().to_string())).collect();
+        Row { ticket: view.name(ticket), status: report.status(), since, request, paid, tags, found_by: None }
     }
 
     /// Shows each id by which the ticket can be found, with what it is the id of. One may come twice.

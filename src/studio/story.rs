@@ -228,7 +228,7 @@ impl Studio<'_> {
     fn ending(self, ticket: Ticket, review: &Review, report: &TicketReport) -> Vec<String> {
         let mut sentences = Vec::new();
         for (group, lead) in [
-            ("blocked", "A payout was blocked"),
+            ("blocked", "At one point a payout was blocked"),
             ("violation", "A rule was broken"),
             ("shadowed", "Shadow mode let it go ahead despite"),
             ("watched", "A rule that only watches would have stopped it"),

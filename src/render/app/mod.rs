@@ -57,7 +57,7 @@ pub(crate) struct AppFile {
 impl AppFile {
     /// Packs a value that the browser parses only when it is needed, and returns its number.
     pub(crate) fn put(&mut self, value: &impl Serialize) -> usize {
-        self.values.add(&serde_json::to_value(value).unwrap_or_default())
+        self.values.add(serde_json::to_value(value).unwrap_or_default())
     }
 
     /// `head` is what the browser reads on opening. Its `type` says which screens to show.

@@ -3,9 +3,10 @@
 //! Each distinct value is stored once, under a number. A scalar is stored as it is. An array is `[null, ITEM...]` and
 //! an object is `[KEYS, VALUE...]`, where each part is the number of another value.
 
+use std::iter::once;
+
 use foldhash::HashMap;
 use maud::{Markup, PreEscaped, html};
-use serde::Serialize;
 use serde_json::Value;
 
 /// Values in one block. `unpack.js` has the same number.
@@ -13,7 +14,8 @@ const BLOCK: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct PackedValues {
-    numbers: HashMap<String, usize>,
+    scalars: HashMap<Value, usize>,
+    lists: HashMap<Vec<Option<usize>>, usize>,
 }
 
 /// An element that holds JSON. It has no `<`, so that no text can end the element.
@@ -22,34 +24,30 @@ pub(super) fn data_block(id: &str, json: &str) -> Markup {
 }
 
 impl PackedValues {
-    pub(super) fn add(&mut self, value: &Value) -> usize {
-        match value {
-            Value::Array(items) => {
-                let items = items.iter().map(|item| self.add(item)).collect();
-                self.list(None, items)
-            }
+    pub(super) fn add(&mut self, value: Value) -> usize {
+        let list: Vec<_> = match value {
+            Value::Array(items) => once(None).chain(items.into_iter().map(|item| Some(self.add(item)))).collect(),
             Value::Object(fields) => {
-                let keys = fields.keys().map(|key| self.store(key)).collect();
-                let keys = self.list(None, keys);
-                let values = fields.values().map(|value| self.add(value)).collect();
-                self.list(Some(keys), values)
+                let (keys, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
+                once(keys.into()).chain(values).map(|part| Some(self.add(part))).collect()
             }
-            scalar => self.store(scalar),
-        }
+            scalar => {
+                let next = self.count();
+                return *self.scalars.entry(scalar).or_insert(next);
+            }
+        };
+        let next = self.count();
+        *self.lists.entry(list).or_insert(next)
     }
 
-    fn list(&mut self, keys: Option<usize>, parts: Vec<usize>) -> usize {
-        self.store(&std::iter::once(keys).chain(parts.into_iter().map(Some)).collect::<Vec<_>>())
-    }
-
-    fn store(&mut self, stored: &impl Serialize) -> usize {
-        let next = self.numbers.len();
-        *self.numbers.entry(serde_json::to_string(stored).unwrap_or_default()).or_insert(next)
+    fn count(&self) -> usize {
+        self.scalars.len() + self.lists.len()
     }
 
     pub(super) fn blocks(&self) -> Markup {
-        let mut values = vec![""; self.numbers.len()];
-        self.numbers.iter().for_each(|(json, number)| values[*number] = json);
+        let mut values = vec![String::new(); self.count()];
+        self.scalars.iter().for_each(|(scalar, number)| values[*number] = scalar.to_string());
+        self.lists.iter().for_each(|(list, number)| values[*number] = serde_json::to_string(list).unwrap_or_default());
         html! {
             @for (number, block) in values.chunks(BLOCK).enumerate() {
                 (data_block(&format!("values-{number}"), &format!("[{}]", block.join(","))))

@@ -1,5 +1,6 @@
 // An auditor's work is the same on a gate, on `countersign studio LOG` and in a report file.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { POLICY, startGate } from "./gate.js";
@@ -103,7 +104,7 @@ for (const [source, [device, options]] of /** @type {const} */ ([
     await follow(page, "T-1");
     await sees(page.locator(".summary"), "Approved by manager-2 as manager");
     const proof = page.getByRole("region", { name: "Proof" });
-    await sees(proof, "It has every approval that it needs");
+    await sees(proof, "It had every approval that it needed");
     await follow(page, "See the proof");
     await page.reload();
     await proof.getByText("support-agent asked in T-1").click();
@@ -112,8 +113,8 @@ for (const [source, [device, options]] of /** @type {const} */ ([
     await proof.getByText("The reasoning, step by step").click();
     await proof.getByText(/^Rule: A required role has no approval/).click();
     await sees(proof, /ontology\/invariants\.dl line \d+/);
-    await proof.getByText("Where it stands now").click();
-    await sees(proof, "receipt re-1");
+    await proof.getByText("receipt re-1").click();
+    await sees(proof, /"receipt":"re-1"/);
     await page.locator(".step", { hasText: "receipt re-1" }).getByText("Source record").click();
     await sees(page.locator(".timeline"), /"receipt":"re-1"/);
     await checkScreen(page);
@@ -138,15 +139,9 @@ for (const source of ["a gate", "a file"]) {
     await sees(page.locator("[aria-sort=ascending]"), "Ticket");
     await lists(listed(page), byNumber.slice(0, 50));
 
-    // A listener that is added later sees what the browser is about to print.
-    await page.evaluate(() =>
-      addEventListener("beforeprint", () => (document.title = `${document.querySelectorAll("tbody tr").length}`)),
-    );
-    await page.evaluate(() =>
-      addEventListener("afterprint", () => (document.body.dataset.printed = document.title), { capture: true }),
-    );
-    await page.pdf();
-    assert.equal(await page.locator("body").getAttribute("data-printed"), "60");
+    const printed = execFileSync("pdftotext", ["-layout", "-", "-"], { input: await page.pdf(), encoding: "utf8" });
+    assert.deepEqual(printed.match(/(?<=^\s*)T-\d+/gm), byNumber);
+    assert.match(printed, /T-60 .* 9\.00\sUSD +C-2 +order-of-T-60 +support-agent +\w/);
     await lists(listed(page), byNumber.slice(0, 50));
     await enter("Show more");
     await page.reload();
@@ -196,4 +191,26 @@ test("a file of 10,000 decisions draws one screenful, and finds the last", async
   await lists(listed(page), ["T-9999"]);
   await follow(page, "T-9999");
   await sees(page.getByRole("region", { name: "Proof" }), "needs the manager's approval");
+});
+
+test("months add up exactly, and each currency stays apart", async (t) => {
+  const refunds = [
+    ["01-05", "0.10", "USD"],
+    ["01-20", "0.20", "USD"],
+    ["04-01", "7.00", "USD"],
+    ["04-02", "500", "JPY"],
+  ];
+  const log = refunds.flatMap(([day, amount, currency], number) => {
+    const payload = { ticket: `T-${number}`, attempt: "a1", requester: "bot", order: `O-${number}`, amount, currency };
+    return ["refund.requested", "payout.requested"].map((kind) =>
+      JSON.stringify({ at: `2026-${day}T10:00:00Z`, kind, payload }),
+    );
+  });
+  const page = await open(t, written(["report", "-", "--out"], log.join("\n")), phone[1]);
+  await page.getByText("Show the figures").click();
+  const rows = page.getByRole("region", { name: "Over time" }).locator("tbody tr");
+  await lists(rows, ["Jan 20260.302 payouts", "Feb 2026", "Mar 2026", "Apr 20267.001 payout"]);
+  await checkScreen(page);
+  await follow(page, "JPY");
+  await lists(page.locator(".tiles .amount").last(), ["500 JPY"]);
 });

@@ -152,3 +152,27 @@ test("on a gate that asks for no token, a reviewer gives a name", async (t) => {
   await sees(page, "It can be paid now");
   assert.match(await gate.log(), /"reviewer":"manager-9"/);
 });
+
+test("a shared token acts for the person who is chosen, in each of their roles", async (t) => {
+  const gate = await startGate(t);
+  const flags = ["--kinds=approval.granted", "--acts-for=manager-3,manager-4", "--role=manager,finance", gate.store];
+  await gate.ask("T-1", "900.00");
+  const page = await open(t, gate.url);
+  await page.getByLabel("Token").fill(run(["token", "add", "front-desk", ...flags]));
+  await press(page, "Sign in");
+  await page.getByLabel("Who is reviewing?").selectOption("manager-4");
+  await press(page, "Continue");
+  await lists(page.locator("main button"), ["Approve"]);
+  await press(page, "Approve");
+  await press(page.getByRole("dialog"), "Approve");
+  await sees(page, "It now waits for the role finance");
+  await lists(page.locator("main button"), []);
+  const [approval] = (await gate.log())
+    .split("\n")
+    .filter((line) => line.includes("approval.granted"))
+    .map((line) => JSON.parse(line));
+  assert.deepEqual(
+    [approval.actor, approval.payload.reviewer, approval.payload.role],
+    ["front-desk", "manager-4", "manager"],
+  );
+});

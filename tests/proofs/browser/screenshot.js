@@ -5,7 +5,7 @@ import { listen, project } from "./programs.js";
 
 const demo = await listen(["studio", "--demo"]);
 try {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 1010 }, deviceScaleFactor: 1.5 });
   await page.goto(demo.url);
   await page
     .getByRole("button", { name: /manager/i })

@@ -63,6 +63,7 @@ test("from a gate and from its report", async (t) => {
       await page.goto(`${url}#/${screen}`);
       await page.reload();
       if (screen.includes("tag=")) await sees(page, "No ticket matches");
+      else if (screen.includes("/no")) await sees(page, "<img src=x");
       else await checkText(page);
     }
   }

@@ -21,21 +21,15 @@ import { amountOf, grouped, sentence } from "./words.js";
 
 const FIRST_OF_EACH = 5;
 
-/** @type {Map<string, {title: string, about: string, tone: Tone}>} */
+/** @type {Map<string, {title: string, tone: Tone}>} */
 const ATTENTION_KINDS = new Map([
-  ["freeze", { title: "Freezes", about: "Payouts that are stopped until someone resumes them.", tone: "bad" }],
-  [
-    "reconcile",
-    { title: "To reconcile", about: "The money may have left. Look each up at the provider.", tone: "caution" },
-  ],
-  ["owed", { title: "Still owed", about: "The ticket was closed, but its payout failed.", tone: "caution" }],
-  ["violation", { title: "Rules broken", about: "These happened although the rules were against them.", tone: "bad" }],
-  ["alert", { title: "Alerts", about: "Likely losses that break no rule.", tone: "caution" }],
-  ["hold", { title: "Holds", about: "Disputes and fraud flags that are still open.", tone: "plain" }],
-  [
-    "webhook",
-    { title: "Unread webhooks", about: "A provider sent these, and they could not be read.", tone: "caution" },
-  ],
+  ["freeze", { title: "Freezes", tone: "bad" }],
+  ["reconcile", { title: "To reconcile", tone: "caution" }],
+  ["owed", { title: "Still owed", tone: "caution" }],
+  ["violation", { title: "Rules broken", tone: "bad" }],
+  ["alert", { title: "Alerts", tone: "caution" }],
+  ["hold", { title: "Holds", tone: "plain" }],
+  ["webhook", { title: "Unread webhooks", tone: "caution" }],
 ]);
 
 /**
@@ -64,13 +58,13 @@ export async function attentionScreen({ query }) {
   const { counts } = await app.source.attention("freeze", 1);
   const kinds = [...ATTENTION_KINDS].filter(([kind]) => counts[kind] || kind === query.kind);
   const shown = kinds.filter(([kind]) => counts[kind] && (!query.kind || kind === query.kind));
-  const panels = shown.map(async ([kind, { title, about }]) => {
+  const panels = shown.map(async ([kind, { title }]) => {
     const list = await app.source.attention(kind, entriesWanted(query.kind ? undefined : FIRST_OF_EACH));
     const all = h("a", { href: linkTo("attention", { kind }) }, `Show all ${grouped(list.total)}`);
     const foot = query.kind ? listFoot(list) : list.total > list.entries.length && h("p.list-foot", {}, all);
     return panel(
       title,
-      about,
+      "",
       h(
         "ul.items",
         {},

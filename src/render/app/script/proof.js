@@ -8,14 +8,15 @@ import { phrase, titleOf } from "./words.js";
 
 /** What it means that each guard is satisfied. */
 const GUARD_WORDS = new Map([
-  ["requires_approval", "It has every approval that it needs"],
-  ["no_payout_after_dispute", "No dispute or fraud flag holds it"],
-  ["no_payout_while_frozen", "Payouts are not frozen"],
+  ["requires_approval", "It had every approval that it needed"],
+  ["no_payout_after_dispute", "No dispute or fraud flag held it"],
+  ["no_payout_while_frozen", "Payouts were not frozen"],
   ["no_duplicate_payout", "It would not be paid twice"],
-  ["single_terminal_state", "The ticket is still open"],
-  ["payload_binding", "The payout is the one that was asked for"],
-  ["within_order_total", "It fits what is known of the order"],
-  ["within_budget", "It is within every budget"],
+  ["single_terminal_state", "The ticket was still open"],
+  ["payload_binding", "The payout was the one that was asked for"],
+  ["within_order_total", "It fitted what was known of the order"],
+  ["within_budget", "It was within every budget"],
+  ["own_rules", "None of the shop's own rules was against it"],
 ]);
 
 /** @type {Record<string, Parameters<typeof mark>>} */
@@ -32,9 +33,11 @@ const CLAIM_MARKS = {
 
 /** @param {Claim} claim */
 function claimWords({ kind, name, label }) {
-  if (kind === "guard") return GUARD_WORDS.get(name) ?? `${titleOf(name)} does not stand against it`;
+  if (kind === "guard") return GUARD_WORDS.get(name) ?? `${titleOf(name)} did not stand against it`;
   if (kind === "near_miss") return `Does not count: ${label}`;
   if (kind === "watched") return `Watched by “${titleOf(name)}”: ${label}`;
+  if (kind === "absence")
+    return phrase(label.replace(/ in the \d+ observations? (before this one|of the log)$/, " in the log"));
   if (kind === "policy") return `Policy: ${label}`;
   return phrase(kind === "observation" && label.startsWith(`${name}: `) ? label.slice(name.length + 2) : label);
 }
@@ -109,7 +112,8 @@ export function proofOutline(proof) {
   const hasVerdict = conclusion.premises.some(({ kind }) => kind === "reason" || kind === "guard");
   const lines = conclusion.premises.map((claim, place) => {
     const decides = claim.kind === "reason" || (!hasVerdict && place === 0);
-    return claimLine(claim, decides || claim.kind === "watched" ? grounds : reasoning, decides);
+    const citesRecords = decides || claim.kind === "watched" || claim.name === "requires_approval";
+    return claimLine(claim, citesRecords ? grounds : reasoning, decides);
   });
   return [abridged, lines.length ? h("ul.claims", {}, lines) : h("p", {}, claimWords(conclusion))];
 }

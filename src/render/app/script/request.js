@@ -1,7 +1,7 @@
 // What a reviewer needs to know of a request: its terms, its approvals, earlier refunds and the agent's fields.
 import { h, lines } from "./dom.js";
 import { facts, searchLink, ticketLink } from "./parts.js";
-import { statusBadge } from "./tags.js";
+import { paidBadge, statusBadge } from "./tags.js";
 import { amountOf, amountsOf, dayOf, momentOf, titleOf } from "./words.js";
 
 const TERMS = ["ticket", "customer", "order", "requester", "amount", "currency", "version"];
@@ -39,7 +39,7 @@ function earlierLine(row, relation) {
     { "data-key": row.ticket },
     ticketLink(row.ticket),
     h("b", {}, amountOf(row)),
-    statusBadge(row),
+    paidBadge(row) || statusBadge(row),
     where,
   );
 }
@@ -50,6 +50,8 @@ export function backgroundOf(review) {
   const isShownElsewhere = (/** @type {[string, string]} */ [name, text]) =>
     TERMS.includes(name) && (name === "ticket" || text === Reflect.get(review, name));
   const fields = review.fields.filter((field) => !isShownElsewhere(field));
+  const isLater = (/** @type {Row} */ row) => Date.parse(row.since ?? "") > Date.parse(review.since ?? "");
+  const hasLater = [...earlier.order, ...earlier.customer].some(isLater);
   const onOrder = new Set(earlier.order.map((row) => row.ticket));
   const others = [
     ...earlier.order.map((row) => earlierLine(row, "same order")),
@@ -62,7 +64,8 @@ export function backgroundOf(review) {
     "div.background",
     {},
     fields.length > 0 && part("Sent with the request", sent),
-    order && part("Earlier refunds", others.length ? h("ul.lines", {}, others) : none, more),
-    approvals.length > 0 && part("Approvals so far", h("ul.lines", {}, approvals.map(approvalLine))),
+    order &&
+      part(hasLater ? "Other refunds" : "Earlier refunds", others.length ? h("ul.lines", {}, others) : none, more),
+    approvals.length > 0 && part("Approvals", h("ul.lines", {}, approvals.map(approvalLine))),
   );
 }

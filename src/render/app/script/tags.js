@@ -1,6 +1,6 @@
 // A ticket's status and tags, in words.
 import { badge } from "./parts.js";
-import { titleOf } from "./words.js";
+import { amountOf, amountsOf, titleOf } from "./words.js";
 
 /** @type {Record<string, Tone>} */
 const STATUS_TONES = {
@@ -62,6 +62,16 @@ export function namesIn(row, family) {
 export const statusBadge = ({ status }) => badge(STATUS_TONES[status] ?? "plain", titleOf(status));
 
 /**
+ * A status such as `resolved` does not say whether money left, or how much.
+ * @param {Row} row
+ */
+export function paidBadge(row) {
+  const paid = amountsOf(row.paid ?? {}).join(", ");
+  if (paid && paid !== amountOf(row)) return badge("caution", `${paid} paid`);
+  return paid && row.status !== "paid" && badge("good", "Paid");
+}
+
+/**
  * The status, and whatever else about the ticket someone should not miss.
  * @param {Row} row
  */
@@ -69,6 +79,7 @@ export function badgesOf(row) {
   const has = (/** @type {string} */ tag) => row.tags.includes(tag);
   return [
     statusBadge(row),
+    paidBadge(row),
     namesIn(row, "violation").map((name) => badge("bad", titleOf(name))),
     namesIn(row, "alert").map((name) => badge("caution", titleOf(name))),
     has("intent:reconcile") && row.status !== "outcome_unknown" && badge("caution", "To reconcile"),

@@ -2,7 +2,7 @@
 import { app } from "./app.js";
 import { attentionItem } from "./attention.js";
 import { h } from "./dom.js";
-import { badge, heading, panel } from "./parts.js";
+import { badge, heading, panel, sourceText } from "./parts.js";
 import { fold } from "./patch.js";
 import { proofOutline } from "./proof.js";
 import { backgroundOf, termsOf } from "./request.js";
@@ -10,7 +10,9 @@ import { reviewButtons } from "./review.js";
 import { linkWith } from "./route.js";
 import { badgesOf, statusBadge } from "./tags.js";
 import { timeline } from "./timeline.js";
-import { amountOf, counted, momentOf, sentence, titleOf } from "./words.js";
+import { amountOf, counted, momentOf, phrase, sentence, titleOf } from "./words.js";
+
+const RECEIPT_KINDS = ["payout.succeeded", "payout.failed", "payout.reconciled", "refund.observed"];
 
 /** @type {Record<string, Tone>} */
 const STEP_TONES = {
@@ -69,8 +71,19 @@ async function proofOf(story, step) {
   return byStep.get(step.observation);
 }
 
+/** @param {Step} step */
+function receiptFold(step) {
+  const { message, record, origin } = momentOfStep(step);
+  const summary = [badge("plain", "Outcome"), h("span", {}, phrase(message))];
+  return h(
+    "li",
+    { "data-key": step.observation },
+    fold(summary, () => sourceText(record, origin), { look: "proof" }),
+  );
+}
+
 /**
- * A fold for each verdict and for the status. The one that matters most is open.
+ * A fold for each verdict, for each word on the money, and for the status. The one that matters most is open.
  * @param {Story} story
  * @param {string | undefined} chosen
  */
@@ -85,10 +98,13 @@ function proofFolds(story, chosen) {
     const details = fold(summary, body, { look: "proof", open: step === open });
     return h("li", { "data-key": step?.observation, "data-chosen": step && step === named, tabindex: -1 }, details);
   };
-  const verdicts = judged.reverse().map((step) => {
-    const when = step.at ? momentOf(step.at) : step.observation;
-    return proofFold([verdictBadge(step) ?? badge("plain", "Checked"), h("span", {}, when)], step);
-  });
+  const verdicts = story.timeline
+    .filter((step) => hasProof(step) || RECEIPT_KINDS.includes(step.kind))
+    .map((step) => {
+      if (!hasProof(step)) return receiptFold(step);
+      const when = step.at ? momentOf(step.at) : step.observation;
+      return proofFold([verdictBadge(step) ?? badge("plain", "Checked"), h("span", {}, when)], step);
+    });
   const status = story.has_proof !== false && proofFold([statusBadge(story), h("span", {}, "Where it stands now")]);
   return status || verdicts.length ? h("ul.proofs", {}, verdicts, status) : h("p.faint", {}, "No payout was judged.");
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { age, choices, entriesWanted, heading, listFoot, nothing, searchBox, table, ticketLink } from "./parts.js";
 import { linkTo, linkWith } from "./route.js";
 import { FAMILIES, GROUPS, badgesOf, namesIn, tagParts, tagWords } from "./tags.js";
-import { amountOf, counted, titleOf } from "./words.js";
+import { amountOf, counted, momentOf, titleOf } from "./words.js";
 
 const NEWEST_FIRST = "-age";
 const TICKET_COLUMNS = ["ticket", "status", "amount", "customer", "order", "requester", "age"];
@@ -70,14 +70,18 @@ function menu(label, name, options) {
  * @param {string | undefined} chosen
  */
 function tagMenu(tags, chosen) {
-  const groups = [...FAMILIES].map(([family, label]) => {
+  const groups = [["is", "Group"], ...FAMILIES].map(([family, label]) => {
     const own = tags.filter(({ tag }) => tagParts(tag).family === family);
     const options = own.map(({ tag }) =>
-      h("option", { value: tag, selected: tag === chosen }, titleOf(tagParts(tag).name)),
+      h(
+        "option",
+        { value: tag, selected: tag === chosen },
+        family === "is" ? tagWords(tag) : titleOf(tagParts(tag).name),
+      ),
     );
     return own.length > 0 && h("optgroup", { label }, options);
   });
-  return menu("Status or reason", "tag", [h("option", { value: "" }, "Any status or reason"), groups]);
+  return menu("Group, status or reason", "tag", [h("option", { value: "" }, "All tickets"), groups]);
 }
 
 /**
@@ -106,7 +110,7 @@ export async function ticketsScreen({ query: { q, tag, requester, similar, sort 
   const rows = list.entries.map((row) => ({ key: row.ticket, cells: ticketCells(row, list.now) }));
   const columns = TICKET_COLUMNS.map((name) => sortableColumn(name, sort));
   const content = [
-    heading("Tickets", "Each ticket is one refund."),
+    heading("Tickets", `Each ticket is one refund. As of ${momentOf(list.now)}.`),
     h(
       "div.tools",
       {},

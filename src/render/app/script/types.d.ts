@@ -41,6 +41,8 @@ interface Row {
   order?: string;
   customer?: string;
   requester?: string;
+  /** The money that has left, if any. */
+  paid?: Money;
   tags: string[];
   match?: { field: string; text: string; exact: boolean };
 }

@@ -5,7 +5,7 @@ const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", y
 /** The product's own first words. Any other may be someone's name or an id, whose case must stay. */
 const OPENING_WORD = new RegExp(
   "^(an?|the|no|not|it|its|this|that|with|what|all|every|payouts?|attempt|order|version|ticket|approval|budget|" +
-    "refunds?|ask|wait|call|result|failed|could|someone|receipt|customer|capture|there|rejection|assertion) ",
+    "refunds?|ask|wait|call|result|failed|could|someone|receipt|fraud|dispute|customer|capture|there|rejection|assertion) ",
 );
 
 /** @param {string} text */
@@ -35,7 +35,7 @@ export const grouped = (figure) => String(figure).replace(/^\d+/, (whole) => who
 export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {{amount?: string, currency?: string}} of */
-export const amountOf = ({ amount, currency }) => (amount ? `${grouped(amount)}\u00a0${currency}` : "");
+export const amountOf = ({ amount, currency }) => (amount ? `${grouped(amount)} ${currency}` : "");
 
 /** @param {Money} money */
 export const amountsOf = (money) => Object.entries(money).map(([currency, amount]) => amountOf({ amount, currency }));
