@@ -65,7 +65,7 @@ fn a_requirement_shows_its_clause_each_row_of_its_sum_and_its_approvals() {
     }
     scratch.call("explain log.jsonl --ticket T-3").exits(0).says("awaiting_approval").says("shop.dl:5");
     scratch.call("report log.jsonl --out page.html").exits(0);
-    assert!(["shop.dl:5", "Watched, small"].iter().all(|part| scratch.read("page.html").contains(part)));
+    assert!(["shop.dl:5", "watched:small"].iter().all(|part| scratch.read("page.html").contains(part)));
 }
 
 #[test]

@@ -153,7 +153,8 @@ fn check_period(scratch: &Scratch, seed: u64, random: &mut Rng) -> (usize, usize
     let mut expected = records(scratch.call("replay log.jsonl --format json").json_lines());
     expected.retain(|record| (from..to).contains(&times[text(&record["observation"])]));
     let code = i32::from(expected.iter().any(|record| record["type"] == "violation"));
-    let (period, compact) = (format!("--from {from} --to {to}"), if seed % 4 == 0 { "" } else { " --compact" });
+    let (period, compact) =
+        (format!("--from {from} --to {to}"), if seed.is_multiple_of(4) { "" } else { " --compact" });
     let replayed = scratch.call(&format!("replay log.jsonl --format json {period}")).exits(code);
     assert_eq!(records(replayed.json_lines()), expected, "seed {seed}");
     scratch.call(&format!("export log.jsonl --out b {period}{compact}")).exits(code);
