@@ -35,7 +35,7 @@ fn a_block_leads_from_the_source_line_through_the_rules_to_the_verdict() {
     let digest = hex::encode(Sha256::digest(scratch.read("log.jsonl").lines().nth(4).unwrap()));
     assert_eq!(source, &json!({"file": "log.jsonl", "line": 5, "sha256": digest}));
     let told = scratch.call("explain log.jsonl --observation o6").exits(0);
-    told.says("BLOCK").says("[rule disputed]").says("1. the dispute on order ORD-1 (o5) is closed as won");
+    told.says("BLOCK").says("[rule disputed]").says("1. the dispute on order ORD-1 (o5) must be closed as won");
 }
 
 #[test]

@@ -22,6 +22,20 @@ fn actions(explanation: &Value) -> Vec<&str> {
     items(&explanation["remedy"]["steps"]).map(|step| text(&step["action"])).collect()
 }
 
+fn data_block(page: &str, id: &str) -> Value {
+    let (_, rest) = page.split_once(&format!(r#"<script id="{id}" type="application/json">"#)).unwrap();
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+/// A value of a report, read as the page's `unpack.js` reads it.
+fn unpacked(page: &str, number: &Value) -> Value {
+    let number = number.as_u64().unwrap() as usize;
+    let stored = data_block(page, &format!("values-{}", number / 1024))[number % 1024].take();
+    let Some((keys, parts)) = stored.as_array().and_then(|list| list.split_first()) else { return stored };
+    let parts = parts.iter().map(|part| unpacked(page, part));
+    if keys.is_null() { parts.collect() } else { items(&unpacked(page, keys)).map(text).zip(parts).collect() }
+}
+
 #[test]
 fn a_requirement_shows_its_clause_each_row_of_its_sum_and_its_approvals() {
     let segment = |name: &str| ("customer.segment", json!({"customer": "C-1", "segment": name}));
@@ -65,7 +79,16 @@ fn a_requirement_shows_its_clause_each_row_of_its_sum_and_its_approvals() {
     }
     scratch.call("explain log.jsonl --ticket T-3").exits(0).says("awaiting_approval").says("shop.dl:5");
     scratch.call("report log.jsonl --out page.html").exits(0);
-    assert!(["shop.dl:5", "watched:small"].iter().all(|part| scratch.read("page.html").contains(part)));
+    let page = scratch.read("page.html");
+    let row = items(&data_block(&page, "head")["tickets"]).find(|row| row["ticket"] == "T-3").unwrap().clone();
+    assert!(items(&row["tags"]).any(|tag| tag == "watched:small"));
+    let story = unpacked(&page, &row["story"]);
+    let step = items(&story["timeline"]).find(|step| step["observation"] == "o13").unwrap();
+    assert_eq!(step["findings"][1], json!({"reason": "small", "message": "10.00 is small", "watched": true}));
+    let proof = unpacked(&page, &step["proof"]);
+    let packed = items(&proof["nodes"]).find(|node| node["kind"] == "rule" && node["name"] == "split").unwrap();
+    assert_eq!((&packed["source"], &packed["text"]), (&rule["source"], &rule["text"]));
+    assert!(items(&proof["nodes"]).map(|it| &it["label"]).eq(items(&graph["nodes"]).map(|it| &it["label"])));
 }
 
 #[test]
@@ -100,10 +123,16 @@ fn a_remedy_supplies_an_event_flips_a_switch_or_waits() {
         [("shop.closed", json!({"on": true})), request("T-0", "O-0", "5"), ("payout.dispatched", payout("T-0").1)];
     let events = [&before[..], &[request("T-1", "O-1", "60"), payout("T-1")]].concat();
     for (body, steps) in [
-        ("payout(order), !item.checked(order)", &["item.checked is observed, with order O-1 (tried with grade"][..]),
+        (
+            "payout(order), !item.checked(order)",
+            &["item.checked must be observed, with order O-1 (tried with grade"][..],
+        ),
         (r#"payout(order), !{ item.checked(order, grade), grade in ["a"] }"#, &["with order O-1, grade a"]),
-        (r#"payout(ticket), !{ item.checked(), customer.notified(ticket) }"#, &["is observed", "is observed"]),
-        ("shop.closed(on: true)", &["shop.closed is observed, with on false"]),
+        (
+            r#"payout(ticket), !{ item.checked(), customer.notified(ticket) }"#,
+            &["must be observed", "must be observed"],
+        ),
+        ("shop.closed(on: true)", &["shop.closed must be observed, with on false"]),
         (r#"!approval(role: "risk")"#, &["approves version 1 as risk"]),
         ("!payout(total: _)", &["record the payment for order O-1"]),
         ("n = count { refund() within 1h }, n > 0", &["wait until 2026-03-02 11:02:01 UTC"]),

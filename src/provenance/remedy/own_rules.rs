@@ -159,7 +159,7 @@ impl RemedySearch {
             (column.name.clone(), of_payout.unwrap_or_else(|| self.made_up(column.of_type)))
         };
         let others: Vec<_> = relation.columns.iter().filter(is_lacking).map(fill).collect();
-        let mut action = format!("{} is observed", relation.name);
+        let mut action = format!("{} must be observed", relation.name);
         if !fields.is_empty() {
             action += &format!(", with {}", listed(&fields));
         }

@@ -109,14 +109,14 @@ impl RemedySearch {
         } else if let Some(facts::WrongMethod(method, _)) = Fact::of(row) {
             self.amend(&format!("by {}", view.name(method)), Terms { method, ..terms })
         } else if facts::VersionRejected::of(row).is_some() {
-            self.amend("under a label that was not rejected", terms)
+            self.relabel("a rejected version can never be paid", terms)
         } else if facts::UnknownOrder::of(row).is_some() {
             self.record_payment(&terms)
         } else {
             facts::NoProposal::of(row)?;
             let mut fields = self.bound_fields(&terms);
             fields.extend([(Field::Ticket, view.name(self.ticket)), (Field::Agent, self.stranger("agent"))]);
-            self.act(format!("an agent proposes {}", terms.money), Kind::RefundProposed, fields)
+            self.act(format!("an agent must propose {}", terms.money), Kind::RefundProposed, fields)
         })
     }
 
@@ -137,15 +137,23 @@ impl RemedySearch {
         fields
     }
 
-    /// Starts a new version.
     pub(super) fn amend(&mut self, how: &str, terms: Terms) -> Result<(), Obstacle> {
+        self.start_version(terms, |label| format!("request the refund again {how}, as version {label}"))
+    }
+
+    /// With the same terms, only a stated `version` starts a new one.
+    fn relabel(&mut self, why: &str, terms: Terms) -> Result<(), Obstacle> {
+        self.start_version(terms, |label| format!("request the refund again with \"version\": {label}, since {why}"))
+    }
+
+    fn start_version(&mut self, terms: Terms, action: impl FnOnce(&str) -> String) -> Result<(), Obstacle> {
         let (view, ticket) = (self.engine.view(), self.ticket);
         let is_used = |label: Label| {
             let mut versions = view.ticket(ticket).versions.iter();
             view.rejection(ticket, label).is_some() || versions.any(|it| view.version(*it).label == label)
         };
         let label = unused("", |label| view.label_named(label).is_some_and(is_used));
-        let action = format!("request the refund again {how}, as version {label}");
+        let action = action(&label);
         let mut fields = self.bound_fields(&terms);
         fields.extend([(Field::Ticket, view.name(ticket)), (Field::Requester, view.name(terms.requester))]);
         fields.push((Field::Version, label));
@@ -188,11 +196,11 @@ impl RemedySearch {
             Subject::Customer(customer) => (Field::Customer, view.name(customer)),
         }];
         let (kind, field, end) = match (hold.id.family, hold.status) {
-            (Family::Fraud, _) => (Kind::FraudCleared, Field::Flag, "is cleared"),
+            (Family::Fraud, _) => (Kind::FraudCleared, Field::Flag, "must be cleared"),
             (_, HoldStatus::Lost) => {
                 (Kind::DisputeClosed, Field::Dispute, "was lost, and would have to be reversed as won")
             }
-            _ => (Kind::DisputeClosed, Field::Dispute, "is closed as won"),
+            _ => (Kind::DisputeClosed, Field::Dispute, "must be closed as won"),
         };
         fields.extend(view.hold_id(&hold).map(|id| (field, id.to_owned())));
         fields.push((Field::Outcome, Word::Won.name().to_owned()));
@@ -245,7 +253,7 @@ impl RemedySearch {
         let version = *view.current(self.ticket).ok_or("no refund has been requested")?;
         let mut earlier = view.ticket(self.ticket).versions.iter().rev().skip(1);
         if earlier.any(|other| view.version(*other).label == version.label) {
-            return self.amend("under a label of its own", version.terms);
+            return self.relabel("an approval cannot tell two versions of one name apart", version.terms);
         }
         let label = view.name(version.label);
         let mut action = format!("someone with no other part in this refund approves version {label} as {role}");
