@@ -71,6 +71,8 @@ struct Action {
     kind: &'static str,
     payload: Value,
     confirm: String,
+    /// What to say once it is recorded.
+    done: String,
 }
 
 impl Query {
@@ -85,8 +87,8 @@ impl Query {
 }
 
 impl Action {
-    fn new(label: impl Into<String>, kind: Kind, payload: Value, confirm: impl Into<String>) -> Self {
-        Self { label: label.into(), kind: kind.name(), payload, confirm: confirm.into() }
+    fn new(label: impl Into<String>, kind: Kind, payload: Value, confirm: String, done: String) -> Self {
+        Self { label: label.into(), kind: kind.name(), payload, confirm, done }
     }
 }
 
@@ -249,7 +251,7 @@ impl Studio<'_> {
             let label = if attempts.len() == 1 { format!("It {words}") } else { format!("Attempt {id} {words}") };
             let payload = json!({"ticket": view.ticket_id(ticket), "attempt": id, "outcome": outcome});
             let confirm = format!("Does the provider show that {} {words}? {effect}", view.name(attempt));
-            Action::new(label, Kind::PayoutReconciled, payload, confirm)
+            Action::new(label, Kind::PayoutReconciled, payload, confirm, format!("{} {words}", view.name(attempt)))
         };
         pairs.map(action).collect()
     }
@@ -257,7 +259,7 @@ impl Studio<'_> {
     fn reopening(self, ticket: Ticket) -> Action {
         let id = self.engine.view().ticket_id(ticket);
         let confirm = format!("Reopen {id}? Its approvals will have to be given again.");
-        Action::new("Reopen", Kind::TicketReopened, json!({"ticket": id}), confirm)
+        Action::new("Reopen", Kind::TicketReopened, json!({"ticket": id}), confirm, format!("ticket {id} is reopened"))
     }
 
     fn hold_item(self, hold: &Hold) -> Item {
@@ -276,7 +278,13 @@ impl Studio<'_> {
         let (message, actions) = match hold.id.family {
             Family::Fraud => {
                 let confirm = format!("Clear the fraud flag on {subject}? Its refunds can then be paid.");
-                let clear = Action::new("Clear the flag", Kind::FraudCleared, payload("flag", None), confirm);
+                let clear = Action::new(
+                    "Clear the flag",
+                    Kind::FraudCleared,
+                    payload("flag", None),
+                    confirm,
+                    format!("the fraud flag on {subject} is cleared"),
+                );
                 (format!("There is a fraud flag{name} on {subject}."), vec![clear])
             }
             Family::Dispute => {
@@ -288,6 +296,7 @@ impl Studio<'_> {
                         Kind::DisputeClosed,
                         payload("dispute", Some(outcome)),
                         confirm,
+                        format!("the dispute on {subject} was {outcome}"),
                     )
                 };
                 (format!("A dispute{name} is open on {subject}."), ends.map(close).into())
@@ -300,7 +309,13 @@ impl Studio<'_> {
 fn freeze_item(requester: Option<String>, place: Obs) -> Item {
     let whose = requester.as_ref().map_or("all payouts".to_owned(), |name| format!("the payouts that {name} asks for"));
     let payload = requester.as_ref().map_or(json!({}), |name| json!({"requester": name}));
-    let resume = Action::new("Resume", Kind::PayoutsResumed, payload, format!("Resume {whose}?"));
+    let resume = Action::new(
+        "Resume",
+        Kind::PayoutsResumed,
+        payload,
+        format!("Resume {whose}?"),
+        format!("the freeze on {whose} is lifted"),
+    );
     let item = Item::new(Need::Freeze, format!("{} are frozen.", super::titles::capitalized(&whose)));
     Item { search: requester, source: Some(place), actions: vec![resume], ..item }
 }

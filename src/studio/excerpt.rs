@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::Studio;
 use super::logged::{Finding, Findings, Logged};
+use super::{Outlook, Studio};
 use crate::model::Time;
 use crate::ontology::sorts::{NONE, Obs, Ticket};
 use crate::policy::Per;
 use crate::provenance::{Explainer, Explanation, Topic};
-use crate::{Engine, Reason};
+use crate::{Engine, Observation, Reason};
 
 /// For each excerpt to try, how many tickets it takes from each budget and from each key of an own rule.
 pub(crate) const WIDTHS: [usize; 3] = [25, 200, 1600];
@@ -256,6 +256,21 @@ impl Excerpt {
         };
         (agrees(&explanation.reasons, &wanted.reasons) && agrees(&explanation.watched, &wanted.watched))
             .then_some(explanation)
+    }
+
+    /// For an excerpt of a status: where the ticket would stand after one more observation. None as for `explain`.
+    pub(crate) fn foresee(&self, mut engine: Engine, logged: &[Logged], next: &Observation) -> Option<Outlook> {
+        for Logged { observation, findings, .. } in logged {
+            engine.restore(observation, findings.verdict).ok()?;
+        }
+        self.carry(&mut engine, None);
+        let ((now, wanted), ticket) = (self.status.as_ref()?, engine.view().ticket_named(self.ticket.as_deref()?)?);
+        let before = engine.ticket_report(ticket, *now);
+        if !before.reasons().iter().map(Reason::name).eq(wanted.iter().map(|it| it.reason.as_str())) {
+            return None;
+        }
+        _ = engine.observe(next).ok()?;
+        Some(Outlook::of(&engine, ticket, &engine.ticket_report(ticket, *now)))
     }
 
     /// Gives each budget what the rest of the log had used. None if that is nothing.

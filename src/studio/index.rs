@@ -31,6 +31,8 @@ pub(crate) struct Index {
     /// By ticket: its observations but for blocked requests, which changed nothing and can be very many.
     pub(super) steps: Chains,
     pub(super) blocked: Chains,
+    /// By ticket: each `refund.requested`, whether or not it started a version.
+    pub(super) requests: Chains,
     /// By ticket: the receipts, and those who rejected it. The engine keeps only the first of each.
     pub(super) receipts: Chains,
     pub(super) rejecters: Chains,
@@ -124,6 +126,7 @@ impl Index {
             self.receipts.add(ticket.0, receipt.0);
         }
         match observation.kind() {
+            Kind::RefundRequested => self.requests.add(ticket.0, place.0),
             Kind::ApprovalRejected => {
                 let reviewer = observation.text(Field::Reviewer).and_then(|name| view.person_named(name));
                 reviewer.into_iter().for_each(|reviewer| self.rejecters.add(ticket.0, reviewer.0));

@@ -3,22 +3,22 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::Studio;
+use super::fields::Fields;
 use super::logged::Logged;
 use super::row::Row;
 use super::titles::title;
-use crate::engine::Approval;
-use crate::model::Members;
+use crate::engine::{Approval, Version};
 use crate::model::text::quoted;
 use crate::ontology::sorts::{AttemptState, NONE, Obs, Ticket};
+use crate::own_rules::HeadKind;
 use crate::{Reason, TicketReport};
 
 /// How many of an order's and of a customer's other refunds are shown.
 const EARLIER: usize = 10;
-/// A field's text is cut after this many characters.
-const FIELD_CHARS: usize = 2000;
+/// The fields are compared across a ticket's first request and this many of its latest.
+const REQUESTS: usize = 8;
 
 /// Who is looking. Names and roles have their case folded.
 #[derive(Clone, Default)]
@@ -42,22 +42,35 @@ pub(crate) enum Inbox {
 #[derive(Serialize)]
 pub(crate) struct Review {
     #[serde(flatten)]
-    pub(super) row: Row,
+    pub(crate) row: Row,
     awaits: Vec<String>,
     /// Those in which this person can approve now.
     roles: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     obstacle: Option<String>,
     can_take_back: bool,
+    /// Also after an approval, or out of turn.
+    can_reject: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reduction: Option<Reduction>,
     pub(super) why: Vec<String>,
     pub(super) reasons: Vec<Reason>,
     pub(super) approvals: Vec<Given>,
     order_paid: BTreeMap<String, String>,
     earlier: Earlier,
-    fields: Vec<(String, String)>,
-    /// The request whose fields are shown.
+    #[serde(flatten)]
+    pub(crate) fields: Fields,
+    /// The observations that [`Review::read_fields`] needs, newest first.
     #[serde(skip)]
-    request: Option<Obs>,
+    pub(crate) requests: Vec<Obs>,
+}
+
+/// How the current version came to be for less than was asked for.
+#[derive(Serialize)]
+struct Reduction {
+    asked: String,
+    reviewer: String,
+    role: String,
 }
 
 #[derive(Serialize)]
@@ -68,7 +81,7 @@ pub(super) struct Given {
     version: Option<String>,
     at: String,
     pub(super) state: ApprovalState,
-    pub(super) reduced: bool,
+    reduced: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -107,11 +120,6 @@ impl Reviewer {
 }
 
 impl Review {
-    /// The observation that [`Review::read_fields`] needs.
-    pub(crate) fn request(&self) -> Option<Obs> {
-        self.request
-    }
-
     /// Its own, and those of the other refunds.
     pub(super) fn rows_mut(&mut self) -> impl Iterator<Item = &mut Row> {
         self.earlier.order.iter_mut().chain(&mut self.earlier.customer).chain([&mut self.row])
@@ -119,21 +127,8 @@ impl Review {
 
     /// `logged` is in the order of the log.
     pub(crate) fn read_fields(mut self, logged: &[Logged]) -> Self {
-        #[derive(Deserialize)]
-        struct Sent<'r> {
-            #[serde(borrow)]
-            payload: &'r RawValue,
-        }
-        let Some(request) = logged.iter().find(|logged| Some(logged.place) == self.request) else { return self };
-        let normal = serde_json::to_string(&request.observation).unwrap_or_default();
-        let members = |text| serde_json::from_str(serde_json::from_str::<Sent>(text).ok()?.payload.get()).ok();
-        let as_sent = members(&request.record).filter(|_| request.mapped_by.is_none());
-        let Some(Members(fields)) = as_sent.or_else(|| members(&normal)) else { return self };
-        let shown = |value: &RawValue| {
-            let text = serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
-            super::cut(&text, FIELD_CHARS)
-        };
-        self.fields = fields.into_iter().map(|(name, value)| (name.into_owned(), shown(value))).collect();
+        let find = |place: &Obs| Some(&logged[logged.binary_search_by_key(place, |it| it.place).ok()?]);
+        self.fields = Fields::of(self.requests.iter().filter_map(find));
         self
     }
 }
@@ -150,21 +145,48 @@ impl Studio<'_> {
             own.iter().filter(|role| self.obstacle(ticket, reviewer, role).is_none()).cloned().collect();
         let totals = view.current(ticket).into_iter().flat_map(|version| view.totals_of(version.terms.order));
         let totals = totals.map(|(currency, total)| (currency.to_string(), currency.figure(total).to_string()));
-        let is_reduction = |place| view.ticket(ticket).reductions().any(|reduction| reduction.observation == place);
+        let is_open = view.current(ticket).is_some_and(|version| view.rejection(ticket, version.label).is_none())
+            && ["awaiting_approval", "payable", "blocked"].contains(&report.status());
         Review {
             row: self.row_with(ticket, report),
             obstacle: own.first().filter(|_| roles.is_empty()).and_then(|role| self.obstacle(ticket, reviewer, role)),
             roles,
             awaits,
             can_take_back: self.is_in(Inbox::Approved, ticket, reviewer),
+            can_reject: is_open && !reviewer.roles.is_empty() && self.concerns(ticket, reviewer),
+            reduction: self.reduction(ticket),
             why: report.reasons().iter().map(|reason| self.why(reason, report)).collect(),
             reasons: report.reasons().to_vec(),
             approvals: view.ticket(ticket).approvals.iter().map(|approval| self.given(ticket, approval)).collect(),
             order_paid: totals.collect(),
             earlier: self.earlier(ticket),
-            fields: Vec::new(),
-            request: view.versions(ticket).rev().map(|version| version.started).find(|place| !is_reduction(*place)),
+            fields: Fields::default(),
+            requests: self.requests(ticket),
         }
+    }
+
+    /// The first request and the current version's are always there, so that repeats cannot hide a change.
+    fn requests(self, ticket: Ticket) -> Vec<Obs> {
+        let ends = [self.requested_versions(ticket).next(), self.requested_versions(ticket).next_back()];
+        let mut places: Vec<_> = self.index.requests.of(ticket.0).take(REQUESTS).map(Obs).collect();
+        places.extend(ends.into_iter().flatten().map(|version| version.started));
+        places.sort_unstable_by(|one, other| other.cmp(one));
+        places.dedup();
+        places
+    }
+
+    /// Those that no reduction started.
+    pub(super) fn requested_versions(self, ticket: Ticket) -> impl DoubleEndedIterator<Item = Version> {
+        let view = self.engine.view();
+        let is_reduced = move |place| view.ticket(ticket).reductions().any(|it| it.observation == place);
+        view.versions(ticket).filter(move |version| !is_reduced(version.started)).copied()
+    }
+
+    fn reduction(self, ticket: Ticket) -> Option<Reduction> {
+        let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
+        let last = file.reductions().find(|reduction| reduction.version == file.current())?;
+        let asked = self.requested_versions(ticket).next_back()?.terms.money.figure().to_string();
+        Some(Reduction { asked, reviewer: view.name(last.reviewer), role: view.name(last.role) })
     }
 
     /// The engine's own sentences about approvals do not say which part of the policy asks for them.
@@ -181,6 +203,11 @@ impl Studio<'_> {
                 format!("An earlier request was rejected or reduced, so it needs an approval by the role {role}.")
             }
             ("approval_expired", _) => format!("The approval by the role {role} has expired, and must be given again."),
+            ("approval_out_of_order", _) => {
+                format!(
+                    "The role {role} approved this amount ahead of its turn, and must approve it again when that comes."
+                )
+            }
             (name, _) => format!("{}: {}.", title(name), reason.message()),
         }
     }
@@ -288,9 +315,16 @@ impl Studio<'_> {
         let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
         let reviewed = file.approvals.iter().map(|it| it.role).chain(file.first_rejection.map(|it| it.role));
         let report = self.engine.ticket_report(ticket, self.now);
-        let needed = report.reasons().iter().flat_map(Reason::roles_needed).cloned();
+        let needed = report.reasons().iter().flat_map(Reason::roles_needed);
         let person = reviewer.name.as_deref().and_then(|name| view.person_named(name));
-        reviewed.map(|role| view.name(role)).chain(needed).any(|role| reviewer.has(&role))
+        let reviewed: Vec<_> = reviewed.map(|role| view.name(role)).collect();
+        // Where either of two roles may approve, the one that came second must still be able to reject.
+        let heads = view.policy().rules.iter().flat_map(|rules| rules.heads());
+        let peers = heads.flat_map(|head| match &head.kind {
+            HeadKind::Require { roles, .. } if roles.iter().any(|role| reviewed.contains(role)) => &roles[..],
+            _ => &[],
+        });
+        reviewed.iter().chain(peers).chain(needed).any(|role| reviewer.has(role))
             || self.index.rejecters.of(ticket.0).any(|rejecter| person.is_some_and(|person| person.0 == rejecter))
     }
 
@@ -300,9 +334,17 @@ impl Studio<'_> {
         answer: Answer,
         ticket: Ticket,
         seen: &str,
-        reviewer: &Reviewer,
+        (reviewer, may_read): (&Reviewer, bool),
     ) -> Result<String, String> {
         let (view, review) = (self.engine.view(), self.review(ticket, reviewer));
+        let states = [ApprovalState::Given, ApprovalState::Expired, ApprovalState::OtherVersion];
+        let own = self.approvals_by(ticket, reviewer, &states).pop();
+        // The other refusals tell of the ticket, and a rejection would open its page.
+        if !may_read && own.is_none() && !self.concerns(ticket, reviewer) {
+            let has_changed = answer != Answer::Revoke && review.row.request.is_some_and(|it| it.version != seen);
+            let change = if has_changed { "The request has changed since you saw it. " } else { "" };
+            return Err(format!("{change}It does not wait for an approval in your role."));
+        }
         let (Some(version), Some(request)) = (view.current(ticket), &review.row.request) else {
             return Err("No refund has been requested on this ticket.".to_owned());
         };
@@ -314,8 +356,6 @@ impl Studio<'_> {
         }
         if answer == Answer::Revoke {
             // Whatever has changed, an approval that its giver regrets must not stay.
-            let states = [ApprovalState::Given, ApprovalState::Expired, ApprovalState::OtherVersion];
-            let own = self.approvals_by(ticket, reviewer, &states).pop();
             return own
                 .map(|it| view.name(it.role))
                 .ok_or_else(|| "You have no approval here to take back.".to_owned());
@@ -342,7 +382,11 @@ impl Studio<'_> {
                 let why: String = review.why.iter().map(|why| format!(" {why}")).collect();
                 format!("It does not wait for an approval now.{}{why}", self.who_approved(ticket))
             }
-            (_, awaits) => format!("It now waits for the role {}.{}", awaits.join(" or "), self.who_approved(ticket)),
+            (_, awaits) => format!(
+                "It is not your turn: it waits for the role {}.{}",
+                awaits.join(" or "),
+                self.who_approved(ticket)
+            ),
         })
     }
 

@@ -147,7 +147,7 @@ impl Studio<'_> {
         let report = self.engine.ticket_report(ticket, self.now);
         let (review, (mut places, omitted_steps)) =
             (self.review_with(ticket, &report, reviewer), self.timeline(ticket));
-        places.extend(review.request());
+        places.extend(&review.requests);
         places.sort_unstable();
         places.dedup();
         Story {
@@ -197,7 +197,7 @@ impl Studio<'_> {
     /// What was asked for, and who approved.
     fn opening(self, ticket: Ticket, review: &Review) -> Vec<String> {
         let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
-        let Some(terms) = view.current(ticket).map(|version| version.terms) else {
+        let Some(terms) = self.requested_versions(ticket).next_back().map(|version| version.terms) else {
             return vec!["No refund has been requested on this ticket.".to_owned()];
         };
         let customer =
@@ -207,20 +207,24 @@ impl Studio<'_> {
             true => format!("{refund} was made at the provider, outside Countersign."),
             false => format!("{refund} was requested by {}.", view.name(terms.requester)),
         }];
-        if let Some(first) = view.versions(ticket).next().filter(|_| file.versions.len() > 1) {
-            let changes = counted(file.versions.len() - 1, "time");
+        let changes = file.versions.len() - file.reductions().count() - 1;
+        if let Some(first) = view.versions(ticket).next().filter(|_| changes > 0) {
+            let changes = counted(changes, "time");
             sentences.push(format!("The request was changed {changes}. It began as {}.", first.terms.money));
         }
-        sentences.extend(review.approvals.iter().rev().take(BREADTH).rev().map(|given| {
-            let verb = if given.reduced { "Reduced and approved" } else { "Approved" };
-            let but = match given.state {
-                ApprovalState::Given => "",
-                ApprovalState::Expired => ", but that approval has expired",
-                ApprovalState::TakenBack => ", who then took it back",
-                ApprovalState::OtherVersion => ", but not for the request as it now stands",
-            };
-            format!("{verb} by {} as {}{but}.", given.reviewer, given.role)
-        }));
+        sentences.extend(review.approvals.iter().zip(&file.approvals).rev().take(BREADTH).rev().map(
+            |(given, approval)| {
+                let less = approval.version.filter(|_| approval.reduces).map(|it| view.version(it).terms.money);
+                let verb = less.map_or("Approved".to_owned(), |less| format!("Reduced to {less} and approved"));
+                let but = match given.state {
+                    ApprovalState::Given => "",
+                    ApprovalState::Expired => ", but that approval has expired",
+                    ApprovalState::TakenBack => ", who then took it back",
+                    ApprovalState::OtherVersion => ", but not for the request as it now stands",
+                };
+                format!("{verb} by {} as {}{but}.", given.reviewer, given.role)
+            },
+        ));
         sentences
     }
 

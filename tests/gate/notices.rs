@@ -104,6 +104,20 @@ fn each_event_is_told_once_and_signed(site: &Site) {
     receiver.hears("violation", "stray");
 }
 
+#[test]
+fn the_key_that_is_printed_is_the_one_that_signs() {
+    let (site, receiver, variable) = (Site::sqlite(), Receiver::new(200), "COUNTERSIGN_NOTIFY_SECRET");
+    let gate = site.start(site.serve().args(["--no-auth", "--notify", &receiver.url]).env(variable, "given"));
+    gate.record(refund("T", "O", "150"));
+    let printed =
+        site.scratch.run_with(&["token", "notify-secret", "--store", &site.store()], |it| it.env(variable, "given"));
+    let key = Hmac::<Sha256>::new_from_slice(printed.exits(0).complains(variable).stdout.trim().as_bytes()).unwrap();
+    let (body, signature) = receiver.post();
+    let (sent, signature) = signature.strip_prefix("t=").unwrap().split_once(",v1=").unwrap();
+    key.chain_update(format!("{sent}.{body}")).verify_slice(&hex::decode(signature).unwrap()).unwrap();
+    site.token("notify-secret").exits(0).says("csn_").complains(variable);
+}
+
 fn a_notice_outlives_a_failing_receiver_and_a_restart(site: &Site) {
     let receiver = Receiver::new(500);
     let gate = site.open_gate(&["--notify", &receiver.url]);

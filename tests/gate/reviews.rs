@@ -51,7 +51,7 @@ fn each_role_sees_a_refund_in_its_turn(site: &Site) {
     assert_eq!(shown, json!(["600.00", "C", {"USD": "1000.00"}, "small"]));
     assert!(item["fields"].as_array().unwrap().contains(&json!(["complaint", "<b>broken</b>"])));
 
-    review(&finance, "large", approve(1)).refuses(409, "waits for the role manager");
+    review(&finance, "large", approve(1)).refuses(409, "not your turn: it waits for the role manager");
     assert_eq!(review(&manager, "large", approve(1)).is(200).json()["status"], "awaiting_approval");
     assert_eq!(
         [inbox(&manager, ""), inbox(&finance, ""), inbox(&manager, "?list=approved")],
@@ -129,6 +129,140 @@ fn an_answer_is_bound_to_the_version_that_was_seen() {
     review(&manager, "U", json!({"action": "approve", "version": "v"})).refuses(409, "still called");
 }
 
+fn message(reply: Reply) -> String {
+    reply.is(200).json()["message"].as_str().unwrap().to_owned()
+}
+
+fn less(version: u32, amount: &str) -> Value {
+    json!({"action": "approve", "version": version, "amount": amount})
+}
+
+fn dry(mut body: Value) -> Value {
+    body["dry_run"] = true.into();
+    body
+}
+
+#[test]
+fn taking_back_tells_beforehand_whether_the_refund_can_still_be_paid() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let (manager, revoke) = (gate.bearing(&reviewer(&site, "lead", "manager")), || json!({"action": "revoke"}));
+    let still = "80.00 USD can still be paid, since that does not need your approval. To stop the refund, reject it.";
+    for (ticket, amount, before, after) in [
+        ("T", "80", still, still),
+        ("U", "120", "It will then wait for the role manager.", "It now waits for the role manager."),
+    ] {
+        app.record(refund(ticket, ticket, "300"));
+        review(&manager, ticket, less(1, amount)).is(200);
+        let log = app.log();
+        assert_eq!(message(review(&manager, ticket, dry(revoke()))), before);
+        assert_eq!(app.log(), log);
+        assert_eq!(
+            message(review(&manager, ticket, revoke())),
+            format!("Took back your approval of {ticket}. {after}")
+        );
+    }
+    assert_eq!(manager.get("/v1/tickets/T/story").json()["can_reject"], true);
+    review(&manager, "T", json!({"action": "reject", "version": 2})).is(200);
+    app.record(refund("T", "T", "80"));
+    assert_eq!(app.record(payout("T", "a1"))["proceed"], false);
+    let unblock = &manager.get("/v1/tickets/T/story").json()["unblock"][0];
+    assert_eq!(unblock, "Request the refund again with \"version\": 3, since a rejected version can never be paid.");
+
+    app.record(refund("V", "V", "300"));
+    review(&manager, "V", less(1, "80")).is(200);
+    app.record(observation("d", "dispute.opened", json!({"order": "V"})));
+    assert!(message(review(&manager, "V", dry(revoke()))).contains("80.00 USD may be paid without your approval"));
+}
+
+#[test]
+fn a_reduction_is_shown_to_the_next_reviewer_and_a_later_role_is_told_that_it_starts_again() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let [manager, finance] = ["manager", "finance"].map(|role| gate.bearing(&reviewer(&site, role, role)));
+    app.record(refund("T", "O", "700"));
+    review(&manager, "T", approve(1)).is(200);
+    for (amount, told) in [
+        ("80", "It can then be paid."),
+        ("300", "It will then wait for the role manager."),
+        ("600", "It will then wait for the role manager, and after that for finance."),
+    ] {
+        assert_eq!(message(review(&finance, "T", dry(less(1, amount)))), told);
+    }
+    assert!(message(review(&finance, "T", less(1, "600"))).ends_with("role manager, and after that for finance."));
+    let story = manager.get("/v1/tickets/T/story").json();
+    assert_eq!(story["reduction"], json!({"asked": "700.00", "reviewer": "finance", "role": "finance"}));
+    assert_eq!(story["summary"][0], "A refund of 700.00 USD for order O was requested by bot.");
+    assert_eq!(story["summary"][2], "Reduced to 600.00 USD and approved by finance as finance.");
+    assert!(story["why"].to_string().contains("ahead of its turn") && !story["why"].to_string().contains("review:"));
+    review(&manager, "T", approve(2)).is(200);
+    assert_eq!(review(&finance, "T", approve(2)).json()["status"], "payable");
+}
+
+#[test]
+fn a_reviewer_sees_the_latest_fields_and_answers_for_those() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let (manager, mut sent) = (gate.bearing(&reviewer(&site, "lead", "manager")), 0);
+    let mut ask = |fields: Value| {
+        let mut request = with(refund("T", "O", "150"), fields);
+        sent += 1;
+        request["id"] = sent.into();
+        app.record(request);
+        manager.get("/v1/tickets/T/story").is(200).json()
+    };
+    let answer = |action: &str, seen: &Value| {
+        review(&manager, "T", json!({"action": action, "version": 1, "fields_digest": seen["fields_digest"]}))
+    };
+    let first = ask(json!({"iban": "DE11", "why": "broken"}));
+    assert_eq!(first["changed_fields"], json!([]));
+    let second = ask(json!({"iban": "XX99", "rush": true}));
+    for action in ["approve", "reject"] {
+        answer(action, &first).refuses(409, "sent again with other fields");
+    }
+    // Repeats neither hide the change nor spoil an answer.
+    (0..12).for_each(|_| drop(ask(json!({"iban": "XX99", "rush": true}))));
+    let shown = &manager.get("/v1/inbox").json()["tickets"][0];
+    assert!(shown["fields"].as_array().unwrap().contains(&json!(["iban", "XX99"])));
+    assert_eq!(shown["changed_fields"], json!([["iban", "DE11"], ["rush", null], ["why", "broken"]]));
+    answer("approve", &second).is(200);
+    ask(json!({"iban": "YY77"}));
+    answer("reject", &second).is(200);
+}
+
+#[test]
+fn a_reviewer_cannot_answer_on_a_ticket_that_they_may_not_read() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let manager = gate.bearing(&reviewer(&site, "lead", "manager"));
+    app.record(refund("T", "O", "40"));
+    for (action, version) in [("approve", 1), ("reject", 1), ("revoke", 1), ("reject", 7)] {
+        let refused = review(&manager, "T", json!({"action": action, "version": version}));
+        assert!(!refused.body.contains("40.00"));
+        refused.refuses(409, "does not wait for an approval in your role");
+    }
+    manager.get("/v1/tickets/T/story").is(403);
+    manager.get("/v1/tickets/T").is(200);
+    let reader = gate.bearing(&reviewer(&site, "head", "manager --read"));
+    review(&reader, "T", json!({"action": "reject", "version": 1})).is(200);
+}
+
+#[test]
+fn where_either_role_may_approve_the_other_can_still_reject() {
+    let site = Site::sqlite();
+    site.scratch
+        .write("shop.dl", r#"require "manager" or "finance" for large "is large" <- payout(amount), amount > 50;"#);
+    let app = site.add_token("app --kinds refund.requested --requester bot");
+    let gate = site.gate(&["--policy", &site.policy("shop", r#"rules: ["shop.dl"]"#)]);
+    let [manager, finance] = ["manager", "finance"].map(|role| gate.bearing(&reviewer(&site, role, role)));
+    gate.bearing(&app).record(refund("T", "O", "60"));
+    gate.bearing(&app).get("/v1/inbox").refuses(403, "made with --role");
+    review(&manager, "T", approve(1)).is(200);
+    let told = message(review(&manager, "T", dry(json!({"action": "revoke"}))));
+    assert_eq!(told, "It will then wait for the role finance or manager.");
+    assert_eq!(review(&finance, "T", json!({"action": "reject", "version": 1})).is(200).json()["status"], "blocked");
+}
+
 #[test]
 fn one_person_has_several_roles_but_approves_in_only_one() {
     let site = Site::sqlite();
@@ -153,7 +287,7 @@ fn a_bot_acts_only_for_its_reviewers_in_their_roles_and_the_log_has_both_names()
     let bot = gate.bearing(&site.add_token(&format!("chat {REVIEWS} --acts-for Lead=manager,books=finance")));
     app.record(refund("T", "O", "600"));
     let by = |name: &str| json!({"action": "approve", "version": 1, "reviewer": name});
-    review(&bot, "T", approve(1)).refuses(403, "state which");
+    review(&bot, "T", approve(1)).refuses(403, "state which with --reviewer");
     review(&bot, "T", by("stranger")).refuses(403, "may not act for");
     let forged = observation("f", "approval.granted", json!({"ticket": "T", "reviewer": "books", "role": "manager"}));
     bot.post(&forged).refuses(403, "only the role");
@@ -241,6 +375,8 @@ fn a_long_log_is_explained_from_an_excerpt_and_gets_no_report() {
         it["graph"]["nodes"].as_array().unwrap().iter().map(|node| node["label"].clone()).collect::<Vec<_>>()
     };
     assert_eq!((&why["evidence"], labels(&why)), (&whole["evidence"], labels(&whole)));
+    let answer = json!({"action": "approve", "version": 1, "reviewer": "lead", "role": "manager"});
+    assert_eq!(message(review(&gate, "T", dry(answer))), "It can then be paid.");
     gate.get("/report").refuses(422, "Studio");
 }
 
@@ -265,5 +401,31 @@ fn the_commands_list_approve_and_reject() {
     assert_eq!(run("reject T/1 --version 1 --note no --format json").exits(0).json_lines()[0]["status"], "blocked");
     assert_eq!(run("inbox --format json").json_lines().len(), 50);
     run("approve none --version 1").exits(2).complains("no ticket");
+    run("inbox --approved").says("Reduced by lead as manager, from the 150.00 USD that was asked for.");
+    run("approve T/0 --version 2 --take-back --dry-run").exits(0).says("Nothing was recorded").says("will then wait");
+    run("reject T/2 --version 1").exits(0).says("Rejected T/2.");
+
+    let mut again = with(refund("T/3", "O", "150"), json!({"why": "other"}));
+    again["id"] = "again".into();
+    app.record(again);
+    let text = run("inbox").says("why: other").says("Changed: in an earlier request, why was a").stdout;
+    let digest = lines[3]["fields_digest"].as_str().unwrap();
+    assert!(text.contains(digest) && !text.contains("amount:"), "{text}");
+    run(&format!("approve T/3 --version 1 --fields-digest {digest}")).exits(1).complains("other fields");
+    run("approve T/3 --version 1").exits(0).says("Check what the requester changed: \"why\"");
+
+    let fails = |words: &str, cause: &str| {
+        let [line] = &run(&format!("approve {words} --version 1 --format json")).exits(2).json_lines()[..] else {
+            panic!("not one line");
+        };
+        assert!(
+            words.starts_with(line["ticket"].as_str().unwrap()) && line["error"].to_string().contains(cause),
+            "{line}"
+        );
+    };
+    fails("none", "no ticket");
+    fails("T/4 --amount 900", "--amount: must be less than 150.00 USD");
+    site.token("revoke lead").exits(0);
+    fails("T/4", "revoked");
     run_as("", "inbox").exits(2).complains("COUNTERSIGN_TOKEN");
 }

@@ -14,6 +14,8 @@ use crate::render::terminal::{self, CAUTION, FAINT, HEADING, Safe};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(30);
 const CONFLICT: u16 = 409;
+/// The fields that the head of a ticket's entry shows.
+const TERMS: [&str; 6] = ["ticket", "version", "customer", "order", "amount", "currency"];
 const TOKEN_HELP: &str = "The token comes from COUNTERSIGN_TOKEN.";
 
 #[derive(clap::Args)]
@@ -47,7 +49,7 @@ pub(in crate::cli) struct ApproveArgs {
     /// Approve only this much, which must be less than was asked for
     #[arg(long)]
     amount: Option<String>,
-    /// Take your approval back
+    /// Take your approval back; a lower amount stays, and only `reject` is sure to stop the refund
     #[arg(long, conflicts_with = "amount")]
     take_back: bool,
     #[command(flatten)]
@@ -61,6 +63,12 @@ pub(in crate::cli) struct AnswerArgs {
     /// The version that you saw in the inbox
     #[arg(long, value_name = "V")]
     version: String,
+    /// The digest that the inbox showed; nothing is recorded if the request now has other fields
+    #[arg(long, value_name = "DIGEST")]
+    fields_digest: Option<String>,
+    /// Say what would follow, and record nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Why, for the log and the ticket's page
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
@@ -87,7 +95,7 @@ impl GateFlags {
         match (status, answer["error"].as_str()) {
             (200, _) | (CONFLICT, Some(_)) => Ok((status, answer)),
             (401, Some(_)) if token.is_none() => Err(Failure::new(format_args!("set {TOKEN_VARIABLE} to your token"))),
-            (_, Some(cause)) => Err(Failure::at("the gate refused", cause)),
+            (_, Some(cause)) => Err(Failure::at("the gate refused", cause.replacen("field `amount`", "--amount", 1))),
             (_, None) => Err(not_a_gate()),
         }
     }
@@ -128,9 +136,21 @@ fn write_ticket(out: &mut impl Write, ticket: &Value) -> io::Result<()> {
         Safe(since)
     )?;
     writeln!(out, "  order {order}, customer {customer}, asked for by {requester}")?;
+    if let Some(reduction) = ticket.get("reduction") {
+        let [asked, reviewer, role] = ["asked", "reviewer", "role"].map(|name| text(&reduction[name]));
+        writeln!(out, "  Reduced by {reviewer} as {role}, from the {asked} {currency} that was asked for.")?;
+    }
     each("/why").try_for_each(|why| writeln!(out, "  {}", text(why)))?;
-    let is_new = |field: &&Value| ticket.get(field[0].as_str().unwrap_or_default()) != Some(&field[1]);
+    let is_new = |field: &&Value| {
+        let name = field[0].as_str().unwrap_or_default();
+        !TERMS.contains(&name) && (name != "requester" || ticket[name] != field[1])
+    };
     each("/fields").filter(is_new).try_for_each(|field| writeln!(out, "  {}: {}", text(&field[0]), text(&field[1])))?;
+    for change in each("/changed_fields") {
+        let was = if change[1].is_null() { "was not sent".to_owned() } else { format!("was {}", text(&change[1])) };
+        writeln!(out, "  {CAUTION}Changed: in an earlier request, {} {was}{CAUTION:#}", text(&change[0]))?;
+    }
+    writeln!(out, "  {FAINT}fields digest {}{FAINT:#}", text(&ticket["fields_digest"]))?;
     for (whose, pointer) in [("order", "/earlier/order"), ("customer", "/earlier/customer")] {
         let told = |it: &Value| {
             format!(
@@ -161,20 +181,26 @@ pub(super) fn reject(args: &AnswerArgs) -> Result<Exit, Failure> {
     answer(args, "reject", None)
 }
 
-fn answer(
-    AnswerArgs { ticket, version, note, gate }: &AnswerArgs,
-    action: &str,
-    amount: Option<&str>,
-) -> Result<Exit, Failure> {
-    let body = json!({"action": action, "version": version, "amount": amount, "note": note, "role": gate.role, "reviewer": gate.reviewer});
-    let (status, mut answer) =
-        gate.call(&format!("/v1/tickets/{}/reviews", percent_encoded(ticket)), Some(&body.to_string()))?;
+fn answer(args: &AnswerArgs, action: &str, amount: Option<&str>) -> Result<Exit, Failure> {
+    let AnswerArgs { ticket, version, fields_digest, dry_run, note, gate } = args;
+    let body = json!({
+        "action": action, "version": version, "amount": amount, "note": note, "role": gate.role,
+        "reviewer": gate.reviewer, "fields_digest": fields_digest, "dry_run": dry_run,
+    });
+    let called = gate.call(&format!("/v1/tickets/{}/reviews", percent_encoded(ticket)), Some(&body.to_string()));
+    if let (Err(failure), Format::Json) = (&called, gate.format) {
+        write_line(&mut io::stdout(), &json!({"ticket": ticket, "error": failure.to_string()}))?;
+    }
+    let (status, mut answer) = called?;
     if let Some(cause) = answer["error"].as_str().filter(|_| status == CONFLICT) {
         terminal::complain(&Failure::at(format_args!("nothing was recorded for {ticket}"), cause));
         answer = json!({"ticket": ticket, "error": cause});
     }
     Exit::found_if(status == CONFLICT).after(match (gate.format, answer["message"].as_str()) {
         (Format::Json, _) => write_line(&mut io::stdout(), &answer),
+        (_, Some(message)) if *dry_run => {
+            writeln!(io::stdout(), "Nothing was recorded. If you go ahead: {}", Safe(message))
+        }
         (_, Some(message)) => writeln!(io::stdout(), "{}", Safe(message)),
         (_, None) => Ok(()),
     })

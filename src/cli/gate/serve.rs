@@ -80,8 +80,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     if let Some(url) = args.notify.clone() {
         let own = format!("http://{}", server.address().map_err(cannot_listen)?);
         let site = args.public_url.as_ref().map_or(own, |url| url.uri().to_string());
-        let given = std::env::var("COUNTERSIGN_NOTIFY_SECRET").ok().filter(|secret| !secret.is_empty());
-        let secret = given.map_or_else(|| notices::stored_secret(&location), Ok);
+        let secret = notices::given_secret().map_or_else(|| notices::stored_secret(&location), Ok);
         secret
             .and_then(|secret| writer.notify(notices::Receiver { url, secret, site }))
             .map_err(|cause| Failure::at(&location, cause))?;

@@ -8,7 +8,7 @@ use crate::Policy;
 use crate::cli::{Exit, Format};
 use crate::composition::Composition;
 use crate::failure::Failure;
-use crate::gate::notices::stored_secret;
+use crate::gate::notices::{SECRET_VARIABLE, given_secret, stored_secret};
 use crate::gate::store::Missing;
 use crate::gate::tokens::{self, Scope, Token};
 use crate::input::load_policy;
@@ -39,7 +39,7 @@ enum Action {
         /// The token's name
         name: String,
     },
-    /// Print the key that signs notices while COUNTERSIGN_NOTIFY_SECRET is not set
+    /// Print the key that signs notices: COUNTERSIGN_NOTIFY_SECRET if that is set, or else the store's
     NotifySecret,
 }
 
@@ -96,8 +96,17 @@ pub(super) fn run(Args { action, store }: Args) -> Result<Exit, Failure> {
             Exit::Fine.after(if format == Format::Json { list_json(&tokens) } else { list_text(&tokens) })
         }
         Action::NotifySecret => {
+            if let Some(secret) = given_secret() {
+                terminal::warn(format_args!(
+                    "this is {SECRET_VARIABLE}; a gate started without it signs with the store's key"
+                ));
+                return Exit::Fine.after(writeln!(io::stdout(), "{secret}"));
+            }
             let location = store.prepare(Missing::Refuse)?;
             let secret = stored_secret(&location).map_err(|cause| Failure::at(&location, cause))?;
+            terminal::notice(format_args!(
+                "This is the store's key. A gate started with {SECRET_VARIABLE} signs with that instead."
+            ));
             Exit::Fine.after(writeln!(io::stdout(), "{secret}"))
         }
         Action::Revoke { name } => {

@@ -46,6 +46,12 @@ struct Courier {
     fault: Option<String>,
 }
 
+pub(crate) const SECRET_VARIABLE: &str = "COUNTERSIGN_NOTIFY_SECRET";
+
+pub(crate) fn given_secret() -> Option<String> {
+    std::env::var(SECRET_VARIABLE).ok().filter(|secret| !secret.is_empty())
+}
+
 /// The key that signs notices when the operator gives none. The first call makes it.
 pub(crate) fn stored_secret(location: &Location) -> Result<String, StoreError> {
     let mut store = location.connect()?;

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{self, SyncSender};
 use std::time::Instant;
 
-pub(crate) use delivery::{Receiver, stored_secret};
+pub(crate) use delivery::{Receiver, SECRET_VARIABLE, given_secret, stored_secret};
 use wording::{Event, Wording};
 
 use super::ledger::{Ledger, unreadable};

@@ -72,7 +72,9 @@ impl Scope {
     pub(in crate::gate) fn acting_for(&self, reviewer: Option<&str>) -> Result<Self, String> {
         match reviewer.map(folded) {
             name if self.reviewer.is_some() && (name.is_none() || name == self.reviewer) => Ok(self.clone()),
-            None => Err("acts for several reviewers, so state which with `reviewer`".to_owned()),
+            None => {
+                Err("acts for several reviewers, so state which with --reviewer, or `reviewer` in the body".to_owned())
+            }
             Some(name) => {
                 let roles = self.acts_for.get(&name).ok_or_else(|| format!("may not act for {}", quoted(&name)))?;
                 Self { reviewer: Some(name), acts_for: BTreeMap::new(), ..self.clone() }.with_roles(roles, &[])

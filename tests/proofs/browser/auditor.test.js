@@ -82,7 +82,7 @@ for (const [source, [device, options]] of /** @type {const} */ ([
     await lists(listed(page), ["T-3"]);
     await page.reload();
     await follow(page, "T-3");
-    await sees(page.locator(".unblock"), "closed as won");
+    await sees(page.locator(".unblock"), "must be closed as won");
     await page.goBack();
     await follow(page, "Clear");
 

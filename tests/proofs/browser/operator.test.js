@@ -34,12 +34,13 @@ for (const [device, options] of DEVICES) {
     await signIn(page, gate.tokens.operator);
     await lists(kinds, ["To reconcile", "Still owed", "Holds"]);
     await checkScreen(page);
-    for (const [action, ticket, status] of [
-      ["It was paid", "T-unknown", "paid"],
-      ["Reopen", "T-owed", "payable"],
-      ["Clear the flag", "T-held", "payable"],
+    for (const [action, ticket, status, told] of [
+      ["It was paid", "T-unknown", "paid", "T-unknown was paid"],
+      ["Reopen", "T-owed", "payable", "Recorded: ticket T-owed is reopened"],
+      ["Clear the flag", "T-held", "payable", "Recorded: the fraud flag on customer C-42 is cleared"],
     ]) {
       await confirm(action);
+      await sees(page, told);
       assert.equal((await gate.standing(ticket)).status, status);
     }
     await sees(page, "Nothing here needs attention");

@@ -38,6 +38,7 @@ for (const [device, options] of DEVICES) {
       ["1,50", "no commas"],
       ["400", "must be less"],
       ["0.00", "above zero"],
+      ["120.005", "Check the amount: 120.005 has more decimals"],
     ]) {
       await dialog.getByLabel("Amount to approve").fill(amount);
       await press(dialog, "Approve this amount");
@@ -60,11 +61,70 @@ for (const [device, options] of DEVICES) {
     await lists(listed(page), ["T-1", "T-2"]);
     await page.reload();
     await press(card(page, "T-1"), "Take back");
+    await sees(dialog, "It will then wait for the role manager");
     await press(dialog, "Take it back");
     await lists(listed(page), ["T-2"]);
     assert.equal(await gate.mayPay("T-1"), false);
   });
 }
+
+test("before taking back a reduction, a reviewer learns that it can still be paid, and can reject it", async (t) => {
+  const gate = await startGate(t);
+  await gate.ask("T-1", "300.00");
+  const page = await open(t, gate.url);
+  const dialog = page.getByRole("dialog");
+  await signIn(page, gate.tokens.manager);
+  await press(page, "Approve less");
+  await dialog.getByLabel("Amount to approve").fill("80");
+  await sees(dialog, "It can then be paid");
+  await press(dialog, "Approve this amount");
+  await follow(page, "Approved by you");
+  await lists(card(page, "T-1").getByRole("button"), ["Reject", "Take back"]);
+  await press(page, "Take back");
+  await sees(dialog, /80\.00 USD can still be paid.*reject it/);
+  assert.match(await dialog.innerText(), /Reduced to\s80\.00\sUSD\sAsked for\s300\.00\sUSD\sReduced by\smanager-1/);
+  await checkScreen(page);
+  await press(dialog, "Take it back");
+  await follow(page, "Open the ticket");
+  await sees(page, "who then took it back");
+  await press(page, "Reject");
+  await dialog.getByLabel("Why").fill("Not owed");
+  await press(dialog, "Reject");
+  await sees(page, "Rejected T-1");
+  assert.equal(await gate.mayPay("T-1"), false);
+});
+
+test("a field that is sent again with another value is shown as changed, and stops an open form", async (t) => {
+  const gate = await startGate(t);
+  await gate.ask("T-1", "150.00", { iban: "DE11" });
+  const page = await open(t, gate.url);
+  const dialog = page.getByRole("dialog");
+  await signIn(page, gate.tokens.manager);
+  await press(page, "Approve");
+  await gate.ask("T-1", "150.00", { iban: "XX99" });
+  await press(dialog, "Approve");
+  await sees(dialog, "sent again with other fields");
+  await press(dialog, "Close");
+  await sees(card(page, "T-1"), "Iban has changed. It was DE11, and is now XX99.");
+  await checkScreen(page);
+  await press(page, "Approve");
+  await sees(dialog, "Iban has changed");
+  await press(dialog, "Approve");
+  await sees(page, "It can be paid now");
+});
+
+test("on a phone, a message does not cover the last buttons", async (t) => {
+  const gate = await startGate(t);
+  for (const ticket of ["T-1", "T-2"]) await gate.ask(ticket, "150.00");
+  const page = await open(t, gate.url, { viewport: { width: 375, height: 740 } });
+  await signIn(page, gate.tokens.manager);
+  await press(card(page, "T-1"), "Approve");
+  await press(page.getByRole("dialog"), "Approve");
+  await lists(listed(page), ["T-2"]);
+  const message = await page.locator(".message").boundingBox();
+  const buttons = await page.locator(".review").boundingBox();
+  assert.ok(message && buttons && message.y + message.height < buttons.y);
+});
 
 test("a reviewer needs only the keyboard", async (t) => {
   const gate = await startGate(t);

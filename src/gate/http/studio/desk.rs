@@ -15,6 +15,7 @@ use crate::gate::store::{Store, StoreError, rows_at};
 use crate::gate::tokens::Token;
 use crate::gate::{limits, submission};
 use crate::model::Speller;
+use crate::model::text::quoted;
 use crate::ontology::sorts::Obs;
 use crate::provenance::Tracer;
 use crate::studio::{Book, Findings, Logged, Pass, Reviewer, Studio};
@@ -106,8 +107,10 @@ impl Desk {
         };
         let reviewer =
             Reviewer { name: token.scope.reviewer.clone(), roles: token.scope.all_roles(), has_every_role: false };
-        if reviewer.roles.is_empty() {
-            self.check_may_read()?;
+        if reviewer.roles.is_empty() && !token.scope.read {
+            let cause =
+                "has no role and may not read the log; use a reviewer's token, made with --role, or one with --read";
+            return Err(Refusal::forbidden(format_args!("token {} {cause}", quoted(&token.name))));
         }
         Ok((reviewer, token.scope.read))
     }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::desk::{Books, Desk};
+use super::desk::{Books, Desk, Read};
+use crate::Engine;
 use crate::gate::http::Id;
 use crate::gate::http::parameters::Parameters;
 use crate::gate::limits;
@@ -87,7 +88,7 @@ pub(super) async fn inbox(
     let listing = Listing::inbox((query.list, reviewer.clone()), query.after, query.limit);
     let listing = desk.pass(listing.map_err(Refusal::bad_input)?).await?;
     let page = desk.look(move |studio| listing.page(studio, |ticket, _| studio.review(ticket, &reviewer))).await?;
-    let requests = page.tickets.iter().filter_map(Review::request).collect();
+    let requests = page.tickets.iter().flat_map(|review| review.requests.clone()).collect();
     desk.read(requests, |read, _| Json(page.map(|review| review.read_fields(&read.logged)))).await
 }
 
@@ -209,20 +210,29 @@ fn too_wide() -> Refusal {
     Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
 }
 
-/// From the whole log if that is short, and then from ever wider excerpts, until one is enough.
 async fn explain(desk: &Desk, subject: Subject, widths: &[usize]) -> Result<Option<Explained>, Refusal> {
+    let explain = |excerpt: Excerpt, read: Read, fresh| {
+        let explanation = excerpt.explain(fresh, Some(&read.logged).filter(|_| read.is_whole)?)?;
+        Some(Explained { explanation, served: read.served.and_then(|served| RawValue::from_string(served).ok()) })
+    };
+    from_excerpts(desk, subject, widths, explain).await
+}
+
+/// Tries the whole log if that is short, and then ever wider excerpts, until one is enough.
+pub(super) async fn from_excerpts<T: Send + 'static>(
+    desk: &Desk,
+    subject: Subject,
+    widths: &[usize],
+    work: impl FnOnce(Excerpt, Read, Engine) -> Option<T> + Clone + Send + 'static,
+) -> Result<Option<T>, Refusal> {
     let tries: Vec<_> = std::iter::once(None).chain(widths.iter().copied().map(Some)).collect();
     for width in tries {
         let pick = move |studio: Studio| -> Option<Excerpt> {
             width.map_or_else(|| studio.whole_log(subject), |width| Some(studio.excerpt(subject, width)))
         };
-        let Some(excerpt) = desk.look(pick).await? else { continue };
-        let explained = desk.read(excerpt.places.clone(), move |read, fresh| {
-            let explanation = excerpt.explain(fresh, Some(&read.logged).filter(|_| read.is_whole)?)?;
-            Some(Explained { explanation, served: read.served.and_then(|served| RawValue::from_string(served).ok()) })
-        });
-        if let Some(explained) = explained.await? {
-            return Ok(Some(explained));
+        let (Some(excerpt), work) = (desk.look(pick).await?, work.clone()) else { continue };
+        if let Some(found) = desk.read(excerpt.places.clone(), |read, fresh| work(excerpt, read, fresh)).await? {
+            return Ok(Some(found));
         }
     }
     Ok(None)

@@ -10,7 +10,7 @@ import { sentence, titleOf } from "./words.js";
  * @param {Action} action
  * @param {Child} [fields] inputs that add to the payload
  */
-function askOperator({ label, kind, payload, confirm }, fields, look = "primary") {
+function askOperator({ label, kind, payload, confirm, done }, fields, look = "primary") {
   // A second try after a lost answer has the same id, so it cannot count twice.
   const id = `studio-${crypto.getRandomValues(new BigUint64Array(2)).reduce((hex, part) => hex + part.toString(16), "")}`;
   const note = field("Note (optional)", h("textarea", { name: "note", rows: 2 }));
@@ -23,7 +23,7 @@ function askOperator({ label, kind, payload, confirm }, fields, look = "primary"
       kind,
       payload: { ...payload, ...given },
     });
-    announce(`Recorded: ${label}`);
+    announce(`Recorded: ${done}${given.requester ? ` for ${given.requester}` : ""}`);
     for (const warning of warnings) announce(warning, "caution");
     for (const { type, reason, message } of records) {
       if (type === "violation") announce(`This shows that a rule was broken: ${message ?? titleOf(reason)}`, "bad");
@@ -46,7 +46,7 @@ export function actionButtons(actions) {
 
 export function freezeButton() {
   const confirm = "No payout will be allowed until someone resumes them. Those already allowed are not stopped.";
-  const action = { label: "Freeze payouts", kind: "payouts.frozen", payload: {}, confirm };
+  const action = { label: "Freeze payouts", kind: "payouts.frozen", payload: {}, confirm, done: "payouts are frozen" };
   const whose = () =>
     field("Only this requester's (optional)", h("input", { name: "requester" }), "Leave it blank to freeze all.");
   return may(action.kind) && button(action.label, () => askOperator(action, whose(), "danger"));

@@ -14,9 +14,10 @@ export const messages = h("div.messages", { role: "status" });
  * Good news goes by itself. Anything else stays until it is dismissed.
  * @param {string} text
  * @param {Tone} tone
+ * @param {Child} [link]
  */
-export function announce(text, tone = "good") {
-  const message = h(`div.message.${tone}`, {}, mark(tone), h("p", {}, sentence(text)));
+export function announce(text, tone = "good", link) {
+  const message = h(`div.message.${tone}`, {}, mark(tone), h("p", {}, sentence(text), link && [" ", link]));
   message.append(button("Dismiss", () => message.remove(), "bare"));
   if (tone === "good") messages.querySelector(".message.good")?.remove();
   if (tone === "good") setTimeout(() => message.remove(), MESSAGE_MS);

@@ -2,7 +2,7 @@
 import { app, may } from "./app.js";
 import { h } from "./dom.js";
 import { age, badge, choices, entriesWanted, heading, listFoot, nothing, ticketLink } from "./parts.js";
-import { backgroundOf, termsOf } from "./request.js";
+import { backgroundOf, changesOf, termsOf } from "./request.js";
 import { reviewButtons } from "./review.js";
 import { statusBadge } from "./tags.js";
 import { amountOf, counted, sentence } from "./words.js";
@@ -22,6 +22,7 @@ function requestCard(review, now) {
     { "data-key": ticket, "aria-label": ticket },
     h("header", {}, title, h("p.state", {}, state, since && h("span.faint", {}, "asked ", age(since, now, " ago")))),
     why.length > 0 && h("p.why", {}, why.map(sentence).join(" ")),
+    changesOf(review),
     termsOf(review),
     backgroundOf(review),
     reviewButtons(review),

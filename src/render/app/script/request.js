@@ -4,12 +4,47 @@ import { facts, searchLink, ticketLink } from "./parts.js";
 import { paidBadge, statusBadge } from "./tags.js";
 import { amountOf, amountsOf, dayOf, momentOf, titleOf } from "./words.js";
 
-const TERMS = ["ticket", "customer", "order", "requester", "amount", "currency", "version"];
+const TERMS = ["ticket", "customer", "order", "amount", "currency", "version"];
 const APPROVAL_STATES = { given: "", expired: "expired", taken_back: "taken back", other_version: "for other terms" };
 
+/**
+ * @param {Review} review
+ * @returns {[string, Child][]}
+ */
+export function reductionOf({ reduction, currency }) {
+  if (!reduction) return [];
+  return [
+    ["Asked for", amountOf({ amount: reduction.asked, currency })],
+    ["Reduced by", [h("bdi", {}, reduction.reviewer), ` as ${reduction.role}`]],
+  ];
+}
+
 /** @param {Review} review */
-export function termsOf({ customer, order, requester, order_paid, version }) {
+export function changesOf({ changed_fields, fields }) {
+  const changes = changed_fields.map(([name, was]) => {
+    const now = fields.find((field) => field[0] === name)?.[1];
+    const [earlier, latest] = [was, now].map((text) =>
+      typeof text === "string" ? h("q", {}, lines(text)) : "not sent",
+    );
+    return h(
+      "p",
+      {},
+      h("b", {}, h("bdi", {}, titleOf(name)), " has changed."),
+      " It was ",
+      earlier,
+      ", and is now ",
+      latest,
+      ".",
+    );
+  });
+  return changes.length > 0 && h("div.notice.changes", {}, changes);
+}
+
+/** @param {Review} review */
+export function termsOf(review) {
+  const { customer, order, requester, order_paid, version } = review;
   return facts([
+    ...reductionOf(review),
     ["Customer", customer && searchLink(customer)],
     ["Order", order && searchLink(order)],
     ["Paid for the order", order && (amountsOf(order_paid).join(", ") || h("span.faint", {}, "Not known"))],
@@ -48,7 +83,7 @@ function earlierLine(row, relation) {
 export function backgroundOf(review) {
   const { approvals, earlier, customer, order } = review;
   const isShownElsewhere = (/** @type {[string, string]} */ [name, text]) =>
-    TERMS.includes(name) && (name === "ticket" || text === Reflect.get(review, name));
+    TERMS.includes(name) || (name === "requester" && text === review.requester);
   const fields = review.fields.filter((field) => !isShownElsewhere(field));
   const isLater = (/** @type {Row} */ row) => Date.parse(row.since ?? "") > Date.parse(review.since ?? "");
   const hasLater = [...earlier.order, ...earlier.customer].some(isLater);

@@ -38,7 +38,7 @@ export async function request(path, method = "GET", body) {
   if (status === 204 || (status === 200 && answer)) return answer;
   if (status === 401 && !path.startsWith("session")) dispatchEvent(new Event("sessionend"));
   const fallback = status ? `The server's answer (${status}) cannot be read.` : "The server does not answer.";
-  throw new RequestError(answer?.error ?? fallback, status);
+  throw new RequestError(answer?.error?.replace(/^field `(\w+)`: /, "Check the $1: ") ?? fallback, status);
 }
 
 /** @param {string} text */

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { badge, heading, panel, sourceText } from "./parts.js";
 import { fold } from "./patch.js";
 import { proofOutline } from "./proof.js";
-import { backgroundOf, termsOf } from "./request.js";
+import { backgroundOf, changesOf, termsOf } from "./request.js";
 import { reviewButtons } from "./review.js";
 import { linkWith } from "./route.js";
 import { badgesOf, statusBadge } from "./tags.js";
@@ -138,6 +138,7 @@ export async function ticketScreen({ id, query }) {
         summary.map((text) => h("p", {}, sentence(text))),
       ),
       unblock.length > 0 && h("div.unblock", {}, h("h2", {}, "What would unblock it"), steps),
+      changesOf(story),
       termsOf(story),
       backgroundOf(story),
       reviewButtons(story),

@@ -60,11 +60,16 @@ interface Review extends Row {
   roles: string[];
   obstacle?: string;
   can_take_back: boolean;
+  can_reject: boolean;
+  reduction?: { asked: string; reviewer: string; role: string };
   why: string[];
   approvals: Approval[];
   order_paid: Money;
   earlier: { order: Row[]; customer: Row[]; more: boolean };
   fields: [string, string][];
+  /** Each with its text in an earlier request, or `null` if that lacked it. */
+  changed_fields: [string, string | null][];
+  fields_digest: string;
 }
 
 interface Step {
@@ -101,6 +106,7 @@ interface Action {
   kind: string;
   payload: Record<string, string>;
   confirm: string;
+  done: string;
 }
 
 interface Item {
