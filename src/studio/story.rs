@@ -253,7 +253,10 @@ impl Studio<'_> {
         sentences.extend(match report.status() {
             "awaiting_approval" => Some(format!("It waits for an approval by the role {awaited}.")),
             "payable" => Some("Nothing stands in its way, and it can be paid now.".to_owned()),
-            "blocked" => Some("It is blocked.".to_owned()),
+            "blocked" => {
+                let titles: Vec<_> = names_in("waiting", &review.row.tags).map(title).collect();
+                Some(format!("It is blocked now: {}.", titles.join("; ")))
+            }
             "in_flight" => Some("The payout is on its way.".to_owned()),
             "outcome_unknown" => Some("Nobody knows whether the payout went through.".to_owned()),
             "conflicted" => Some("The ticket is both resolved and rejected.".to_owned()),

@@ -166,7 +166,9 @@ fn taking_back_tells_beforehand_whether_the_refund_can_still_be_paid() {
     review(&manager, "T", json!({"action": "reject", "version": 2})).is(200);
     app.record(refund("T", "T", "80"));
     assert_eq!(app.record(payout("T", "a1"))["proceed"], false);
-    let unblock = &manager.get("/v1/tickets/T/story").json()["unblock"][0];
+    let story = manager.get("/v1/tickets/T/story").json();
+    assert!(story["summary"].to_string().contains("It is blocked now: Needs an approval"), "{story}");
+    let unblock = &story["unblock"][0];
     assert_eq!(unblock, "Request the refund again with \"version\": 3, since a rejected version can never be paid.");
 
     app.record(refund("V", "V", "300"));

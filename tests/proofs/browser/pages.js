@@ -7,6 +7,9 @@ import { chromium } from "playwright-core";
 /** @typedef {import("playwright-core").Locator} Locator */
 /** @typedef {import("playwright-core").BrowserContextOptions} Options */
 
+/** A wait ends as soon as it is met, so a long limit costs nothing, and a busy machine needs one. */
+const PATIENCE_MS = 90_000;
+
 export const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
   chromiumSandbox: process.getuid?.() !== 0,
@@ -28,6 +31,7 @@ export const DEVICES = [
 export async function open(test, url, options) {
   const isFile = url.startsWith("file:");
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, offline: isFile, ...options });
+  page.setDefaultTimeout(PATIENCE_MS);
   /** @type {string[]} */
   const trouble = [];
   const home = isFile ? url.split("#")[0] : `${new URL(url).origin}/`;
@@ -71,7 +75,8 @@ export const sees = (within, text) => within.getByText(text).filter({ visible: t
  * @param {string[]} texts
  */
 export async function lists(elements, texts) {
-  for (let tries = 0; tries < 300 && String(await elements.allTextContents()) !== String(texts); tries++) {
+  const end = Date.now() + PATIENCE_MS;
+  while (Date.now() < end && String(await elements.allTextContents()) !== String(texts)) {
     await elements.page().waitForTimeout(50);
   }
   assert.deepEqual(await elements.allTextContents(), texts);

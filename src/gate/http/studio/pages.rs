@@ -134,7 +134,7 @@ fn with_webhooks(
         let Unprocessed { provider, kind, cause, received_at, body, hold } =
             serde_json::from_str(&item).map_err(StoreError::damaged)?;
         let order = hold.and_then(|hold| Some(hold.get("order")?.as_str()?.to_owned()));
-        let effect = order.as_ref().map_or("It holds nothing, so look at it soon.".to_owned(), |it| {
+        let effect = order.as_ref().map_or("No order was put on hold for it, so look at it soon.".to_owned(), |it| {
             format!("Order {it} was put on hold for it.")
         });
         let mut item = Item::new(

@@ -80,7 +80,11 @@ export function runsScreen({ runs, contract, with_findings }, { query: { q = "",
     .map(([name, count]) => [name, titleOf(name), count]);
   const title = `Audit of ${counted(runs.length, "run")}`;
   const content = [
-    heading(title, `Against contract ${contract}, ${with_findings ? "with" : "without"} findings.`),
+    heading(title, [
+      "Checked against the contract ",
+      h("span", { title: contract }, contract.slice(0, 12)),
+      with_findings ? ", and for the built-in findings." : " only.",
+    ]),
     h("div.tools", {}, searchBox("Run, order, amount or approver")),
     choices("Verdicts", "verdict", [[undefined, "All", runs.length], ...grades.filter(([, , count]) => count)]),
     causes.length > 0 && choices("Causes", "fault", [[undefined, "Any cause"], ...causes]),

@@ -114,7 +114,7 @@ export async function ticketsScreen({ query: { q, tag, requester, similar, sort 
     h(
       "div.tools",
       {},
-      searchBox("Ticket, order, customer, receipt or person"),
+      searchBox("Ticket, order, person, receipt"),
       tagMenu(overview.tags, tag),
       menu("Sort", "sort", sorts),
     ),
