@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use super::logs::LogArgs;
 use super::period::PeriodFlags;
 use super::{Exit, Format, output_file};
@@ -76,7 +78,7 @@ fn register(args: &RegisterArgs) -> Result<Exit, Failure> {
     let mut replay = args.logs.replay()?;
     args.period.apply(&mut replay)?;
     check_target(args.out.as_deref(), "ticket,attempt,order,customer,amount,currency,state,verdict,", "a register")?;
-    let (results, tickets) = finance::judge(&replay, Detail::Register)?;
+    let (results, tickets) = finance::judge(&replay, Detail::Register, |_| ())?;
     if let Some(period) = replay.period.if_bounded().filter(|_| results.totals.observations == 0) {
         terminal::warn(period.is_empty_in_words());
     }
@@ -101,8 +103,10 @@ fn reconcile(mut args: ReconcileArgs) -> Result<Exit, Failure> {
         return Err(Failure::new("standard input (-) can be read only once"));
     }
     let file = ProviderFile::read(&args.provider_file, mapping.as_deref(), replay.input.options.clone())?;
-    let (results, _) = finance::judge(&replay, Detail::Totals)?;
-    let comparison = Comparison::of(&results, &file);
+    let mut joined_ids = HashSet::default();
+    let (results, _) =
+        finance::judge(&replay, Detail::Totals, |it| joined_ids.extend(finance::joined_ids(it).into_iter().flatten()))?;
+    let comparison = Comparison::of(&results, &file, &joined_ids);
     if let Some(path) = &args.out {
         output_file::replace(path, |out| comparison.settlements.iter().try_for_each(|line| write_line(out, line)))?;
     }

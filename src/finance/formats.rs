@@ -6,6 +6,9 @@ use crate::mapping::Mapping;
 
 pub(super) const ADYEN_ACCOUNTING: &str = "adyen-accounting";
 
+/// What [`recognise`] gives for a table of Stripe's refunds whose amounts may be in minor units or in whole ones.
+pub(super) const STRIPE_IN_DOUBT: &str = "stripe-refunds or stripe-refunds-csv";
+
 const MAPPINGS: [(&str, &str); 4] = [
     ("stripe-refunds", include_str!("../../mappings/reconcile/stripe-refunds.ron")),
     ("stripe-refunds-csv", include_str!("../../mappings/reconcile/stripe-refunds-csv.ron")),
@@ -59,6 +62,8 @@ fn table_headed_by(line: &str) -> Option<&'static str> {
         }
         // The API's own field names come with its minor units.
         () if ["id", "amount", "created"].iter().all(|name| written.contains(name)) => Some("stripe-refunds"),
+        // With other capitals, 1050 may be 10.50 or 1050.00.
+        () if has("created") => Some(STRIPE_IN_DOUBT),
         () => Some("stripe-refunds-csv"),
     }
 }

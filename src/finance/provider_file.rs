@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
-use super::formats::{self, ADYEN_ACCOUNTING};
+use super::formats::{self, ADYEN_ACCOUNTING, STRIPE_IN_DOUBT};
 use crate::failure::Failure;
 use crate::input::{self, Input, ReadOptions};
 use crate::mapping::{Mapping, NATIVE};
@@ -59,9 +59,11 @@ pub(super) struct ProviderRefund {
     pub(super) order: Text,
     pub(super) money: Money,
     pub(super) status: TransferStatus,
-    /// The time of its first row, and of the row that gives its status.
+    /// The time of its first row, and of the first that gives its status.
     pub(super) at: Time,
     pub(super) status_at: Time,
+    /// The time of the last row that gives its status.
+    confirmed_at: Time,
     /// The ticket and the attempt, if it was sent with them.
     pub(super) attempt: Option<(Text, Text)>,
     pub(super) line: u64,
@@ -87,8 +89,8 @@ impl ProviderFile {
         let mut places = HashMap::default();
         let read = input.read(|item| {
             let observation = item.observation;
-            if let (Some(order), Some(payment)) = (observation.text(Field::Order), observation.text(Field::Payment)) {
-                file.other_ids.extend([(order.into(), payment.into()), (payment.into(), order.into())]);
+            if let Some([order, payment]) = joined_ids(observation) {
+                file.other_ids.extend([(order.clone(), payment.clone()), (payment, order)]);
             }
             if observation.kind() == Kind::RefundObserved {
                 let mut at =
@@ -113,6 +115,17 @@ impl ProviderFile {
         file.refunds.sort_by_key(|refund| (refund.at, refund.line));
         Ok(Self { warnings: read.warnings, ..file })
     }
+
+    /// The ids of the payment that was refunded. A file that names none has the receipt in its place.
+    pub(super) fn payment_ids<'f>(&'f self, refund: &'f ProviderRefund) -> Vec<&'f str> {
+        let ids = [&refund.order].into_iter().chain(self.other_ids.get(&refund.order));
+        ids.filter(|id| **id != refund.receipt).map(Text::as_str).collect()
+    }
+}
+
+/// The two ids that an observation gives to one order.
+pub(crate) fn joined_ids(observation: &Observation) -> Option<[Text; 2]> {
+    Some([observation.text(Field::Order)?.into(), observation.text(Field::Payment)?.into()])
 }
 
 /// None is the native format. `stripe` and `adyen` stand for any of that provider's files.
@@ -140,6 +153,11 @@ fn choose_mapping(path: &Path, given: Option<&Path>) -> Result<Option<Arc<Mappin
             )
         })?,
     };
+    if name == STRIPE_IN_DOUBT {
+        let cause = "its headings do not tell whether amounts are in minor units; give --mapping stripe-refunds if 1050 \
+                     means 10.50, or --mapping stripe-refunds-csv if it means 1050.00";
+        return Err(Failure::in_file(path, cause));
+    }
     Ok(formats::named(name).filter(|mapping| mapping.name != NATIVE))
 }
 
@@ -168,6 +186,7 @@ impl ProviderRefund {
             status,
             at,
             status_at: at,
+            confirmed_at: at,
             attempt: text(Field::Ticket).zip(text(Field::Attempt)),
             line,
             has_own_amount: status != TransferStatus::Failed,
@@ -180,9 +199,15 @@ impl ProviderRefund {
             (self.money, self.has_own_amount) = (row.money, true);
         }
         let rank =
-            |it: &Self| (it.status != TransferStatus::Pending, it.status_at, it.status == TransferStatus::Failed);
-        if rank(&row) > rank(self) {
+            |it: &Self| (it.status != TransferStatus::Pending, it.confirmed_at, it.status == TransferStatus::Failed);
+        let is_later = rank(&row) > rank(self);
+        // A later stage of the same outcome, such as Adyen's settlement, must not bring it into another month.
+        let stands = if row.status == self.status { row.status_at < self.status_at } else { is_later };
+        if stands {
             (self.status, self.status_at, self.line) = (row.status, row.status_at, row.line);
+        }
+        if is_later {
+            self.confirmed_at = row.confirmed_at;
         }
         self.at = self.at.min(row.at);
         self.attempt = self.attempt.take().or(row.attempt);

@@ -6,10 +6,11 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::matching::{MatchedBy, Matching};
+use super::orders::Orders;
 use super::provider_file::{ProviderFile, ProviderRefund};
 use crate::engine::View;
 use crate::input::Period;
-use crate::model::Currency;
+use crate::model::{Currency, Text};
 use crate::ontology::sorts::{Attempt, AttemptState};
 use crate::provenance::results::Results;
 use crate::provenance::transfers::{Transfer, TransferStatus};
@@ -21,10 +22,19 @@ pub(crate) const ID_PREFIX: &str = "reconcile-";
 pub(super) enum Finding {
     AbsentAtProvider,
     AbsentHere,
+    OrderDiffers,
     AmountDiffers,
     StatusDiffers,
     /// Open or unknown here, and not in the file. The two agree that no money is known to have left.
     Unsettled,
+    /// The two agree, but only one dates it in the period, so their totals differ by it.
+    OtherPeriod,
+}
+
+impl Finding {
+    pub(super) fn is_difference(self) -> bool {
+        !matches!(self, Self::Unsettled | Self::OtherPeriod)
+    }
 }
 
 /// One refund, as either side has it.
@@ -59,11 +69,12 @@ pub(crate) struct Comparison<'c> {
 
 impl<'c> Comparison<'c> {
     /// Refunds are paired over all time, so that one which the two sides date differently is no difference.
-    pub(crate) fn of(results: &'c Results, file: &'c ProviderFile) -> Self {
+    /// `joined_ids` are those of the log's orders that have several.
+    pub(crate) fn of(results: &'c Results, file: &'c ProviderFile, joined_ids: &HashSet<Text>) -> Self {
         let (view, period) = (results.tracer.engine.view(), results.totals.within);
         let transfers = view.tickets().flat_map(|ticket| results.totals.transfers.of_ticket(view, ticket));
         let transfers: Vec<_> = transfers.filter(|transfer| transfer.status != TransferStatus::Repeated).collect();
-        let matching = Matching::of(view, &transfers, file);
+        let (matching, orders) = (Matching::of(view, &transfers, file), Orders::of(view, file, joined_ids));
         let (entries, paid, settlements) = Default::default();
         let mut comparison = Self { view, file, period, entries, agreed: 0, paid, settlements };
         // An attempt may have paid by a refund that has no partner. The failure of another then settles nothing.
@@ -79,12 +90,13 @@ impl<'c> Comparison<'c> {
                 || period.contains(there.status_at)
                 || here.is_some_and(|it| period.contains(it.at))
             {
-                comparison.add(here, Some(there), partner.map(|(_, by)| by));
+                let is_elsewhere = here.is_some_and(|here| orders.differ(here, there));
+                comparison.add(here, Some(there), partner.map(|(_, by)| by), is_elsewhere);
                 let is_alone = |here: &Transfer| {
                     !claimed.contains(&here.attempt)
                         && results.totals.transfers.of_attempt(view, here.attempt).len() == 1
                 };
-                if let Some((here, (_, by))) = here.filter(|here| is_alone(here)).zip(*partner) {
+                if let Some((here, (_, by))) = here.filter(|here| !is_elsewhere && is_alone(here)).zip(*partner) {
                     comparison.settlements.extend(settlement(view, here, there, by));
                 }
             }
@@ -92,7 +104,7 @@ impl<'c> Comparison<'c> {
         for (here, _) in
             transfers.iter().zip(&matching.is_taken).filter(|(here, is_taken)| !**is_taken && period.contains(here.at))
         {
-            comparison.add(Some(here), None, None);
+            comparison.add(Some(here), None, None, false);
         }
         comparison
             .entries
@@ -101,7 +113,7 @@ impl<'c> Comparison<'c> {
     }
 
     pub(crate) fn differences(&self) -> usize {
-        self.entries.iter().filter(|entry| entry.finding != Finding::Unsettled).count()
+        self.entries.iter().filter(|entry| entry.finding.is_difference()).count()
     }
 
     fn attempt_named_by(&self, refund: &ProviderRefund) -> Option<Attempt> {
@@ -109,7 +121,14 @@ impl<'c> Comparison<'c> {
         self.view.attempt_named(self.view.ticket_named(ticket)?, attempt)
     }
 
-    fn add(&mut self, here: Option<&Transfer>, there: Option<&'c ProviderRefund>, matched_by: Option<MatchedBy>) {
+    /// `is_elsewhere` says that the provider refunded another order.
+    fn add(
+        &mut self,
+        here: Option<&Transfer>,
+        there: Option<&'c ProviderRefund>,
+        matched_by: Option<MatchedBy>,
+        is_elsewhere: bool,
+    ) {
         use TransferStatus::{Failed, Paid};
         let sides = [here.map(|it| (it.status, it.money, it.at)), there.map(|it| (it.status, it.money, it.at))];
         for (side, said) in sides.into_iter().enumerate() {
@@ -122,8 +141,15 @@ impl<'c> Comparison<'c> {
             [Some((Paid, ..)), None] => Finding::AbsentAtProvider,
             [Some(_), None] => Finding::Unsettled,
             [None, Some(_)] => Finding::AbsentHere,
+            [Some((one, ..)), Some((other, ..))] if is_elsewhere && [one, other] != [Failed; 2] => {
+                Finding::OrderDiffers
+            }
             [Some((one, ..)), Some((other, ..))] if one != other => Finding::StatusDiffers,
             [Some((status, one, _)), Some((_, other, _))] if one != other && status != Failed => Finding::AmountDiffers,
+            [Some((Paid, _, one)), Some((_, _, other))] if self.period.contains(one) != self.period.contains(other) => {
+                self.agreed += 1;
+                Finding::OtherPeriod
+            }
             _ => return self.agreed += 1,
         };
         self.entries.push(Entry { finding, here: here.cloned(), there, matched_by });

@@ -21,9 +21,11 @@ impl Finding {
         match self {
             Self::AbsentAtProvider => ("absent_at_provider", "Paid here, absent at the provider"),
             Self::AbsentHere => ("absent_here", "At the provider, absent here"),
+            Self::OrderDiffers => ("order_differs", "The provider refunded another order"),
             Self::AmountDiffers => ("amount_differs", "The amount differs"),
             Self::StatusDiffers => ("status_differs", "The status differs"),
             Self::Unsettled => ("unsettled", "Still open or unknown here, and not in the provider's file"),
+            Self::OtherPeriod => ("other_period", "In agreement, but in only one side's total for this period"),
         }
     }
 }
@@ -80,14 +82,15 @@ pub(crate) fn text(out: &mut impl Write, comparison: &Comparison) -> io::Result<
                 writeln!(out, "      here:     {} {}{}", here.money, comparison.state(here), when(here.at))?;
             }
             if let Some(there) = entry.there {
-                writeln!(
-                    out,
-                    "      provider: {} {}{}, line {}",
-                    there.money,
-                    provider_status(there),
-                    when(there.status_at),
-                    there.line
-                )?;
+                let status = provider_status(there);
+                write!(out, "      provider: {} {status}{}", there.money, when(there.at))?;
+                if there.status_at != there.at {
+                    write!(out, ", {status} since {}", there.status_at.spoken())?;
+                }
+                if entry.finding == Finding::OrderDiffers {
+                    write!(out, ", order {}", Safe(&there.order))?;
+                }
+                writeln!(out, ", line {}", there.line)?;
             }
         }
     }
@@ -101,26 +104,31 @@ pub(crate) fn text(out: &mut impl Write, comparison: &Comparison) -> io::Result<
 }
 
 pub(crate) fn json(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
+    let file = comparison.file;
     for entry in &comparison.entries {
         let mut line = match entry.finding {
-            Finding::Unsettled => json!({"type": "unsettled"}),
-            finding => json!({"type": "difference", "difference": finding.words().0}),
+            finding if finding.is_difference() => json!({"type": "difference", "difference": finding.words().0}),
+            finding => json!({"type": finding.words().0}),
         };
         for (name, id) in comparison.ids(entry) {
             line[name] = id.into();
         }
         let side = |money: Money, status: &str, at: Time| json!({"amount": money.figure().to_string(), "currency": money.currency.code(), "status": status, "at": at.to_string()});
         line["here"] = entry.here.as_ref().map(|here| side(here.money, comparison.state(here), here.at)).into();
-        line["provider"] = entry.there.map(|there| side(there.money, provider_status(there), there.status_at)).into();
+        line["provider"] = entry.there.map(|there| side(there.money, provider_status(there), there.at)).into();
+        if let Some(there) = entry.there {
+            line["provider"]["status_at"] = there.status_at.to_string().into();
+            line["provider"]["order"] = file.payment_ids(there).first().copied().into();
+        }
         line["line"] = entry.there.map(|there| there.line).into();
         line["matched_by"] = json!(entry.matched_by);
         write_line(out, &line)?;
     }
     let paid = comparison.figures().map(|(code, [here, provider])| (code, json!({"here": here, "provider": provider})));
-    let (file, differences) = (comparison.file, comparison.differences());
+    let unsettled = comparison.entries.iter().filter(|entry| entry.finding == Finding::Unsettled).count();
     let summary = json!({
         "type": "summary", "period": comparison.period, "format": file.format, "refunds": file.refunds.len(),
-        "agreed": comparison.agreed, "differences": differences, "unsettled": comparison.entries.len() - differences,
+        "agreed": comparison.agreed, "differences": comparison.differences(), "unsettled": unsettled,
         "settled": comparison.settlements.len(), "paid": paid.collect::<BTreeMap<_, Value>>(), "warnings": file.warnings,
     });
     write_line(out, &summary)

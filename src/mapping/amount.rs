@@ -56,6 +56,12 @@ pub(super) fn from_cell(cell: &str, currency: Option<Currency>, separator: u8) -
         (Some(whole), Some(decimal)) => {
             // Where commas part the columns, a point is a decimal point.
             let is_usual = separator == b',' || currency.is_some_and(|currency| currency.decimals() >= 3);
+            // No amount in yen has a fraction. Only in `3,000` or `3.000` could the mark be a decimal one.
+            let has_no_decimals = currency.is_some_and(|currency| currency.decimals() == 0);
+            let groups = if separator == b',' { marks == [","] } else { !decimal.ends_with(".000") };
+            if has_no_decimals && groups {
+                return Ok(Some(whole));
+            }
             let doubt =
                 || format!("{} is ambiguous: it may mean {whole} or {decimal}; write it like 1234.50", quoted(cell));
             (marks == ["."] && is_usual).then(|| Some(decimal.clone())).ok_or_else(doubt)
@@ -94,6 +100,10 @@ mod tests {
             assert_eq!(read(cell, "USD"), Ok(Some("1234.50".to_owned())), "{cell}");
         }
         assert_eq!(read("1,234,567", "JPY"), Ok(Some("1234567".to_owned())));
+        for cell in ["3,278", "3.278", "¥3,278"] {
+            assert_eq!(read(cell, "JPY"), Ok(Some("3278".to_owned())), "{cell}");
+        }
+        assert_eq!(from_cell("3,000", Currency::parse("JPY").ok(), b','), Ok(Some("3000".to_owned())));
         assert_eq!(read("1.250", "KWD"), Ok(Some("1.250".to_owned())));
         for (cell, code) in [("1,234", "USD"), ("1,234", "KWD"), ("1.200", "EUR"), ("1.000", "JPY")] {
             assert!(read(cell, code).is_err_and(|cause| cause.contains("ambiguous")), "{cell}");

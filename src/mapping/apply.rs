@@ -333,7 +333,10 @@ impl<'a> Application<'a> {
             "kind" => Some(&emit.kind),
             _ => emit.payload.iter().find(|source| source.field.name() == field).map(|source| &source.value),
         };
-        let from = template.map(|template| format!(", from {}", template.written)).unwrap_or_default();
+        // An expression helps only someone who can edit the mapping.
+        let shown =
+            |it: &super::Template| if mapping.file.is_some() { it.written.clone() } else { it.without_expressions() };
+        let from = template.map(|template| format!(", from {}", shown(template))).unwrap_or_default();
         let is_signed = field == "amount" && !emit.negative && cause.starts_with("\"-");
         let advice = if is_signed {
             "; if this log writes such amounts with a minus, add `negative: true` to the emit"

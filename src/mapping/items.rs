@@ -1,7 +1,5 @@
 //! Maps a webhook's body item by item, so that one bad item keeps no other out.
 
-#![allow(dead_code, reason = "only the gate maps single records")]
-
 use super::apply::Application;
 use super::template::Template;
 use super::{Action, Emit, Mapping, MappingOutput, ProviderMode, RecordContext, RecordOutput, Remark};
@@ -43,13 +41,6 @@ pub(crate) struct Mapped {
 }
 
 impl Mapping {
-    /// Maps a whole record or none of it. The mapping must give each observation an id.
-    pub(crate) fn apply(&self, record: &str) -> Result<Mapped, Error> {
-        let mut output = RecordOutput::default();
-        self.map_json(record, NO_CONTEXT, &mut output)?;
-        Ok(self.gather(output.products))
-    }
-
     /// A body that cannot be taken apart is one item with a fault.
     pub(crate) fn apply_items(&self, body: &str) -> Vec<Item> {
         let (mut output, mut items) = (RecordOutput::default(), Vec::new());

@@ -8,6 +8,7 @@ mod compile;
 mod disputes;
 mod file;
 mod filter;
+#[cfg(feature = "gate")]
 mod items;
 mod mode;
 mod paths;
@@ -25,8 +26,8 @@ pub(crate) use compile::decimals;
 pub(crate) use disputes::DisputeOrders;
 pub(crate) use file::{Choices, EmitFile, Pairs, read_ron};
 pub(crate) use filter::Filter;
-#[allow(unused_imports, reason = "only the gate maps single records")]
-pub(crate) use items::{Item, Mapped, Suspect};
+#[cfg(feature = "gate")]
+pub(crate) use items::{Item, Suspect};
 pub(crate) use mode::{Modes, ProviderMode};
 pub(crate) use paths::Node;
 pub(crate) use pattern::Patterns;
@@ -205,6 +206,14 @@ impl Mapping {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Mapping {
+        /// Maps one record, for tests that feed it damaged ones.
+        pub(crate) fn apply(&self, record: &str) -> Result<(), crate::Error> {
+            let context = RecordContext { zone: None, place: &|| None, needs_order: false };
+            self.map_json(record, context, &mut RecordOutput::default())
+        }
+    }
 
     #[test]
     fn built_in_mappings_load_under_their_own_names() {

@@ -86,6 +86,14 @@ impl Template {
         Self::parse(text, scope, paths)
     }
 
+    /// As written, less each `~ 'expression'`.
+    pub(super) fn without_expressions(&self) -> String {
+        self.parts.iter().flatten().fold(self.written.clone(), |text, choice| match choice {
+            Choice::Cut(_, regex) => text.replace(&format!(" ~ '{regex}'"), ""),
+            _ => text,
+        })
+    }
+
     pub(super) fn constant(&self) -> Option<&str> {
         match &self.parts[..] {
             [part] => match part.first()? {

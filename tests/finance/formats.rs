@@ -107,3 +107,27 @@ fn a_bad_row_or_a_list_of_payments_stops_the_comparison() {
     let paged = shop(r#"{"object": "list", "data": [], "has_more": true}"#);
     paged.call("reconcile log.jsonl provider").exits(1).complains("further pages are missing");
 }
+
+#[test]
+fn a_later_stage_of_a_refund_does_not_bring_it_into_another_month() {
+    let scratch = shop(&format!("{ADYEN}Co,Shop,ch_3,A-3,2026-12-02 11:00:00,CET,USD,30.00,Refunded,USD,,,re_3\n"));
+    scratch.call("reconcile log.jsonl provider --month 2026-11").says("succeeded  2026-11-30 23:30:00 UTC, line 7");
+    assert_eq!(scratch.findings("provider --month 2026-12"), [""; 0]);
+}
+
+#[test]
+fn grouped_yen_are_read_and_an_error_names_only_the_column() {
+    let scratch = shop(&DASHBOARD.replace("\"1,030.00\",usd", "\"3,278\",jpy"));
+    scratch.call("reconcile log.jsonl provider").exits(1).says("JPY: 0 paid here, 3278 at the provider");
+    scratch.write("provider", DASHBOARD.replace("1,030.00", "3,278"));
+    scratch.call("reconcile log.jsonl provider").exits(2).complains("is ambiguous").complains("from {amount})");
+}
+
+#[test]
+fn a_table_whose_amounts_may_be_in_minor_units_needs_its_mapping_named() {
+    let scratch = shop(&API_FIELDS.replace("id,amount,charge_id,created", "ID,Amount,Charge_ID,Created"));
+    for flag in ["", "--mapping stripe"] {
+        scratch.call(&format!("reconcile log.jsonl provider {flag}")).exits(2).complains("in minor units");
+    }
+    assert_eq!(scratch.findings("provider --mapping stripe-refunds"), EXPECTED);
+}

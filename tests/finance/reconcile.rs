@@ -72,8 +72,51 @@ fn a_period_limits_both_sides_and_a_refund_across_its_edge_is_no_difference() {
     let december = |number, cents| with(refund(number, cents, "succeeded"), "created", START + 30 * DAY);
     let scratch =
         against(&shop, &[december(2, 2000), december(3, 3000), refund(4, 4000, "succeeded"), refund(8, 1, "pending")]);
-    assert!(scratch.findings("stripe.json --month 2026-12").is_empty());
-    assert_eq!(scratch.findings("stripe.json --month 2026-11"), ["absent_at_provider re_1", "absent_here re_8"]);
+    let crossing = ["other_period re_4", "other_period re_2"];
+    assert_eq!(scratch.findings("stripe.json --month 2026-12"), crossing);
+    let december = scratch.call("reconcile log.jsonl stripe.json --month 2026-12").exits(0);
+    december.says("in only one side's total").says("receipt re_2").says("3 refunds in agreement, 0 differences");
+    let november = scratch.findings("stripe.json --month 2026-11");
+    assert_eq!(november, [["absent_at_provider re_1", "absent_here re_8"], crossing].concat());
+}
+
+#[test]
+fn a_refund_of_another_order_differs_where_the_log_has_the_providers_id() {
+    let (psp, other_psp) = ("QFQTPCQ8HXSKGK82", "V4HZ4RBFJGXXGN82");
+    // The log's order and its payment, the provider's charge and its payment intent, and whether they differ.
+    for (order, payment, charge, intent, differs) in [
+        ("ch_1", None, Some("ch_999"), None, true),
+        ("ch_1", None, Some("py_999"), None, true),
+        ("pi_1", None, Some("ch_999"), Some("pi_999"), true),
+        ("A-1", Some("ch_1"), Some("ch_999"), None, true),
+        ("A-1", Some(psp), Some(other_psp), None, true),
+        ("A-1", None, Some("ch_2"), None, true),
+        ("A-1", Some("ch_1"), Some("ch_1"), None, false),
+        ("A-1", Some("pi_1"), Some("ch_1"), Some("pi_1"), false),
+        ("A-1", Some("pi_1"), Some("ch_1"), None, false),
+        ("A-1", None, Some("ch_1"), None, false),
+        ("2026110200000001", None, Some(psp), None, false),
+        ("ch_1", None, None, None, false),
+    ] {
+        let mut shop = Shop::default();
+        for (order, payment) in payment.map(|it| (order, it)).into_iter().chain([("A-2", "ch_2")]) {
+            shop.add("order.linked", 0, json!({"order": order, "payment": payment}));
+        }
+        shop.allowed_on(1, order, "10").add("payout.succeeded", 1, json!({"amount": "10", "receipt": "re_1"}));
+        let theirs = with(with(refund(1, 1000, "succeeded"), "charge", charge), "payment_intent", intent);
+        let expected = if differs { &["order_differs re_1"][..] } else { &[] };
+        assert_eq!(against(&shop, &[theirs]).findings("stripe.json"), expected, "{order} {payment:?} {charge:?}");
+    }
+}
+
+#[test]
+fn a_refund_of_another_order_settles_nothing() {
+    let mut shop = Shop::default();
+    shop.timed_out(1, "10").timed_out(2, "10");
+    let refunds = [named(refund(8, 1000, "succeeded"), "T-1"), named(refund(9, 1000, "failed"), "T-2")];
+    let scratch = against(&shop, &refunds);
+    assert_eq!(settled(&scratch), [""; 0]);
+    scratch.call("reconcile log.jsonl stripe.json").exits(1).says("order ch_1, receipt re_8").says("order ch_8, line");
 }
 
 #[test]
