@@ -2,14 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::erasure::TOKEN_PREFIX;
 use super::providers::WEBHOOK_ACTOR;
 use super::refusal::Refusal;
 use super::submission::{Submission, is_importer};
 use super::tokens::Token;
 use crate::engine::View;
 use crate::model::text::quoted;
-use crate::model::{Field, Kind};
-use crate::ontology::sorts::Ticket;
+use crate::model::{ERASURE_ACTOR, Field, Kind};
+use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Error, Observation, limits};
 
 /// A second copy of one of these frees no money, but to drop it as a repeat of another caller's could.
@@ -27,6 +28,8 @@ pub(super) struct Callers {
     renamed: HashMap<String, Vec<String>>,
     /// All the ids that the gate made up in that way.
     made_up: HashSet<String>,
+    /// The tickets whose ids had an erased customer's in them, and now have the token.
+    erased_tickets: HashSet<Ticket>,
 }
 
 impl Callers {
@@ -40,7 +43,10 @@ impl Callers {
         if let Some(ticket) = observation.text(Field::Ticket).and_then(|name| view.ticket_named(name))
             && !view.ticket(ticket).outside
         {
-            self.beginners.entry(ticket).or_insert(number);
+            self.beginners.entry(ticket).or_insert_with(|| {
+                self.erased_tickets.extend(view.ticket_id(ticket).contains(TOKEN_PREFIX).then_some(ticket));
+                number
+            });
         }
         if let Some(stated_id) = stated_id {
             self.renamed.entry(stated_id).or_default().push(observation.id().to_owned());
@@ -82,6 +88,24 @@ impl Callers {
         Ok(repeated)
     }
 
+    pub(super) fn sender_of(&self, place: Obs) -> &str {
+        &self.actors[self.senders[place.0 as usize] as usize]
+    }
+
+    pub(super) fn has_seen_an_erasure(&self) -> bool {
+        self.numbers.contains_key(ERASURE_ACTOR)
+    }
+
+    /// Whether a provider's report names a ticket that the log lacks, on an order where an erasure renamed one.
+    pub(super) fn names_an_erased_ticket(&self, view: View, report: &Observation) -> bool {
+        let is_unknown = report.text(Field::Ticket).is_some_and(|name| view.ticket_named(name).is_none());
+        let order = report.text(Field::Order).filter(|_| is_unknown && report.kind() == Kind::RefundObserved);
+        order.and_then(|id| view.order_named(id)).is_some_and(|order| {
+            let mut versions = self.erased_tickets.iter().flat_map(|ticket| view.versions(*ticket));
+            versions.any(|version| view.order_root(version.terms.order) == view.order_root(order))
+        })
+    }
+
     /// The position of the observation that this actor sent with this id.
     pub(super) fn position_of(&self, view: View, id: &str, actor: &str) -> Option<u64> {
         self.uses_of(view, id).find(|(_, sender, _)| is_same_caller(sender, actor)).map(|(_, _, position)| position)
@@ -92,8 +116,8 @@ impl Callers {
         let first = Some(id).filter(|id| !self.made_up.contains(*id));
         let later = self.renamed.get(id).into_iter().flatten().map(String::as_str);
         first.into_iter().chain(later).filter_map(move |logged| {
-            let place = view.place_of(logged)?.0;
-            Some((logged, self.actors[self.senders[place as usize] as usize].as_str(), u64::from(place) + 1))
+            let place = view.place_of(logged)?;
+            Some((logged, self.sender_of(place), u64::from(place.0) + 1))
         })
     }
 
@@ -130,7 +154,12 @@ impl Callers {
         };
         let ticket = view.ticket_named(name);
         if !ticket.map_or(!kind.is_hold(), |ticket| self.began(token, ticket)) {
-            return refuse(&format!("may act only on tickets that it began, and {} is not one", quoted(name)));
+            let beginner = ticket.and_then(|ticket| self.beginners.get(&ticket));
+            let why = match beginner.is_some_and(|number| is_importer(&self.actors[*number as usize])) {
+                true => ": it was imported, so only a token without --own-tickets may act on it",
+                false => "",
+            };
+            return refuse(&format!("may act only on tickets that it began, and {} is not one{why}", quoted(name)));
         }
         if matches!(kind, Kind::PayoutRequested | Kind::PayoutShadowed) || kind.slot(Field::Attempt).is_none() {
             return Ok(());

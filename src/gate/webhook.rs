@@ -139,7 +139,12 @@ impl Webhook {
             {
                 observation = next;
             }
-            let answer = match self.submission(&observation, event) {
+            let submission = match batch.ledger.callers.names_an_erased_ticket(batch.ledger.engine.view(), &observation)
+            {
+                true => self.submission_without_names(&observation),
+                false => self.submission(&observation, event),
+            };
+            let answer = match submission {
                 Ok(mut submission) => batch.add(&mut submission, None, time)?,
                 Err(error) => Err(error.into()),
             };
@@ -160,6 +165,15 @@ impl Webhook {
         let json = serde_json::from_str(event).and_then(|event| serde_json::to_string(&Sourced { observation, event }));
         let json = json.map_err(|cause| Error::syntax(cause.to_string()))?;
         Submission::from_json(&json, Some(&self.actor()))
+    }
+
+    /// The ticket's old id, here or in the body, would bring an erased customer back. The receipt places the report.
+    fn submission_without_names(&self, observation: &Observation) -> Result<Submission, Error> {
+        let mut line = json!(observation);
+        if let Some(payload) = line["payload"].as_object_mut() {
+            payload.retain(|key, _| key != Field::Ticket.name() && key != Field::Attempt.name());
+        }
+        Submission::from_json(&line.to_string(), Some(&self.actor()))
     }
 
     fn actor(&self) -> String {

@@ -92,7 +92,10 @@ fn nothing_of_the_customer_is_left_and_verdicts_stand(site: &Site) {
     let token = erase(site, ANN)["token"].clone();
     assert_eq!(traces(site.bytes()), [false; 5]);
     let after = gate.log();
-    assert_eq!((&after[..3], after.len()), (&log[..3], log.len() + 1));
+    // Nothing tells the shop's address from a second one of hers.
+    let mut kept = log[..3].to_vec();
+    kept[1]["payload"]["from"] = json!(format!("{}-2", token.as_str().unwrap()));
+    assert_eq!((&after[..3], after.len()), (&kept[..], log.len() + 1));
     let record = after.last().unwrap();
     assert_eq!([&record["kind"], &record["payload"]["customer"]], [&json!("customer.erased"), &token]);
     assert_eq!(findings(site, &gate), found);
@@ -158,6 +161,56 @@ fn a_waiting_notice_gets_the_token(site: &Site) {
     up.hears("payable", "next");
 }
 
+#[test]
+fn an_address_that_another_customers_line_has_goes_too() {
+    let site = Site::sqlite();
+    let (gate, address) = (serve(&site, &["--no-auth"]), "ann@example.org");
+    gate.record(with(paid("O-1", ANN, "9"), json!({"email": address})));
+    gate.record(with(paid("O-2", "bo", "9"), json!({"gift_from": address, "email": "bo@example.org"})));
+    gate.record(observation("f", "fraud.flagged", json!({"order": "O-1", "flag": address})));
+    deliver(&gate, &event("evt_1", "charge.succeeded", json!({"id": "O-2", "note": format!("from\n{address}")})));
+    site.run(&format!("freeze --reason {address}")).exits(0);
+    let log = gate.log();
+    for flag in ["", "--dry-run"] {
+        let refused = site.run(format!("erase --customer {address} {flag}").trim()).exits(2);
+        refused.complains("no customer has this id").complains(r#"lines about "bo", "cus_Ann7";"#);
+    }
+    assert_eq!(gate.log(), log);
+
+    site.run(&format!("erase --customer {ANN}")).exits(0).complains("starting at line 3 of the log");
+    assert!(!site.bytes().contains(address));
+    assert_eq!(gate.log()[2]["payload"]["email"], "bo@example.org");
+    assert!(gate.get("/v1/webhooks/unprocessed").json()["items"][0]["body"].as_str().unwrap().contains("O-2"));
+}
+
+#[test]
+fn a_late_webhook_or_a_second_import_does_not_bring_them_back() {
+    let site = Site::sqlite();
+    let gate = serve(&site, &["--no-auth"]);
+    site.write_log("orders.jsonl", [paid("ch_1", ANN, "90")]);
+    site.run("import orders.jsonl").exits(0);
+    let ticket = format!("T-{ANN}");
+    assert_eq!(ask(&gate, &ticket, "ch_1", ANN, "30")["proceed"], true);
+    gate.record(with(success(&ticket, "30"), json!({"receipt": "re_1"})));
+    erase(&site, ANN);
+    let update = |id: &str, receipt: &str| {
+        let refund = json!({"id": receipt, "object": "refund", "charge": "ch_1", "amount": 3000, "currency": "usd",
+            "status": "succeeded", "metadata": {"ticket": ticket, "attempt": "a1"}});
+        deliver(&gate, &event(id, "refund.updated", refund));
+    };
+    let before = gate.get("/v1/orders/ch_1").json()["balances"].clone();
+    update("evt_1", "re_1");
+    assert_eq!(gate.log().last().unwrap()["id"], "evt_1");
+    assert_eq!(gate.get("/v1/orders/ch_1").json()["balances"], before);
+    site.replay(&gate).exits(0);
+    // A second refund under the old name still counts.
+    update("evt_2", "re_2");
+    assert_ne!(gate.get("/v1/orders/ch_1").json()["balances"], before);
+    site.run("import orders.jsonl").exits(2).complains("it would bring them back");
+    site.run("import orders.jsonl --keep-going").exits(2).says("Imported 0");
+    assert!(!site.bytes().contains("cus_ann7"));
+}
+
 fn gate_with_rules(site: &Site, rules: &str) -> crate::site::Gate {
     site.scratch.write("shop.dl", rules);
     site.open_gate(&["--policy", &site.policy("shop", r#"rules: ["shop.dl"]"#)])
@@ -210,7 +263,7 @@ fn an_id_that_is_a_plain_word_is_replaced_only_in_their_own_lines() {
     let gate = site.open_gate(&[]);
     gate.record(with(refund("T-ann", "O-1", "5"), json!({"customer": "ann", "requester": "Ann"})));
     gate.record(with(paid("O-2", "bo", "5"), json!({"sold_by": "ann"})));
-    site.run("erase --customer ann").exits(0).complains("stays in 1 observation, from line 3 on");
+    site.run("erase --customer ann").exits(0).complains("stays on line 3 of the log");
     let log = gate.log();
     assert!(!log[1].to_string().to_lowercase().contains("ann"), "{}", log[1]);
     assert_eq!(log[2]["payload"]["sold_by"], "ann");
@@ -230,7 +283,7 @@ fn no_verdict_is_changed_to_erase_someone() {
     let (log, found) = (gate.log(), findings(&site, &gate));
     site.run("erase --customer guest-1").exits(2).complains("line 6 of the log would be judged otherwise");
     assert_eq!(gate.log(), log);
-    site.run(&format!("erase --customer {ANN}")).exits(0).complains("stays in 1 observation, from line 2 on");
+    site.run(&format!("erase --customer {ANN}")).exits(0).complains("stays on line 2 of the log");
     assert_eq!(findings(&site, &gate), found);
 }
 

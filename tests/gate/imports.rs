@@ -57,7 +57,9 @@ fn history_counts_and_is_not_judged(site: &Site) {
         .says("Would import 10")
         .complains("old.jsonl:2: this payout was sent");
     let imported = site.run("import old.jsonl --as-history").exits(0).says("Imported 10 observations as history");
-    imported.complains("no dispatch or outcome on 1 ticket, such as T-4");
+    imported
+        .complains("no dispatch or outcome on 1 ticket, such as T-4")
+        .complains("no customer.notified on 1 ticket, such as T-2");
     site.run("import old.jsonl").exits(0).says("Imported 0 observations, and passed over 10 repeats");
     assert_eq!(gate.get("/v1/attempts").json(), json!({"attempts": []}));
 
@@ -126,6 +128,8 @@ fn an_import_is_judged_as_a_replay_is(site: &Site) {
 fn bad_input_stores_nothing(site: &Site) {
     let gate = site.open_gate(&["--policy", &site.policy("strict", STRICT)]);
     let good = dated(paid("O-1", "ann", "50"));
+    let other_policy = site.open_gate(&["--store", "other.db"]).log().remove(0);
+    let other_policy = observation("next", "policy.changed", other_policy["payload"].clone());
     let mut long = dated(paid("O-2", "ann", "50"));
     long["evidence"] = json!("x".repeat(1 << 20));
     for (bad, cause) in [
@@ -133,7 +137,7 @@ fn bad_input_stores_nothing(site: &Site) {
         (dated(paid("O-1", "ann", "51")), "O-1/paid"),
         (paid("O-2", "ann", "50"), "`at`"),
         (dated(observation("k", "order.payed", json!({}))), "order.paid"),
-        (gate.log().remove(0), "cannot change the policy"),
+        (other_policy, "cannot change the policy"),
         (long, "bytes in a line"),
     ] {
         site.write_log("bad.jsonl", [good.clone(), bad]);
@@ -150,6 +154,46 @@ fn bad_input_stores_nothing(site: &Site) {
     site.run("import clash.jsonl").exits(0).says("Imported 1 ");
     site.run("import clash.jsonl").exits(0).says("Imported 0 ");
     assert_eq!(gate.log()[3]["stated_id"], "O-3/paid");
+}
+
+#[test]
+fn a_dry_run_makes_no_store() {
+    let site = Site::sqlite();
+    site.write_log("orders.jsonl", [paid("O-1", "ann", "5")]);
+    site.run("import orders.jsonl --dry-run").exits(2).complains("--dry-run makes none");
+    assert!(!site.scratch.path(site.store()).exists());
+}
+
+/// The steps of docs/rollout.md.
+#[test]
+fn a_backup_and_a_later_export_keep_a_refund_in_flight_reserved() {
+    let (site, restored) = (Site::sqlite(), Site::sqlite());
+    let tokens = [
+        "shop --kinds order.paid,dispute.opened",
+        "auditor --read",
+        "bot --requester bot --kinds refund.requested,payout.requested,payout.succeeded --own-tickets",
+    ];
+    let [shop, auditor, bot] = tokens.map(|words| site.add_token(words));
+    let gate = site.gate(&["--policy", &site.policy("strict", STRICT)]);
+    gate.bearing(&shop).record(paid("O-1", "ann", "100"));
+    gate.bearing(&shop).record(observation("d", "dispute.opened", json!({"order": "O-2"})));
+    site.sql(&format!("VACUUM INTO '{}'", restored.scratch.path(restored.store()).display()));
+    site.run(&format!("policy apply {}", site.policy("next", "require_gate: true"))).exits(0);
+    assert_eq!(ask(&gate.bearing(&bot), "O-1", "ann", "90")["proceed"], true);
+    let export = gate.bearing(&auditor).log();
+
+    restored.write_log("gate.jsonl", export.clone());
+    restored.run("import gate.jsonl").exits(2).complains("gate.jsonl:4").complains("import the lines before");
+    restored.run(&format!("policy apply {}", restored.policy("next", "require_gate: true"))).exits(0);
+    restored.run("import gate.jsonl").exits(0).says("Imported 2 observations, and passed over 4").says("1 allowed");
+    restored.run("import gate.jsonl").exits(0).says("Imported 0 ");
+    restored.write_log("changed.jsonl", [with(export[1].clone(), json!({"amount": "200"}))]);
+    restored.run("import changed.jsonl").exits(2).complains("other values");
+
+    let gate = restored.gate(&[]);
+    assert_eq!(gate.bearing(&auditor).get("/v1/attempts").json()["attempts"][0]["ticket"], "O-1-90");
+    assert_eq!(reasons(&ask(&gate.bearing(&bot), "O-1", "ann", "89")), ["exceeds_order_total"]);
+    gate.bearing(&bot).post(success("O-1-90", "90")).refuses(403, "it was imported");
 }
 
 fn two_imports_and_a_gate_share_a_store(site: &Site) {

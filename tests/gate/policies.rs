@@ -108,6 +108,9 @@ fn a_freeze_outlasts_a_deploy(site: &Site) {
     let gate = site.open_gate(&["--policy", &site.policy("next", "")]);
     assert!(site.stderr().contains("Payouts are frozen"));
     assert_eq!(reasons(&ask(&gate, "A", "5")), ["frozen"]);
+    assert_eq!(site.run("freeze --requester BOT").exits(0).stderr, "");
+    site.run("freeze --requester bott").exits(0).complains("stops nothing so far").complains(r#"name is "bot""#);
+    site.run("resume --requester bott").exits(0);
     site.run("resume").exits(0).complains("lifts nothing").says(r#"the requester "bot""#);
     site.run("resume --requester=").exits(2).complains("blank");
     site.run("resume --requester bot").exits(0).says("No payouts are frozen");

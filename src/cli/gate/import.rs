@@ -50,7 +50,11 @@ struct Report<'r> {
 
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     let (input, chosen) = (args.read.input(&args.logs)?, args.policy.as_deref().map(load_policy).transpose()?);
-    let (location, mut writer) = args.store.open(Missing::Create)?;
+    if let Some(path) = args.store.missing_file().filter(|_| args.dry_run) {
+        let cause = "there is no store here, and --dry-run makes none; check --store, or make one with `countersign policy apply`";
+        return Err(Failure::in_file(path, cause));
+    }
+    let (location, mut writer) = args.store.open(if args.dry_run { Missing::Refuse } else { Missing::Create })?;
     let policy = match (writer.policy(), chosen) {
         (Some(_), Some(chosen)) if !writer.enforces(&chosen) => {
             return Err(Failure::at("--policy", "the store has another; change it with `countersign policy apply`"));

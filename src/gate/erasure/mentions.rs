@@ -96,6 +96,11 @@ pub(super) fn strings(json: &str) -> Vec<(Range<usize>, String)> {
     found
 }
 
+/// Whether the test holds for the JSON or for one of its strings. Most lines have no escape, and so need no decoding.
+pub(super) fn is_in_json(json: &str, test: impl Fn(&str) -> bool) -> bool {
+    test(json) || (json.contains('\\') && strings(json).iter().any(|(_, text)| test(text)))
+}
+
 /// The JSON with each key and string changed. One that stays the same stays as it was written.
 pub(super) fn with_strings(json: &str, change: impl Fn(&str) -> String) -> String {
     let changed = strings(json).into_iter().filter_map(|(place, text)| {

@@ -22,11 +22,15 @@ use super::settings::Settings;
 use super::store::{Location, LogReader, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::writer::Writer;
-use crate::model::text::counted;
+use crate::model::text::{counted, quoted};
 use crate::model::{ERASURE_ACTOR, Kind};
 
 /// The kind of the line that records an erasure.
 const ERASED: &str = "customer.erased";
+/// How each token starts.
+pub(super) const TOKEN_PREFIX: &str = "erased-";
+/// How many lines or customers a message names.
+const NAMED: usize = 10;
 /// How often it starts again because of a new line about the customer, or waits again for the database.
 const TRIES: usize = 10;
 
@@ -50,7 +54,7 @@ impl Writer {
     pub(crate) fn erase(&mut self, customer: &str, apply: bool) -> Result<Erasure, StoreError> {
         let mut random = [0; 8];
         getrandom::fill(&mut random).map_err(|cause| StoreError::failed(format_args!("no random numbers: {cause}")))?;
-        let token = format!("erased-{}", hex::encode(random));
+        let token = format!("{TOKEN_PREFIX}{}", hex::encode(random));
         for _ in 0..TRIES {
             let created = self.ledger.created;
             match self.try_to_erase(customer, &token, apply) {
@@ -74,6 +78,14 @@ impl Writer {
         let (scrubber, plan) = choose(&subject, token, &mut *store, seen)?;
         let (unprocessed, warnings) = (scrubbed_items(scrubber, &mut *store)?.len(), warnings(scrubber, &plan));
         let erasure = Erasure { token: token.to_owned(), observations: plan.records.len(), unprocessed, warnings };
+        // A run that finds nothing must go on to clean the files.
+        if !erasure.is_empty() && !subject.holders.is_empty() {
+            return Err(StoreError::failed(format_args!(
+                "nothing was erased: no customer has this id. The text stands in lines about {}; give --customer the \
+                 id of the person to erase",
+                some_of(subject.holders.iter().map(|id| quoted(id)))
+            )));
+        }
         if !apply || erasure.is_empty() {
             return Ok(Some(erasure));
         }
@@ -148,7 +160,9 @@ fn has_news(scrubber: Scrubber, store: &mut dyn Store, seen: Tip, end: Tip) -> R
     each_recorded(store, seen, end, |row, observation, _| {
         has_news |= observation.kind() == Kind::PolicyChanged
             || scrubber.is_theirs(observation)
-            || [&row.line, &row.records].iter().any(|json| subject.is_told_by_json(json));
+            || [&row.line, &row.records]
+                .iter()
+                .any(|json| mentions::is_in_json(json, |it| subject.is_singled_out_by(it)));
         Ok(())
     })?;
     Ok(has_news)
@@ -185,6 +199,9 @@ fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, rec
 /// None of them has the id or an address, as a command's output is often kept.
 fn warnings(scrubber: Scrubber, plan: &Plan) -> Vec<String> {
     let (subject, mut warnings) = (scrubber.subject, Vec::new());
+    if !subject.is_a_customer && subject.holders.is_empty() && !plan.records.is_empty() {
+        warnings.push("no line has this id as its customer, so no order or ticket is known to be theirs".into());
+    }
     let renamed = subject.orders.iter().chain(&subject.tickets).filter(|id| scrubber.hidden_in(id) != **id).count();
     if renamed > 0 {
         warnings.push(format!(
@@ -197,17 +214,24 @@ fn warnings(scrubber: Scrubber, plan: &Plan) -> Vec<String> {
         warnings
             .push("a policy in the log names the customer, and gets the token; take the id out of your files".into());
     }
-    if let Some(first) = plan.leftovers.first() {
+    if let Some(first) = subject.shared_addresses.values().min() {
         warnings.push(format!(
-            "the id or an e-mail address stays in {}, from line {first} on, where a rule reads it or it names something else",
-            counted(plan.leftovers.len(), "observation")
+            "lines about other customers, starting at line {first} of the log, have an e-mail address that this customer's \
+             lines have; it gets a token there too, unless a rule reads it"
         ));
     }
-    if subject.shared_addresses > 0 {
+    if !plan.leftovers.is_empty() {
+        let lines = if plan.leftovers.len() == 1 { "line" } else { "lines" };
         warnings.push(format!(
-            "e-mail addresses that lines about other people have too are left in those lines: {}",
-            subject.shared_addresses
+            "the customer's id or e-mail address stays on {lines} {} of the log, because a rule reads it there or it \
+             may mean something else",
+            some_of(plan.leftovers.iter().map(u64::to_string))
         ));
     }
     warnings
+}
+
+fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
+    let more = if all.len() > NAMED { format!(" and {} more", all.len() - NAMED) } else { String::new() };
+    all.take(NAMED).collect::<Vec<_>>().join(", ") + &more
 }

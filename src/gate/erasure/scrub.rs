@@ -66,11 +66,8 @@ impl Scrubber<'_> {
     }
 
     pub(super) fn is_theirs(self, observation: &Observation) -> bool {
-        let has_their_id = |(name, of_type): &(String, Type)| {
-            *of_type == Type::Id && observation.extra(name).is_some_and(|field| field.text == self.subject.id)
-        };
         self.subject.concerns(observation)
-            || (self.reach.any_id_field && self.subject.declared_for(observation).iter().any(has_their_id))
+            || (self.reach.any_id_field && self.subject.is_in_an_id_field_of(observation))
     }
 
     fn payload(self, json: &str, observation: &Observation, is_theirs: bool) -> serde_json::Result<String> {
@@ -107,6 +104,7 @@ impl Scrubber<'_> {
             Customer if text == self.subject.id => self.token.to_owned(),
             Order | Payment if self.subject.orders.contains(text) => self.hidden_in(text),
             Ticket if self.subject.tickets.contains(text) => self.hidden_in(text),
+            Requester if self.subject.shared_requesters.contains(&text.to_lowercase()) => self.without_id(text),
             Attempt | Method | Version | Requester | Dispute | Flag | Receipt | Capture => self.hidden_in(text),
             _ => text.to_owned(),
         }
@@ -145,10 +143,18 @@ impl Scrubber<'_> {
 
     /// Returns whether the unprocessed item was changed.
     pub(super) fn item(self, item: &mut Map<String, Value>) -> bool {
-        if !self.subject.concerns_item(item) {
-            return false;
-        }
         let before = item.clone();
+        if !self.subject.concerns_item(item) {
+            // Another customer's item keeps its body, less any address that the two share.
+            for key in ["body", "cause"] {
+                if let Some(Value::String(text)) =
+                    item.get_mut(key).filter(|it| it.as_str().is_some_and(|it| self.subject.is_told_by_json(it)))
+                {
+                    *text = self.hidden_in(&with_strings(text, |text| self.hidden_in(text)));
+                }
+            }
+            return *item != before;
+        }
         drop_body_of_item(item);
         // A cause can quote the body.
         item.insert("cause".to_owned(), "its customer was erased".into());

@@ -20,10 +20,16 @@ pub(super) struct Subject {
     /// Every id of each of their orders.
     pub(super) orders: HashSet<String>,
     pub(super) tickets: HashSet<String>,
-    /// In lower case: those that stand in their lines, and in no line about another customer.
+    /// In lower case: those that stand in their lines.
     pub(super) addresses: BTreeSet<String>,
-    /// How many more stand in both, as the shop's own does.
-    pub(super) shared_addresses: usize,
+    /// Those of them that a line about another customer has too, each with the first such line.
+    pub(super) shared_addresses: HashMap<String, u64>,
+    /// Requesters with an address who also asked for other customers. Budgets and freezes go by their names.
+    pub(super) shared_requesters: HashSet<String>,
+    /// Whether the log has the id as a customer's, and not only as some text.
+    pub(super) is_a_customer: bool,
+    /// If it does not: the customers whose lines have that text.
+    pub(super) holders: BTreeSet<String>,
     /// By kind, the fields that any policy in the log declares. A replay reads them.
     declared: HashMap<String, Vec<(String, Type)>>,
 }
@@ -36,11 +42,18 @@ impl Subject {
             orders: HashSet::default(),
             tickets: HashSet::default(),
             addresses: BTreeSet::new(),
-            shared_addresses: 0,
+            shared_addresses: HashMap::default(),
+            shared_requesters: HashSet::default(),
+            is_a_customer: false,
+            holders: BTreeSet::new(),
             declared: HashMap::default(),
         };
         subject.find_what_is_named_with_them(ledger, store)?;
         subject.follow_orders_and_tickets(ledger.engine.view());
+        subject.is_a_customer |= !subject.orders.is_empty() || !subject.tickets.is_empty();
+        if !subject.is_a_customer {
+            subject.find_holders(ledger, store)?;
+        }
         subject.find_addresses(ledger, store)?;
         Ok(subject)
     }
@@ -51,6 +64,7 @@ impl Subject {
                 self.note_policy(&Policy::from_change(observation).map_err(|cause| unreadable(row.position, cause))?);
             }
             let customer = stated(observation, Field::Customer);
+            self.is_a_customer |= customer == Some(&self.id) || self.is_in_an_id_field_of(observation);
             if customer == Some(&self.id) || (customer.is_none() && self.is_the_customer_in(&row.line)) {
                 self.orders.extend(stated(observation, Field::Order).map(str::to_owned));
                 self.tickets.extend(stated(observation, Field::Ticket).map(str::to_owned));
@@ -96,8 +110,17 @@ impl Subject {
         self.tickets.extend(view.tickets().filter(is_on_their_order).map(|ticket| view.name(ticket)));
     }
 
+    fn find_holders(&mut self, ledger: &Ledger, store: &mut dyn Store) -> Result<(), StoreError> {
+        each_recorded(store, Tip::default(), ledger.tip, |row, observation, _| {
+            if self.is_told_by_json(&row.line) {
+                self.holders.extend(customers_behind(ledger.engine.view(), observation));
+            }
+            Ok(())
+        })
+    }
+
     fn find_addresses(&mut self, ledger: &Ledger, store: &mut dyn Store) -> Result<(), StoreError> {
-        let (mut theirs, mut others, mut staff) = (BTreeSet::new(), HashSet::default(), HashSet::default());
+        let (mut theirs, mut others, mut staff) = (BTreeSet::new(), HashMap::default(), HashSet::default());
         each_recorded(store, Tip::default(), ledger.tip, |row, observation, _| {
             if !row.line.contains(['@', '\\']) {
                 return Ok(());
@@ -110,8 +133,12 @@ impl Subject {
                 let requester = found.iter().position(|it| observation.text(Field::Requester) == Some(it));
                 requester.map(|place| found.swap_remove(place));
                 theirs.extend(found);
-            } else if has_a_customer(ledger.engine.view(), observation) {
-                others.extend(found);
+            } else if !customers_behind(ledger.engine.view(), observation).is_empty() {
+                let requester = observation.text(Field::Requester).filter(|name| name.contains('@'));
+                self.shared_requesters.extend(requester.map(str::to_lowercase));
+                for address in found {
+                    others.entry(address).or_insert(row.position);
+                }
             }
             Ok(())
         })?;
@@ -119,8 +146,8 @@ impl Subject {
             theirs.extend(texts_of(item).iter().flat_map(|text| addresses_in(text)));
         }
         theirs.retain(|address| *address != self.id.to_lowercase() && !staff.contains(address));
-        self.shared_addresses = theirs.iter().filter(|address| others.contains(*address)).count();
-        self.addresses = theirs.into_iter().filter(|address| !others.contains(address)).collect();
+        others.retain(|address, _| theirs.contains(address));
+        (self.addresses, self.shared_addresses) = (theirs, others);
         Ok(())
     }
 
@@ -144,12 +171,19 @@ impl Subject {
     /// The same for an unprocessed item, of which little is known but its text.
     pub(super) fn concerns_item(&self, item: &Map<String, Value>) -> bool {
         let is_theirs =
-            |text: &String| self.orders.contains(text) || self.tickets.contains(text) || self.is_told_by(text);
+            |text: &String| self.orders.contains(text) || self.tickets.contains(text) || self.is_singled_out_by(text);
         texts_of(item).iter().any(is_theirs) || self.is_the_customer_in(body_of(item))
     }
 
     pub(super) fn declared_for(&self, observation: &Observation) -> &[(String, Type)] {
         self.declared.get(observation.kind_name()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a field that a policy declares as an `id` has theirs.
+    pub(super) fn is_in_an_id_field_of(&self, observation: &Observation) -> bool {
+        self.declared_for(observation).iter().any(|(name, of_type)| {
+            *of_type == Type::Id && observation.extra(name).is_some_and(|field| field.text == self.id)
+        })
     }
 
     /// Whether this is a customer's field, by its key, and has their id.
@@ -166,10 +200,14 @@ impl Subject {
         self.is_mentioned_in(text) || addresses_in(text).any(|address| self.addresses.contains(&address))
     }
 
-    /// The same for JSON. Most lines have no escape, and so need no decoding.
     pub(super) fn is_told_by_json(&self, json: &str) -> bool {
-        self.is_told_by(json)
-            || (json.contains('\\') && mentions::strings(json).iter().any(|(_, it)| self.is_told_by(it)))
+        mentions::is_in_json(json, |text| self.is_told_by(text))
+    }
+
+    /// Whether the text has their id, or an address that is theirs alone. A shared one may be the shop's.
+    pub(super) fn is_singled_out_by(&self, text: &str) -> bool {
+        let is_only_theirs = |it: String| self.addresses.contains(&it) && !self.shared_addresses.contains_key(&it);
+        self.is_mentioned_in(text) || addresses_in(text).any(is_only_theirs)
     }
 
     /// Whether some JSON, such as a provider's body, has their id under a customer's key at any depth.
@@ -197,14 +235,16 @@ fn customers_of(view: View, ticket: Ticket) -> Vec<String> {
     customers.filter(|customer| customer.0 != NONE).map(|customer| view.name(customer)).collect()
 }
 
-/// Whether the log knows whose order or ticket this is about.
-fn has_a_customer(view: View, observation: &Observation) -> bool {
-    let has_payer = |order: &str| view.order_with_customers(order).is_some_and(|(_, customers)| !customers.is_empty());
-    let versions =
-        stated(observation, Field::Ticket).and_then(|name| view.ticket_named(name)).map(|it| view.versions(it));
-    stated(observation, Field::Customer).is_some()
-        || stated(observation, Field::Order).is_some_and(has_payer)
-        || versions.into_iter().flatten().any(|it| it.terms.customer.0 != NONE || has_payer(&view.name(it.terms.order)))
+/// Whose order or ticket this is about, as far as the log knows.
+fn customers_behind(view: View, observation: &Observation) -> Vec<String> {
+    let payers = |order: &str| view.order_with_customers(order).into_iter().flat_map(|(_, customers)| customers);
+    let mut customers = Vec::from_iter(stated(observation, Field::Customer).map(str::to_owned));
+    customers.extend(stated(observation, Field::Order).into_iter().flat_map(payers));
+    if let Some(ticket) = stated(observation, Field::Ticket).and_then(|name| view.ticket_named(name)) {
+        customers.extend(customers_of(view, ticket));
+        view.versions(ticket).for_each(|version| customers.extend(payers(&view.name(version.terms.order))));
+    }
+    customers
 }
 
 fn addresses_in(text: &str) -> impl Iterator<Item = String> {

@@ -11,12 +11,12 @@ use foldhash::HashSet;
 
 use super::ledger::Ledger;
 use super::limits;
-use super::submission::{IMPORT_ACTOR, SentText, Submission};
+use super::submission::{self, IMPORT_ACTOR, SentText, Submission};
 use super::writer::Writer;
 use crate::failure::Failure;
 use crate::input::{Input, Item, ReadReport};
 use crate::mapping::ProviderMode;
-use crate::model::text::counted;
+use crate::model::text::{counted, quoted};
 use crate::model::{HISTORY_ACTOR, Kind, Speller, Time, Vocabulary};
 use crate::ontology::sorts::{AttemptState, Obs, Ticket};
 use crate::{Engine, Error, Observation, Outcome, Policy, Verdict};
@@ -65,6 +65,8 @@ struct Trial<'t> {
     remarks: usize,
     /// The tickets that have a payout request in history.
     asked: HashSet<Ticket>,
+    /// Those that history reports a payout on.
+    reported: HashSet<Ticket>,
 }
 
 impl ImportCounts {
@@ -112,8 +114,9 @@ impl Import {
             dated_ahead: 0,
             remarks: 0,
             asked,
+            reported: HashSet::default(),
         };
-        let read = input.read(|item| Ok(trial.take(item)?))?;
+        let read = input.read(|item| Ok(trial.take(item).map_err(|error| trial.explained(error))?))?;
         Ok((trial.finish(), read))
     }
 }
@@ -121,8 +124,9 @@ impl Import {
 impl Trial<'_> {
     fn take(&mut self, item: &Item) -> Result<(), Error> {
         let (mut observation, actor) = (item.observation.clone(), self.import.actor);
-        if observation.kind() == Kind::PolicyChanged {
-            return Err(Error::field("kind", "an import cannot change the policy; use `countersign policy apply`"));
+        if self.is_exported_from_here(item)? || self.is_the_policy_in_force(&observation)? {
+            self.import.expected.repeated += 1;
+            return Ok(());
         }
         // As in a replay, a missing time repeats the one before. Where a rule reads times, the engine refuses it.
         if let Some(at) = self.last_at.filter(|_| observation.at().is_none() && !self.engine.policy().needs_time()) {
@@ -151,6 +155,50 @@ impl Trial<'_> {
             self.import.waiting.push(Waiting { text, source: item.source, line: item.line });
         }
         Ok(())
+    }
+
+    /// Whether it is a line of a gate's export that this store has, as a backup has the start of a later export.
+    fn is_exported_from_here(&mut self, item: &Item) -> Result<bool, Error> {
+        #[derive(serde::Deserialize)]
+        struct Stamped {
+            #[serde(default)]
+            actor: String,
+        }
+        let Some(place) = self.ledger.engine.view().place_of(item.observation.id()) else { return Ok(false) };
+        let is_by_its_sender = |Stamped { actor }| actor == self.ledger.callers.sender_of(place);
+        let is_exported = item.mapped_by.is_none() && submission::received_at(item.record).is_some();
+        if !is_exported || !serde_json::from_str(item.record).is_ok_and(is_by_its_sender) {
+            return Ok(false);
+        }
+        // The engine refuses an id that it knows only if the values differ.
+        self.ledger.engine.ticket_of(&submission::read(item.record)?).map(|_| true)
+    }
+
+    /// It refuses any other change of policy.
+    fn is_the_policy_in_force(&self, observation: &Observation) -> Result<bool, Error> {
+        if observation.kind() != Kind::PolicyChanged {
+            return Ok(false);
+        }
+        if Policy::from_change(observation).is_ok_and(|policy| policy.is_same_as(self.engine.policy())) {
+            return Ok(true);
+        }
+        let cause = "an import cannot change the policy; import the lines before this one, put its policy in force \
+                     with `countersign policy apply`, and then import the rest";
+        Err(Error::field("kind", cause))
+    }
+
+    /// The usual advice for a repeated id, to choose another, would undo an erasure.
+    fn explained(&self, error: Error) -> Error {
+        match error {
+            Error::Conflict { id }
+                if self.ledger.callers.has_seen_an_erasure() && self.ledger.engine.view().place_of(&id).is_some() =>
+            {
+                let advice = "If it is about a customer who was erased, take it out of the file or add --keep-going: \
+                              under another id it would bring them back";
+                Error::field("id", format!("{} is in the store with other values. {advice}", quoted(&id)))
+            }
+            other => other,
+        }
     }
 
     /// A native record is kept as it was written. Of any other, the log keeps the observation and where it came from.
@@ -185,8 +233,11 @@ impl Trial<'_> {
     fn note(&mut self, item: &Item, observation: &Observation, outcome: &Outcome) {
         self.import.expected.add(outcome.decision().map(|it| it.verdict()), outcome.violations().count() as u64);
         self.dated_ahead += u64::from(observation.at().is_some_and(|at| at.since(self.now) > limits::STORE_LEAD));
-        if observation.kind() == Kind::PayoutRequested && observation.is_history() {
-            self.asked.extend(outcome.filing.and_then(|filing| filing.ticket));
+        let ticket = outcome.filing.and_then(|filing| filing.ticket).filter(|_| observation.is_history());
+        match observation.kind() {
+            Kind::PayoutRequested => self.asked.extend(ticket),
+            Kind::PayoutSucceeded | Kind::PayoutReconciled | Kind::RefundObserved => self.reported.extend(ticket),
+            _ => {}
         }
         let violations = outcome.violations().map(|it| format!("{} [{}]", it.reason().message(), it.reason().name()));
         for remark in outcome.warnings().map(str::to_owned).chain(violations) {
@@ -215,6 +266,15 @@ impl Trial<'_> {
                 "history has a payout request but no dispatch or outcome on {}, such as {first}, so no money is \
                  reserved there; import a payout.dispatched for each that was sent, or it can be paid again",
                 counted(unanswered.len(), "ticket")
+            ));
+        }
+        let is_untold = |it: &&Ticket| self.engine.ticket_report(**it, self.now).intents().contains(&"notify_customer");
+        let untold: Vec<_> = self.reported.iter().filter(is_untold).map(|it| view.ticket_id(*it)).collect();
+        if let Some(first) = untold.iter().min() {
+            warnings.push(format!(
+                "history has a paid refund but no customer.notified on {}, such as {first}, so /v1/intents lists \
+                 notify_customer there; import a customer.notified for each, or those customers may be told again",
+                counted(untold.len(), "ticket")
             ));
         }
         self.import
