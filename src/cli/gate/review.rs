@@ -193,7 +193,7 @@ fn answer(args: &AnswerArgs, action: &str, amount: Option<&str>) -> Result<Exit,
     }
     let (status, mut answer) = called?;
     if let Some(cause) = answer["error"].as_str().filter(|_| status == CONFLICT) {
-        terminal::complain(&Failure::at(format_args!("nothing was recorded for {ticket}"), cause));
+        terminal::complain(Failure::at(format_args!("nothing was recorded for {ticket}"), cause));
         answer = json!({"ticket": ticket, "error": cause});
     }
     Exit::found_if(status == CONFLICT).after(match (gate.format, answer["message"].as_str()) {

@@ -80,7 +80,8 @@ pub(super) async fn inbox(
 ) -> Result<Json<Page<Review>>, Refusal> {
     let (mut reviewer, may_read) = desk.reviewer()?;
     if let Some(role) = query.role.as_deref().map(folded) {
-        if !reviewer.roles.contains(&role) && !(may_read && reviewer.name.is_none()) {
+        let sees_every_role = may_read && reviewer.name.is_none();
+        if !sees_every_role && !reviewer.roles.contains(&role) {
             return Err(Refusal::forbidden(format_args!("this token does not have the role {}", quoted(&role))));
         }
         (reviewer.roles, reviewer.has_every_role) = (vec![role], false);
