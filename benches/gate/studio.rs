@@ -35,7 +35,8 @@ pub fn measure(bench: &Bench, gate: &Process) {
             .send(steps.map(line).collect::<String>())
             .unwrap();
     }
-    let pages: [(&str, &dyn Fn(usize) -> String, &str); 5] = [
+    type Page<'p> = (&'p str, &'p dyn Fn(usize) -> String, &'p str);
+    let pages: [Page; 5] = [
         ("the inbox", &|_| "inbox".to_owned(), "\"status\":\"awaiting_approval\""),
         ("a search", &|number| format!("tickets?q=C-{}", number / 4), "\"exact\":true"),
         ("a ticket's page", &|number| format!("tickets/T-{number}/story"), "has been paid"),
