@@ -1,6 +1,6 @@
 //! Runs the rules on a question's slices, and turns what they derive into records.
 
-use super::record::{Alert, Decision, Origin, Reason, Record, Records, TicketReport, Verdict, Violation};
+use super::record::{Alert, Decision, Origin, Reason, Record, TicketReport, Verdict, Violation};
 use super::slicer::{Derivation, OwnRun, Question, Slice, Slicer, reason_of};
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
@@ -61,17 +61,17 @@ impl<'j> Judge<'j> {
 
     /// The decision or the violations that an observation gives.
     #[inline]
-    pub(super) fn records(&mut self, id: &str, admitted: &Admitted) -> Records {
+    pub(super) fn records(&mut self, id: &str, admitted: &Admitted) -> Vec<Record> {
         if admitted.is_history {
-            return Records::new();
+            return Vec::new();
         }
         let rows = self.objections(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
-                Records::from([Record::Decision(self.decision(id, admitted.at, *attempt, &rows))])
+                vec![Record::Decision(self.decision(id, admitted.at, *attempt, &rows))]
             }
             (_, Some(ticket)) if self.has_objection(&rows) => self.violations(id, admitted, ticket, &rows),
-            _ => Records::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -232,10 +232,11 @@ impl<'j> Judge<'j> {
         match self.mode {
             Mode::Memoised => program.run(slice.facts, off),
             #[cfg(test)]
-            Mode::Unmemoised => program.run_afresh(slice.facts.rows(), off),
+            Mode::Unmemoised => program.run_afresh(&slice.facts.rows(), off),
             Mode::Traced { .. } => {
-                let (outputs, firings) = program.trace(slice.facts.rows(), off);
-                let facts = slice.facts.rows().iter().copied().zip(slice.bases).collect();
+                let rows = slice.facts.rows();
+                let (outputs, firings) = program.trace(&rows, off);
+                let facts = rows.into_iter().zip(slice.bases).collect();
                 self.derivations.push(Derivation {
                     program: program.name,
                     facts,
@@ -263,7 +264,7 @@ impl<'j> Judge<'j> {
     }
 
     /// One violation for each reason name, in the order of the names.
-    fn violations(&self, id: &str, admitted: &Admitted, ticket: Ticket, rows: &[Row]) -> Records {
+    fn violations(&self, id: &str, admitted: &Admitted, ticket: Ticket, rows: &[Row]) -> Vec<Record> {
         let (view, mut reasons) = (self.view, self.reasons(rows));
         reasons.sort_by_key(|reason| reason.name);
         reasons.dedup_by(|later, first| {
@@ -291,8 +292,13 @@ impl<'j> Judge<'j> {
         reasons.into_iter().map(|reason| Record::Violation(Box::new(violation(reason)))).collect()
     }
 
-    /// Of several rows for one reason the last is told: the latest approval, hold or attempt.
+    #[inline]
     fn reasons(&self, rows: &[Row]) -> Vec<Reason> {
+        if self.has_objection(rows) { self.told_reasons(rows) } else { Vec::new() }
+    }
+
+    /// Of several rows for one reason the last is told: the latest approval, hold or attempt.
+    fn told_reasons(&self, rows: &[Row]) -> Vec<Reason> {
         let mut told: Vec<(&Row, &'static str, &'static str, Option<usize>)> = Vec::new();
         for row in rows {
             let Purpose::Reason { invariant, name, each, .. } = row.relation.get().purpose else { continue };

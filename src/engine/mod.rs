@@ -88,6 +88,12 @@ impl Engine {
         Ok(outcome)
     }
 
+    /// Makes these observations quicker to judge, if they come next.
+    #[inline]
+    pub(crate) fn prefetch<'o>(&self, upcoming: impl Iterator<Item = &'o Observation> + Clone) {
+        self.state.names.prefetch(upcoming);
+    }
+
     /// The policy in force.
     pub fn policy(&self) -> &Policy {
         &self.rulebook.policy
@@ -183,7 +189,7 @@ impl Engine {
     /// The records that an observation would give. It takes no effect.
     pub(crate) fn rehearse(&mut self, observation: &Observation) -> Result<Vec<Record>, Error> {
         let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };
-        Ok(self.judge(Mode::Memoised).records(observation.id(), &admitted).into_vec())
+        Ok(self.judge(Mode::Memoised).records(observation.id(), &admitted))
     }
 
     /// What [`Engine::observe`] would give. Unlike [`Engine::rehearse`], it leaves no trace, not even an id's number.

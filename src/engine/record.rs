@@ -1,20 +1,17 @@
 //! What the engine reports. Each record serializes to its line of `replay --format json`.
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
-use smallvec::SmallVec;
 
 use super::state::Filing;
 use super::warnings::Warning;
 use crate::model::{Money, Text, Time};
 use crate::ontology::Row;
 
-pub(super) type Records = SmallVec<[Record; 1]>;
-
 /// What one observation led to.
 #[derive(Clone, Debug, Default)]
 #[must_use = "a payout may go ahead only if `proceed` is true"]
 pub struct Outcome {
-    pub(super) records: Records,
+    pub(super) records: Vec<Record>,
     /// None for a redelivery.
     pub(crate) filing: Option<Filing>,
     pub(crate) warning: Option<Box<Warning>>,
@@ -132,7 +129,7 @@ impl Alert {
 
 impl Outcome {
     #[inline]
-    pub(super) fn of(records: Records) -> Self {
+    pub(super) fn of(records: Vec<Record>) -> Self {
         Self { records, filing: None, warning: None }
     }
 

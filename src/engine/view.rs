@@ -97,7 +97,7 @@ impl<'e> View<'e> {
     }
 
     /// In the order in which they were first named.
-    pub(crate) fn tickets(self) -> impl Iterator<Item = Ticket> + 'e {
+    pub(crate) fn tickets(self) -> impl DoubleEndedIterator<Item = Ticket> + 'e {
         self.state.tickets.existing()
     }
 
@@ -107,7 +107,7 @@ impl<'e> View<'e> {
         let start =
             |ticket| name(ticket).bytes().chain([0; 8]).take(8).fold(0, |start, byte| (start << 8) | u64::from(byte));
         let mut keyed: Vec<_> = self.tickets().map(|ticket| (start(ticket), ticket)).collect();
-        keyed.sort_by(|one, other| one.0.cmp(&other.0).then_with(|| name(one.1).cmp(name(other.1))));
+        keyed.sort_unstable_by(|one, other| one.0.cmp(&other.0).then_with(|| name(one.1).cmp(name(other.1))));
         keyed.into_iter().map(|(_, ticket)| ticket).collect()
     }
 

@@ -1,7 +1,7 @@
 //! Turns a batch of records into observations. Batches are independent, so any thread can do it.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use jiff::tz::TimeZone;
 
@@ -40,6 +40,7 @@ pub(super) struct Chunk {
     pub(super) silent_live_line: Option<u64>,
     pub(super) is_listed: bool,
     pub(super) has_more: bool,
+    pub(super) maker: Option<mpsc::Sender<Vec<ParsedRecord>>>,
 }
 
 /// An observation, or the fault of a record.
@@ -56,6 +57,25 @@ pub(super) struct ParsedRecord {
     /// The time by which it is sorted and merged. It is set when the chunk is counted.
     /// Until then it is [`Time::DAWN`], or the record's time if the observation was backdated.
     pub(super) sort_time: Time,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Upcoming<'c>(pub(super) &'c [ParsedRecord]);
+
+impl<'c> Upcoming<'c> {
+    #[inline]
+    pub(crate) fn observations(self) -> impl Iterator<Item = &'c Observation> + Clone {
+        self.0.iter().filter_map(|entry| entry.observation.as_ref().ok())
+    }
+}
+
+/// To free another thread's memory is slow, so the entries go back to the thread that made them.
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        if let Some(maker) = self.maker.take() {
+            let _ = maker.send(std::mem::take(&mut self.entries));
+        }
+    }
 }
 
 impl ParsedRecord {
@@ -89,7 +109,8 @@ impl Parser {
         if let Some(table) = &table {
             self.header.get_or_init(|| table.header.clone());
         }
-        let mut chunk = Chunk { entries: Vec::with_capacity(frames.len()), is_listed, has_more, ..Chunk::default() };
+        let mut chunk = Chunk::default();
+        (chunk.entries, chunk.is_listed, chunk.has_more) = (Vec::with_capacity(frames.len()), is_listed, has_more);
         let text = String::from_utf8(bytes)
             .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));
         let mut work = BatchParser {
@@ -112,8 +133,9 @@ impl Parser {
                     .push(ParsedRecord { mode: work.output.mode, ..ParsedRecord::new(line, 0..0, Err(error)) });
             }
         }
-        let chunk = work.chunk;
-        Chunk { text, ..chunk }
+        let mut chunk = work.chunk;
+        chunk.text = text;
+        chunk
     }
 
     fn clock(&self) -> Clock<'_> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
-use super::chunk::{Chunk, ParsedRecord, Parser};
+use super::chunk::{Chunk, ParsedRecord, Parser, Upcoming};
 use super::cut::{BATCH_BYTES, Cutter};
 use super::report::Tally;
 use super::workers::{self, Chunks};
@@ -19,6 +19,8 @@ use crate::model::Time;
 const LOGS_WITH_WORKERS: usize = 8;
 /// How many steps in time show which way a log runs.
 const STEPS_TO_TELL: u64 = 100;
+/// How many entries the engine prefetches for at once.
+const UPCOMING: usize = 64;
 
 pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
@@ -181,6 +183,13 @@ impl Log {
         };
         let chunk = self.held.get(chunk)?;
         Some((&chunk.text, chunk.entries.get(entry)?))
+    }
+
+    /// Empty but for the first of every few entries.
+    #[inline]
+    pub(super) fn upcoming(&self) -> Upcoming<'_> {
+        let chunk = self.held.first().filter(|_| self.order.is_none() && self.next.is_multiple_of(UPCOMING));
+        Upcoming(chunk.and_then(|chunk| chunk.entries.chunks(UPCOMING).nth(self.next / UPCOMING)).unwrap_or_default())
     }
 
     /// Whether the entry after the current one has yet to come from a pipe.

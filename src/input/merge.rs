@@ -109,6 +109,7 @@ fn hand_over(
         mapped_by: entry.mapped_by.map(|entry| (log.mapping.name.as_str(), log.mapping.entry_name(entry as usize))),
         received_at: entry.received_at,
         before_wait: log.is_before_wait(),
+        upcoming: log.upcoming(),
     };
     each(&item).map_err(|stop| (entry.line, stop))
 }

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use chunk::Upcoming;
 pub(crate) use cut::Table;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
@@ -113,6 +114,8 @@ pub(crate) struct Item<'r> {
     pub(crate) received_at: Option<Time>,
     /// Whether the next item must come from a pipe, and so may be long in coming: a time to flush output.
     pub(crate) before_wait: bool,
+    /// Now and then, the entries that are likely to come next.
+    pub(crate) upcoming: Upcoming<'r>,
 }
 
 /// Why the consumer of an item could not take it.

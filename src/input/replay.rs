@@ -67,7 +67,10 @@ impl Replay {
         mut each: impl FnMut(&Item, &Outcome) -> Result<(), Failure>,
     ) -> Result<(Engine, ReadReport), Failure> {
         let mut engine = self.engine();
-        let report = self.input.read(|item| Ok(each(item, &engine.observe(item.observation)?)?))?;
+        let report = self.input.read(|item| {
+            engine.prefetch(item.upcoming.observations());
+            Ok(each(item, &engine.observe(item.observation)?)?)
+        })?;
         Ok((engine, report))
     }
 }

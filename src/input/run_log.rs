@@ -65,6 +65,7 @@ impl RunLog {
                     mapped_by,
                     received_at: None,
                     before_wait: false,
+                    upcoming: Default::default(),
                 })
             });
             match taken {

@@ -23,8 +23,12 @@ pub(super) fn parse(cutter: Cutter, parser: Parser, threads: usize) -> Chunks {
             let (batch, (sender, receiver)) = (cutter.next()?, mpsc::sync_channel(1));
             queue.send(receiver).ok().map(|()| (batch, sender))
         };
+        let (maker, spent) = mpsc::channel();
         while let Some((batch, sender)) = take() {
-            let _ = sender.send(shared.1.parse(batch));
+            spent.try_iter().for_each(drop);
+            let mut chunk = shared.1.parse(batch);
+            chunk.maker = Some(maker.clone());
+            let _ = sender.send(chunk);
         }
     };
     let spawn = |shared| thread::spawn(move || work(shared));

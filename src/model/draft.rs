@@ -7,6 +7,9 @@ use super::text::quoted;
 use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Scalar, Vocabulary, Word};
 use crate::Error;
 
+/// Room for the texts of most observations.
+const USUAL_FIELD_BYTES: usize = 64;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Draft<'t> {
     pub(crate) id: Scalar<'t>,
@@ -65,9 +68,10 @@ impl<'t> Draft<'t> {
     ) -> Result<Observation, Error> {
         let name = self.kind_name()?;
         let (kind, at) = (vocabulary.kind(name)?, self.at.read_time("at", clock)?);
+        let begun = |id: &str| Observation::begun(kind, at, id, USUAL_FIELD_BYTES);
         let mut observation = match self.id.read_id("id")? {
-            Some(id) => Observation::begun(kind, at, id),
-            None => Observation::begun(kind, at, &fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
+            Some(id) => begun(id),
+            None => begun(&fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
         };
         let mut has_subject = false;
         for (slot, field) in kind.fields().iter().copied().enumerate() {

@@ -127,7 +127,7 @@ impl<'t> Cursor<'t> {
         self.peek().filter(|byte| *byte == b'"')?;
         let start = self.place + 1;
         let escaped = self.skip_string()?;
-        Some((self.text.split_at(self.place - 1).0.split_at(start).1, escaped))
+        Some((self.text.get(start..self.place - 1)?, escaped))
     }
 
     #[inline(always)]
@@ -205,7 +205,7 @@ impl<'t> Cursor<'t> {
 
 /// The place of the next quote, backslash or control character, found eight bytes at a time.
 #[inline(always)]
-fn plain_until(bytes: &[u8], mut place: usize) -> usize {
+pub(crate) fn plain_until(bytes: &[u8], mut place: usize) -> usize {
     const ONES: u64 = u64::MAX / 0xFF;
     let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
     while let Some(word) = bytes.get(place..).and_then(<[u8]>::first_chunk) {

@@ -3,6 +3,7 @@
 mod currencies;
 mod draft;
 mod extras;
+mod hashed_id;
 pub(crate) mod json;
 mod keys;
 mod kind;
@@ -24,6 +25,7 @@ mod window_sums;
 
 pub(crate) use draft::Draft;
 pub(crate) use extras::{ExtraField, Form};
+pub(crate) use hashed_id::{HashedId, keyed_hasher};
 pub(crate) use kind::{Field, Kind, Word};
 #[cfg(feature = "gate")]
 pub(crate) use marks::{ERASURE_ACTOR, HISTORY_ACTOR};

@@ -1,13 +1,16 @@
 //! One thing that became known.
 
-use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::LazyLock;
+use std::hash::{Hash, Hasher};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 
 use super::extras::Extras;
-use super::{Amount, Currency, ExtraField, Field, Form, Kind, Money, Text, Time, Word};
+use super::hashed_id::{HashedId, hash_text, keyed_hasher};
+use super::{Amount, Currency, ExtraField, Field, Form, Kind, Money, Time, Word};
+
+/// One for the id, and then one for each field.
+type BySlot = [u32; Kind::MOST_FIELDS + 1];
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
 ///
@@ -19,10 +22,12 @@ pub struct Observation {
     pub(super) amount: Option<Amount>,
     pub(super) currency: Option<Currency>,
     pub(super) word: Option<Word>,
-    /// The id, then the text of each of the kind's fields: inline if short, else one allocation.
-    pub(super) texts: Text,
+    /// The id, then the text of each of the kind's fields.
+    pub(super) texts: String,
     /// Where the id and each field end in `texts`. An empty text is an absent field.
-    pub(super) ends: [u32; Kind::MOST_FIELDS + 1],
+    pub(super) ends: BySlot,
+    /// Of the id and each field that is present.
+    hashes: BySlot,
     pub(super) extras: Option<Box<Extras>>,
     /// Of the fields above but `at` and `extras`. The reader's threads work it out, to spare the one that judges.
     digest: u64,
@@ -30,25 +35,35 @@ pub struct Observation {
 
 impl Observation {
     /// The id, trimmed.
+    #[inline]
     pub fn id(&self) -> &str {
         &self.texts[..self.ends[0] as usize]
     }
 
-    /// With no field yet. The caller sets each one's end, and then calls [`Observation::seal`].
+    #[inline(always)]
+    pub(crate) fn hashed_id(&self) -> HashedId<'_> {
+        HashedId { text: self.id(), hash: self.hash_of_id() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn hash_of_id(&self) -> u32 {
+        self.hashes[0]
+    }
+
+    /// With no field yet, and room for `bytes` of them. The caller sets each one's end, and then calls
+    /// [`Observation::seal`].
     #[inline]
-    pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str) -> Self {
-        // These kinds name too much to fit inline, and would otherwise grow twice.
-        let mut texts =
-            Text::with_capacity(if matches!(kind, Kind::OrderPaid | Kind::RefundRequested) { 64 } else { 0 });
+    pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str, bytes: usize) -> Self {
+        let mut texts = String::with_capacity(id.len() + bytes);
         texts.push_str(id);
-        let ends = [id.len() as u32; Kind::MOST_FIELDS + 1];
-        Self { kind, at, amount: None, currency: None, word: None, texts, ends, extras: None, digest: 0 }
+        let (ends, hashes) = ([id.len() as u32; _], [0; _]);
+        Self { kind, at, amount: None, currency: None, word: None, texts, ends, hashes, extras: None, digest: 0 }
     }
 
     #[inline]
     pub(super) fn push_text(&mut self, field: Field, text: &str) {
-        match field.ignores_case() {
-            true => super::text::push_folded(&mut self.texts, text),
+        match field.ignores_case() && !super::text::is_folded(text) {
+            true => self.texts.push_str(&super::text::fold(text)),
             false => self.texts.push_str(text),
         }
     }
@@ -126,9 +141,28 @@ impl Observation {
     /// An id, a name or a label. Amounts, currencies and words have their own accessors.
     #[inline]
     pub(crate) fn text(&self, field: Field) -> Option<&str> {
+        self.hashed(field).map(|id| id.text)
+    }
+
+    #[inline(always)]
+    pub(crate) fn hashed(&self, field: Field) -> Option<HashedId<'_>> {
         let slot = self.kind.slot(field)?;
         let (start, end) = (self.ends[slot] as usize, self.ends[slot + 1] as usize);
-        (start < end).then(|| &self.texts[start..end])
+        if start < end { Some(HashedId { text: &self.texts[start..end], hash: self.hashes[slot + 1] }) } else { None }
+    }
+
+    /// As [`Observation::hashed`], without reading the text. It is zero if the field is absent.
+    #[inline(always)]
+    pub(crate) fn hash_of(&self, field: Field) -> u32 {
+        self.kind.slot(field).map_or(0, |slot| self.hashes[slot + 1])
+    }
+
+    /// Reads a byte of each cache line that the usual observation's texts are on.
+    #[inline(always)]
+    pub(crate) fn touch_texts(&self) -> u8 {
+        let bytes = self.texts.as_bytes();
+        let at = |place: usize| bytes.get(place).copied().unwrap_or_default();
+        at(0) ^ at(bytes.len() / 2) ^ at(bytes.len().wrapping_sub(1))
     }
 
     pub(crate) fn amount(&self) -> Option<Amount> {
@@ -162,36 +196,37 @@ impl Observation {
         }
     }
 
-    /// Its key is random and never leaves the process, so nobody can prepare a collision.
-    #[inline]
-    pub(crate) fn keyed_hasher() -> impl Hasher {
-        static KEY: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
-        KEY.build_hasher()
-    }
-
     /// A digest of all but the time and the declared fields, which tells a redelivery from a clash of ids.
     #[inline]
     pub(crate) fn fingerprint(&self) -> u64 {
-        debug_assert_eq!(self.digest, self.digest_of_fields(), "an observation was changed and not sealed again");
+        debug_assert_eq!(self.digest, self.hash_fields().0, "an observation was changed and not sealed again");
         let Some(extras) = self.extras.as_ref().filter(|it| !it.kind.is_empty() || it.rule_files.is_some()) else {
             return self.digest;
         };
-        let mut hasher = Self::keyed_hasher();
+        let mut hasher = keyed_hasher();
         (self.digest, &extras.kind, &extras.rule_files).hash(&mut hasher);
         hasher.finish()
     }
 
     #[inline]
     pub(super) fn seal(&mut self) {
-        self.digest = self.digest_of_fields();
+        (self.digest, self.hashes) = self.hash_fields();
     }
 
     #[inline]
-    fn digest_of_fields(&self) -> u64 {
-        let mut hasher = Self::keyed_hasher();
-        (self.kind, self.amount, self.currency, self.word, self.ends).hash(&mut hasher);
-        hasher.write(self.texts.as_bytes());
-        hasher.finish()
+    fn hash_fields(&self) -> (u64, BySlot) {
+        let (keyed, mut hashes, mut start) = (keyed_hasher(), [0; _], 0);
+        let (mut all, mut present) = (keyed.clone(), 0_u16);
+        for (slot, end) in self.ends.iter().map(|end| *end as usize).enumerate() {
+            if start < end {
+                let hash = hash_text(keyed.clone(), &self.texts.as_bytes()[start..end]);
+                all.write_u64(hash);
+                (hashes[slot], start, present) = (hash as u32, end, present | 1 << slot);
+            }
+        }
+        let (amount, currency) = (self.amount.map_or(-1, |it| it.0), self.currency.map_or(0, Currency::to_bits));
+        (amount, currency, present, self.kind as u8, self.word.map_or(u8::MAX, |word| word as u8)).hash(&mut all);
+        (all.finish(), hashes)
     }
 }
 

@@ -57,7 +57,7 @@ impl Observation {
 
     pub(crate) fn unpack(bytes: &[u8], id: &str, at: Time) -> Option<Self> {
         let kind = Self::packed_kind(bytes);
-        let (mut observation, mut rest) = (Self::begun(kind, Some(at), id), Unpacker(bytes.get(1..)?));
+        let (mut observation, mut rest) = (Self::begun(kind, Some(at), id, bytes.len()), Unpacker(bytes.get(1..)?));
         for (slot, field) in kind.fields().iter().enumerate() {
             match (field, rest.text()?) {
                 (_, "") => {}

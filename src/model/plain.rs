@@ -17,6 +17,8 @@ struct Line<'t, const WHOLE: bool> {
     /// By the number of each key. An empty text is absent.
     texts: [&'t str; keys::COUNT],
     has_payload: bool,
+    /// A bit for each [`Field`] in the payload.
+    fields_stated: u32,
     /// A bit for each key whose value is a JSON number.
     numbers: u32,
     /// The JSON of `actor`, and of each key of the payload that is no [`Field`].
@@ -58,9 +60,9 @@ impl Observation {
         let name = Some(line.texts[KIND]).filter(|name| !name.is_empty())?;
         let kind = vocabulary.kind(name).ok().filter(|kind| *kind != Kind::PolicyChanged)?;
         let mut observation = line.finish(kind, fallback_id)?;
-        let is_unread = |field: &&Field| !line.texts[**field as usize].is_empty() && kind.slot(**field).is_none();
-        let mut unread = Field::ALL.iter().filter(is_unread).peekable();
-        if kind == Kind::Declared || line.actor.is_some() || !line.others.is_empty() || unread.peek().is_some() {
+        let unread = kind.fields().iter().fold(line.fields_stated, |stated, field| stated & !(1 << *field as u32));
+        if kind == Kind::Declared || line.actor.is_some() || !line.others.is_empty() || unread != 0 {
+            let unread = Field::ALL.iter().filter(|field| unread & (1 << **field as u32) != 0);
             let unread = unread.map(|field| (field.name(), line.scalar(*field as usize)));
             let others = line.others.iter().map(|(key, json)| (*key, Scalar::from_json_text(json)));
             let actor = line.actor.map_or(Scalar::Absent, Scalar::from_json_text);
@@ -113,7 +115,10 @@ impl<'t, const WHOLE: bool> Line<'t, WHOLE> {
         match key(json, speller)? {
             Key::Other(key) if WHOLE => json.value().map(|value| self.others.push((key, value))),
             Key::Other(_) => json.skip(),
-            Key::Numbered(key @ ..ID) => self.fill(key, json),
+            Key::Numbered(key @ ..ID) => {
+                self.fields_stated |= u32::from(WHOLE) << key;
+                self.fill(key, json)
+            }
             Key::Numbered(_) => None,
         }
     }
@@ -147,7 +152,8 @@ impl<'t, const WHOLE: bool> Line<'t, WHOLE> {
             id => id,
         };
         let at = if self.texts[AT].is_empty() { None } else { Some(Time::parse(self.texts[AT]).ok()?) };
-        let mut observation = Observation::begun(kind, at, id);
+        let bytes = kind.fields().iter().map(|field| self.texts[*field as usize].len()).sum();
+        let mut observation = Observation::begun(kind, at, id, bytes);
         for (slot, field) in kind.fields().iter().enumerate() {
             match (field, self.texts[*field as usize]) {
                 (_, "") if slot < kind.required().len() => return None,

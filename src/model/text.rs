@@ -19,23 +19,26 @@ pub(super) fn is_bare(text: &str) -> bool {
     first.is_some_and(u8::is_ascii_graphic) && last.is_some_and(u8::is_ascii_graphic)
 }
 
-/// Appends `name` with its letter case folded, so that `STRASSE` and `straße` are one person.
-pub(crate) fn push_folded(out: &mut Text, name: &str) {
+/// Whether folding surely leaves it as it is.
+#[inline]
+pub(crate) fn is_folded(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())
+}
+
+/// With its letter case folded, so that `STRASSE` and `straße` are one person.
+pub(crate) fn fold(name: &str) -> Text {
     if name.is_ascii() {
-        let start = out.len();
-        out.push_str(name);
-        out[start..].make_ascii_lowercase();
-    } else {
-        let lower = name.chars().flat_map(char::to_lowercase);
-        out.extend(lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase));
+        let mut folded = Text::new(name);
+        folded.make_ascii_lowercase();
+        return folded;
     }
+    let lower = name.chars().flat_map(char::to_lowercase);
+    lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }
 
 /// A name as it is compared: trimmed, with its letter case folded.
 pub(crate) fn folded(name: &str) -> String {
-    let mut out = Text::default();
-    push_folded(&mut out, name.trim());
-    out.into_string()
+    fold(name.trim()).into_string()
 }
 
 /// Users' text for an error message: quoted, escaped and cut short.

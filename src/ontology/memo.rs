@@ -14,6 +14,8 @@ use super::{Fact, Program, RelationId, Row, SORTS, Switches};
 
 /// Facts with more values than this in one sort are run afresh.
 const MOST_VALUES: usize = 64;
+/// The code of a value beyond those.
+const SPILLED: u8 = u8::MAX;
 /// The table starts again when it holds this many shapes.
 const MOST_SHAPES: usize = 1 << 14;
 
@@ -50,15 +52,15 @@ thread_local! {
     static SPARE: Cell<Option<Box<Facts>>> = const { Cell::new(None) };
 }
 
-/// The base facts of one run, with their shape.
+/// The base facts of one run, as their shape and their values. Only a fresh run needs them as rows.
 pub(crate) struct Facts {
-    rows: Vec<Row>,
     /// A word for each fact: its relation, and a code for each value.
     shape: Vec<u64>,
-    has_too_many_values: bool,
     /// The distinct values met so far, by sort.
     values: [[i64; MOST_VALUES]; Sort::GROUPS],
     counts: [u8; Sort::GROUPS],
+    /// In order, the values that found their sort full.
+    spilled: Vec<i64>,
 }
 
 /// An output row: for each column a constant, or a place among its sort's values.
@@ -72,8 +74,9 @@ pub(super) fn recall(
     off: &Switches,
     run: impl FnOnce(&[Row]) -> Vec<Row>,
 ) -> Vec<Row> {
-    if facts.has_too_many_values || facts.rows.len() > MOST_FACTS {
-        return run(&facts.rows);
+    let count = facts.shape.len();
+    if !facts.spilled.is_empty() || count > MOST_FACTS {
+        return run(&facts.rows());
     }
     facts.shape.push(std::ptr::from_ref(program).addr() as u64);
     facts.shape.extend(off.words());
@@ -81,7 +84,7 @@ pub(super) fn recall(
         if let Some(templates) = results.get(facts.shape.as_slice()) {
             return templates.iter().map(|template| facts.fill(template)).collect();
         }
-        let rows = run(&facts.rows);
+        let rows = run(&facts.rows_of(&facts.shape[..count]));
         if let Some(templates) = rows.iter().map(|row| facts.template(row)).collect() {
             if results.len() >= MOST_SHAPES {
                 results.clear();
@@ -98,7 +101,6 @@ impl Facts {
     #[inline]
     pub(crate) fn new() -> Box<Self> {
         let Some(mut spare) = SPARE.take() else { return Self::allocate() };
-        spare.rows.clear();
         spare.shape.clear();
         spare.counts = [0; Sort::GROUPS];
         spare
@@ -107,11 +109,33 @@ impl Facts {
     #[cold]
     fn allocate() -> Box<Self> {
         let (values, counts) = ([[0; MOST_VALUES]; Sort::GROUPS], [0; Sort::GROUPS]);
-        Box::new(Self { rows: Vec::new(), shape: Vec::new(), has_too_many_values: false, values, counts })
+        Box::new(Self { shape: Vec::new(), values, counts, spilled: Vec::new() })
     }
 
-    pub(crate) fn rows(&self) -> &[Row] {
-        &self.rows
+    pub(crate) fn rows(&self) -> Vec<Row> {
+        self.rows_of(&self.shape)
+    }
+
+    /// Undoes [`Facts::push`].
+    fn rows_of(&self, words: &[u64]) -> Vec<Row> {
+        let (mut unseen, mut spilled) = (self.values.each_ref().map(|values| values.iter()), self.spilled.iter());
+        let row = |word: &u64| {
+            let mut row = Row::new(RelationId(*word as u16), []);
+            for (column, comparison) in columns(row.relation).iter().enumerate() {
+                let code = (word >> (16 + 8 * column)) as u8;
+                let value = match *comparison {
+                    Comparison::Constant => Some(&i64::from(code)),
+                    _ if code == SPILLED => spilled.next(),
+                    Comparison::Equality(group) | Comparison::Order(group) => {
+                        let group = usize::from(group);
+                        self.values[group].get(usize::from(code)).or_else(|| unseen[group].next())
+                    }
+                };
+                row.values[column] = *value.expect("each code was made with its value");
+            }
+            row
+        };
+        words.iter().map(row).collect()
     }
 
     /// The relation is known when this is compiled, so the loop over its columns unrolls.
@@ -128,25 +152,30 @@ impl Facts {
             word |= u64::from(code) << (16 + 8 * column);
         }
         self.shape.push(word);
-        self.rows.push(row);
     }
 
     /// Which earlier value this one equals or, if it is new, how many of them are below it.
     #[inline(always)]
     fn code(&mut self, group: usize, value: i64, ordered: bool) -> u8 {
         let count = usize::from(self.counts[group]);
-        let mut below = 0;
-        for (place, earlier) in self.values[group].iter().take(count).enumerate() {
-            if *earlier == value {
+        let (mut below, mut place) = (0, 0);
+        // Most sorts have no value yet or one, and an iterator costs more to set up than that.
+        while place < count {
+            let earlier = self.values[group][place % MOST_VALUES];
+            if earlier == value {
                 return place as u8;
             }
-            below += u8::from(ordered && *earlier < value);
+            (below, place) = (below + u8::from(ordered && earlier < value), place + 1);
         }
-        match self.values[group].get_mut(count) {
-            Some(next) => (*next, self.counts[group]) = (value, count as u8 + 1),
-            None => self.has_too_many_values = true,
-        }
+        let Some(next) = self.values[group].get_mut(count) else { return self.spill(value) };
+        (*next, self.counts[group]) = (value, count as u8 + 1);
         MOST_VALUES as u8 + below
+    }
+
+    #[cold]
+    fn spill(&mut self, value: i64) -> u8 {
+        self.spilled.push(value);
+        SPILLED
     }
 
     fn template(&self, row: &Row) -> Option<Template> {
@@ -204,7 +233,7 @@ mod tests {
 
     /// The result, which must be that of a fresh run, and whether it came from the memo.
     fn recalled(program: &'static Program, facts: Box<Facts>, off: Switches) -> (Vec<Row>, bool) {
-        let (fresh, mut hit) = (program.run_afresh(facts.rows(), &off), true);
+        let (fresh, mut hit) = (program.run_afresh(&facts.rows(), &off), true);
         let rows = recall(program, facts, &off, |_| {
             hit = false;
             fresh.clone()
@@ -237,6 +266,17 @@ mod tests {
         assert!(!recalled(&OUTCOME, counting([0, 0], 3, 2), Switches::default()).1);
         let off = RuleId::giving("budget_exceeded").fold(Switches::default(), Switches::and);
         assert_eq!(recalled(&PAYOUT, counting([0, 0], 3, 2), off), (Vec::new(), false));
+    }
+
+    #[test]
+    fn facts_come_back_as_the_rows_that_were_given() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for range in [1, 3, 60, 200] {
+            let mut next = || facts::OverCount(Budget(random.u32(..range)), Count(random.i64(..=0) % 90), Count(7));
+            let given: Vec<_> = (0..300).map(|_| next()).collect();
+            let facts = gathered(|facts| given.iter().for_each(|fact| facts.push(*fact)));
+            assert_eq!(facts.rows(), given.iter().map(|fact| fact.row()).collect::<Vec<_>>());
+        }
     }
 
     #[test]

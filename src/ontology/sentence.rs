@@ -6,7 +6,7 @@ use crate::model::{Amount, Currency, Time};
 /// Replaces each `{gap}`.
 pub(crate) fn fill_gaps(text: &str, mut value: impl FnMut(&str) -> String) -> String {
     let mut parts = text.split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
+    let start = String::with_capacity(2 * text.len()) + parts.next().unwrap_or_default();
     parts.fold(start, |filled, part| {
         let (gap, rest) = part.split_once('}').unwrap_or((part, ""));
         filled + &value(gap) + rest

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::slice_set::SliceSet;
 use super::{Input, Number, Type, Value};
 use crate::limits;
-use crate::model::text::{push_folded, trimmed};
+use crate::model::text::{fold, is_folded, trimmed};
 use crate::model::{Span, Text, Time};
 
 const SHORT_BYTES: usize = 15;
@@ -109,12 +109,8 @@ impl Pools<'_> {
 
     #[inline(never)]
     fn encode_any_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
-        let mut folded = Text::default();
-        let needs_folding = of_type == Type::Text && text.bytes().any(|byte| byte.is_ascii_uppercase() || byte > 127);
-        if needs_folding {
-            push_folded(&mut folded, text);
-        }
-        let text = if needs_folding { folded.as_bytes() } else { text.as_bytes() };
+        let folded = (of_type == Type::Text && !is_folded(text)).then(|| fold(text));
+        let text = folded.as_deref().unwrap_or(text).as_bytes();
         if text.len() <= SHORT_BYTES {
             return Cell::short(text);
         }

@@ -97,7 +97,7 @@ impl OwnRules {
         if self.fields_for(observation).next().is_none() {
             return 0;
         }
-        let mut hasher = Observation::keyed_hasher();
+        let mut hasher = crate::model::keyed_hasher();
         self.fields_for(observation)
             .for_each(|(field, _)| field.value_in(observation).ok().flatten().hash(&mut hasher));
         hasher.finish()

@@ -7,6 +7,8 @@ use serde::Serialize;
 
 use super::shown::Shown;
 use crate::input::{Period, ReadReport, Replay};
+use crate::model::json::plain_until;
+use crate::ontology::sorts::Ticket;
 use crate::render::json_lines::write_line;
 use crate::{Engine, Record, Summary, TicketReport, Verdict};
 
@@ -57,7 +59,7 @@ fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
 
 /// Whether JSON writes the text as it is.
 fn is_plain(text: &str) -> bool {
-    text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+    plain_until(text.as_bytes(), 0) == text.len()
 }
 
 #[inline]
@@ -74,17 +76,28 @@ pub(crate) fn ending(
     read: &ReadReport,
 ) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
+    let (view, numbers) = (engine.view(), engine.view().tickets().next_back().map_or(0, |last| last.0 + 1));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
-    let lines = |batch: &[_]| {
-        let mut bytes = Vec::with_capacity(batch.len() * 96);
-        batch.iter().try_for_each(|id| ticket(&mut bytes, &engine.ticket_report(*id, engine.view().now())))?;
-        Ok(bytes)
+    // In the order in which they were filed, since that of their ids would jump all over memory.
+    let lines = |first: u32| {
+        let (mut bytes, mut ends) = (Vec::with_capacity(BATCH * 96), Vec::with_capacity(BATCH + 1));
+        ends.push(0);
+        for id in (first..numbers.min(first + BATCH as u32)).map(Ticket) {
+            if view.ticket(id).exists && shown.has(id) {
+                ticket(&mut bytes, &engine.ticket_report(id, view.now()))?;
+            }
+            ends.push(bytes.len());
+        }
+        Ok((bytes, ends))
     };
-    let (totals, tickets) = pool.join(totals, || shown.tickets(engine));
-    for round in tickets.chunks(16 * threads * BATCH) {
-        let batches: io::Result<Vec<_>> = pool.install(|| round.par_chunks(BATCH).map(lines).collect());
-        batches?.iter().try_for_each(|bytes| out.write_all(bytes))?;
-    }
+    let batches = || (0..numbers).into_par_iter().step_by(BATCH).map(lines).collect::<io::Result<Vec<_>>>();
+    let ((totals, tickets), batches) = pool.join(|| (totals(), shown.tickets(engine)), batches);
+    let batches = batches?;
+    let line = |Ticket(number): &Ticket| {
+        let ((bytes, ends), place) = (&batches[*number as usize / BATCH], *number as usize % BATCH);
+        &bytes[ends[place]..ends[place + 1]]
+    };
+    tickets.iter().try_for_each(|ticket| out.write_all(line(ticket)))?;
     summary(out, replay, totals, read)
 }
 

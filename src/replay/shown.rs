@@ -47,10 +47,14 @@ impl Shown {
         true
     }
 
+    pub(crate) fn has(&self, ticket: Ticket) -> bool {
+        self.period == Period::ALL || self.tickets.contains(&ticket)
+    }
+
     /// By id.
     pub(crate) fn tickets(&self, engine: &Engine) -> Vec<Ticket> {
         let mut tickets = engine.view().tickets_by_id();
-        tickets.retain(|ticket| self.period == Period::ALL || self.tickets.contains(ticket));
+        tickets.retain(|ticket| self.has(*ticket));
         tickets
     }
 

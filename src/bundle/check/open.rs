@@ -103,6 +103,7 @@ impl Feed for BundleFeed {
                     mapped_by: origin.mapped_by.as_ref().map(|(mapping, entry)| (&**mapping, &**entry)),
                     received_at: None,
                     before_wait: false,
+                    upcoming: Default::default(),
                 })
             });
             taken.map_err(|stop| match stop {

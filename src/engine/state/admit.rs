@@ -14,7 +14,7 @@ use super::stated::{Reported, Stated};
 use super::tickets::{Review, Terms};
 use crate::engine::rulebook::Rulebook;
 use crate::model::text::quoted;
-use crate::model::{Amount, Field, Kind, Money, Word};
+use crate::model::{Amount, Field, HashedId, Kind, Money, Word};
 use crate::ontology::sorts::{
     Attempt, Customer, End, Family, HoldName, HoldStatus, Label, Method, NONE, Order, Person, Receipt, Report, Role,
     Step, Subject, Ticket,
@@ -29,8 +29,8 @@ fn missing(field: Field) -> Error {
 }
 
 #[inline(always)]
-fn text(observation: &Observation, field: Field) -> Result<&str, Error> {
-    observation.text(field).ok_or_else(|| missing(field))
+fn required(observation: &Observation, field: Field) -> Result<HashedId<'_>, Error> {
+    observation.hashed(field).ok_or_else(|| missing(field))
 }
 
 fn money(observation: &Observation) -> Result<Money, Error> {
@@ -40,7 +40,7 @@ fn money(observation: &Observation) -> Result<Money, Error> {
 impl State {
     /// `None` for a redelivery.
     pub(crate) fn admit(&mut self, observation: &Observation, rulebook: &Rulebook) -> Result<Option<Admitted>, Error> {
-        if let Some(first) = self.names.observations.find(observation.id()) {
+        if let Some(first) = self.names.observations.find(observation.hashed_id()) {
             return match self.repeats(first, observation) {
                 true => Ok(None),
                 false => Err(Error::Conflict { id: observation.id().to_owned() }),
@@ -71,7 +71,7 @@ impl State {
             Kind::RefundObserved => self.place_refund(observation, rulebook)?,
             kind if kind.is_hold() => (None, self.hold(observation)?),
             _ => {
-                let ticket = self.intern_ticket(text(observation, Field::Ticket)?);
+                let ticket = self.intern_ticket(required(observation, Field::Ticket)?);
                 (Some(ticket), self.on_ticket(ticket, observation)?)
             }
         };
@@ -120,7 +120,7 @@ impl State {
             Kind::ApprovalRevoked => Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? },
             Kind::ApprovalGranted | Kind::ApprovalReduced | Kind::ApprovalRejected => {
                 let reviewer = self.person(observation, Field::Reviewer)?;
-                let role = self.admit_role(text(observation, Field::Role)?);
+                let role = Role(self.names.words.intern(required(observation, Field::Role)?));
                 let review = Review { ticket, reviewer, role, label: stated.label };
                 match kind {
                     Kind::ApprovalGranted => Effect::Granted(review),
@@ -144,16 +144,17 @@ impl State {
         let Stated { order, customer, method, .. } = self.stated(observation);
         let order = order.ok_or_else(|| missing(Field::Order))?;
         Ok(match observation.kind() {
-            Kind::OrderLinked => {
-                Effect::Linked { order, payment: Order(self.names.orders.intern(text(observation, Field::Payment)?)) }
-            }
+            Kind::OrderLinked => Effect::Linked {
+                order,
+                payment: Order(self.names.orders.intern(required(observation, Field::Payment)?)),
+            },
             Kind::OrderReassigned => {
                 Effect::Reassigned { order, customer: customer.ok_or_else(|| missing(Field::Customer))? }
             }
             Kind::OrderRefunded => Effect::RunningTotal { order, money: money(observation)? },
             _ => Effect::Captured {
                 order,
-                id: self.names.captures.intern(text(observation, Field::Capture)?),
+                id: self.names.captures.intern(required(observation, Field::Capture)?),
                 money: money(observation)?,
                 method: method.unwrap_or(Method(NONE)),
                 failed: observation.word() != Some(Word::Succeeded),
@@ -162,7 +163,7 @@ impl State {
     }
 
     fn on_attempt(&mut self, ticket: Ticket, observation: &Observation, stated: Stated) -> Result<Effect, Error> {
-        let attempt = self.intern_attempt(ticket, text(observation, Field::Attempt)?);
+        let attempt = self.intern_attempt(ticket, required(observation, Field::Attempt)?);
         let report = match (observation.kind(), observation.word()) {
             (Kind::PayoutRequested, _) => return Ok(Effect::Payout { step: Step::Request, attempt, stated }),
             (Kind::PayoutDispatched, _) => return Ok(Effect::Payout { step: Step::Dispatch, attempt, stated }),
@@ -174,7 +175,7 @@ impl State {
             (_, Some(Word::NotPaid)) => Report::NotPaid,
             _ => return Err(missing(Field::Outcome)),
         };
-        let receipt = observation.text(Field::Receipt).map(|receipt| Receipt(self.names.receipts.intern(receipt)));
+        let receipt = observation.hashed(Field::Receipt).map(|receipt| Receipt(self.names.receipts.intern(receipt)));
         Ok(Effect::Reported(Reported { attempt, report, stated, receipt, guessed: false }))
     }
 
@@ -184,7 +185,7 @@ impl State {
         observation: &Observation,
         rulebook: &Rulebook,
     ) -> Result<(Option<Ticket>, Effect), Error> {
-        let (name, money) = (text(observation, Field::Receipt)?, money(observation)?);
+        let (name, money) = (required(observation, Field::Receipt)?, money(observation)?);
         let receipt = Receipt(self.names.receipts.intern(name));
         let stated = self.stated(observation);
         let order = stated.order.ok_or_else(|| missing(Field::Order))?;
@@ -195,7 +196,7 @@ impl State {
         };
         let reported = |attempt| Reported { attempt, report, stated, receipt: Some(receipt), guessed: false };
         let doubtful = |attempt| Reported { report: Report::PerhapsFailed, receipt: None, ..reported(attempt) };
-        let known = match (observation.text(Field::Ticket), observation.text(Field::Attempt)) {
+        let known = match (observation.hashed(Field::Ticket), observation.hashed(Field::Attempt)) {
             (Some(ticket), Some(attempt)) => {
                 let ticket = self.intern_ticket(ticket);
                 Some(self.intern_attempt(ticket, attempt))
@@ -220,7 +221,7 @@ impl State {
                 let ticket = self.intern_ticket(name);
                 if self.tickets[ticket].exists {
                     let cause = "matches no attempt and so names a new ticket, but a ticket of that name exists";
-                    return Err(Error::field("receipt", format!("{} {cause}", quoted(name))));
+                    return Err(Error::field("receipt", format!("{} {cause}", quoted(name.text))));
                 }
                 let customer = Customer(self.orders[order].payers().first().unwrap_or(NONE));
                 let requester = Person(self.names.people.intern(OUTSIDE));
@@ -234,7 +235,7 @@ impl State {
     fn payment(&mut self, observation: &Observation) -> Result<Payment, Error> {
         let Stated { order, customer, method, .. } = self.stated(observation);
         let order = order.ok_or_else(|| missing(Field::Order))?;
-        let charge = observation.text(Field::Payment).map(|charge| Order(self.names.orders.intern(charge)));
+        let charge = observation.hashed(Field::Payment).map(|charge| Order(self.names.orders.intern(charge)));
         Ok(Payment { order, charge, money: money(observation)?, customer, method })
     }
 
@@ -247,40 +248,40 @@ impl State {
             _ => (Family::Dispute, Field::Dispute, HoldStatus::Opened),
         };
         let Stated { order, customer, .. } = self.stated(observation);
-        let ticket = observation.text(Field::Ticket).map(|ticket| self.intern_ticket(ticket));
+        let ticket = observation.hashed(Field::Ticket).map(|ticket| self.intern_ticket(ticket));
         let subject = order.map(Subject::Order).or(ticket.map(Subject::Ticket)).or(customer.map(Subject::Customer));
-        let name = observation.text(field).map_or(HoldName(NONE), |name| HoldName(self.names.words.intern(name)));
+        let name = observation.hashed(field).map_or(HoldName(NONE), |name| HoldName(self.names.words.intern(name)));
         Ok(Effect::Hold(HoldId { family, subject: subject.ok_or_else(|| missing(Field::Order))?, name }, status))
     }
 
     #[inline]
     fn stated(&mut self, observation: &Observation) -> Stated {
         let names = &mut self.names;
-        let order = observation.text(Field::Order).map(|order| Order(names.orders.intern(order)));
+        let order = observation.hashed(Field::Order).map(|order| Order(names.orders.intern(order)));
         if let Some(order) = order {
             self.orders.open(order);
         }
         Stated {
-            label: observation.text(Field::Version).map(|label| Label(names.words.intern(label))),
-            customer: observation.text(Field::Customer).map(|customer| Customer(names.customers.intern(customer))),
+            label: observation.hashed(Field::Version).map(|label| Label(names.words.intern(label))),
+            customer: observation.hashed(Field::Customer).map(|customer| Customer(names.customers.intern(customer))),
             order,
             amount: observation.amount(),
             currency: observation.currency(),
-            method: observation.text(Field::Method).map(|method| Method(names.words.intern(method))),
+            method: observation.hashed(Field::Method).map(|method| Method(names.words.intern(method))),
         }
     }
 
     fn person(&mut self, observation: &Observation, field: Field) -> Result<Person, Error> {
-        Ok(Person(self.names.people.intern(text(observation, field)?)))
+        Ok(Person(self.names.people.intern(required(observation, field)?)))
     }
 
-    fn intern_ticket(&mut self, name: &str) -> Ticket {
+    fn intern_ticket(&mut self, name: HashedId) -> Ticket {
         let ticket = Ticket(self.names.tickets.intern(name));
         self.tickets.open(ticket);
         ticket
     }
 
-    fn intern_attempt(&mut self, ticket: Ticket, name: &str) -> Attempt {
+    fn intern_attempt(&mut self, ticket: Ticket, name: HashedId) -> Attempt {
         let name = self.names.words.intern(name);
         self.tickets.attempt_named(ticket, name).unwrap_or_else(|| {
             let file = AttemptFile::new(ticket, name);

@@ -1,17 +1,13 @@
 //! Interns ids, so that the rest of the engine compares small numbers.
 
-use std::cmp::Ordering;
-use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use crate::model::PagedVec;
+use crate::Observation;
+use crate::model::{Field, HashedId, PagedVec};
 
 /// Texts are kept in blocks of about this many bytes.
 const BLOCK: usize = 1 << 16;
-/// Slots for short texts that were interned lately.
-const RECENT: usize = 512;
+const FIRST_SLOTS: usize = 8;
 
 #[derive(Clone, Default)]
 pub(crate) struct Names {
@@ -28,34 +24,15 @@ pub(crate) struct Names {
 
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 ///
-/// A large table misses the cache, so two common cases avoid it. Ids often count up, as counters and
-/// ULIDs do, and one that is greater than all before it must be new. And most were used a moment ago.
+/// The table is not hashbrown's, which keeps an entry in two places and cannot fetch one ahead of its use.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,
     spans: PagedVec<Span>,
-    /// The texts that were the greatest when they came, which are therefore in order.
-    ascending: PagedVec<u32>,
-    greatest: Outline,
-    /// The others, each with half of its hash, so that growing never reads the texts.
-    table: HashTable<(u32, u32)>,
-    hasher: RandomState,
-    /// Empty until there have been enough calls, so that a small engine is cheap to clone.
-    recent: Vec<(Outline, u32)>,
-    calls: usize,
+    /// A text is in the first free slot from its home on. There are none, or a power of two.
+    slots: Vec<Slot>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
-}
-
-impl Names {
-    /// Turned off, it forgets all that was interned while it was on.
-    #[cfg(feature = "gate")]
-    pub(super) fn set_passing(&mut self, is_on: bool) {
-        let Self { observations: _, receipts, captures, tickets, orders, customers, people, words } = self;
-        for interner in [receipts, captures, tickets, orders, customers, people, words] {
-            interner.passing = is_on.then(Vec::new);
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -66,81 +43,62 @@ struct Span {
     len: u16,
 }
 
-/// A text's length and its two ends: all of it, if it is short. Short texts sort by length first,
-/// so that `o10` follows `o9`, and their outlines sort the same way.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Outline {
-    len: u32,
-    head: u64,
-    tail: u64,
-}
+/// A text's hash in the high half, and one more than its number in the low. Zero is free.
+type Slot = u64;
 
-impl Outline {
+impl Names {
+    /// Brings into the cache what these observations will look up. Read together, the waits for memory overlap.
     #[inline]
-    fn of(text: &[u8]) -> Self {
-        let (head, tail) = match (text.first_chunk(), text.last_chunk(), text.first_chunk(), text.last_chunk()) {
-            (Some(head), Some(tail), ..) => (u64::from_be_bytes(*head), u64::from_be_bytes(*tail)),
-            (.., Some(head), Some(tail)) => (u32::from_be_bytes(*head).into(), u32::from_be_bytes(*tail).into()),
-            _ => (text.iter().fold(0, |head, byte| (head << 8) | u64::from(*byte)), 0),
-        };
-        // One more than the length, so that no text has the default outline.
-        Self { len: text.len() as u32 + 1, head, tail }
+    pub(crate) fn prefetch<'o>(&self, upcoming: impl Iterator<Item = &'o Observation> + Clone) {
+        let mut read = 0;
+        for observation in upcoming.clone() {
+            read ^= Slot::from(observation.touch_texts())
+                ^ self.observations.at_home(observation.hash_of_id())
+                ^ self.tickets.at_home(observation.hash_of(Field::Ticket))
+                ^ self.orders.at_home(observation.hash_of(Field::Order))
+                ^ self.customers.at_home(observation.hash_of(Field::Customer))
+                ^ self.receipts.at_home(observation.hash_of(Field::Receipt));
+        }
+        // Other known ids were used a moment ago, but a customer seldom was.
+        for customer in upcoming.filter_map(|observation| observation.hashed(Field::Customer)) {
+            let known = (self.customers.at_home(customer.hash) as u32).checked_sub(1);
+            read ^= known.and_then(|known| self.customers.bytes(known).first()).map_or(0, |byte| Slot::from(*byte));
+        }
+        black_box(read);
     }
 
-    fn is_whole(self) -> bool {
-        self.len <= 17
+    /// Turned off, it forgets all that was interned while it was on.
+    #[cfg(feature = "gate")]
+    pub(super) fn set_passing(&mut self, is_on: bool) {
+        let Self { observations: _, receipts, captures, tickets, orders, customers, people, words } = self;
+        for interner in [receipts, captures, tickets, orders, customers, people, words] {
+            interner.passing = is_on.then(Vec::new);
+        }
     }
-
-    /// Texts that share a slot only push each other out, so this needs no secret seed.
-    fn slot(self) -> usize {
-        (widen(self.head ^ self.tail.rotate_left(29)) >> 48) as usize % RECENT
-    }
-}
-
-/// Spreads a hash over all 64 bits: hashbrown takes the bucket from the low ones and a tag from the high.
-fn widen(hash: impl Into<u64>) -> u64 {
-    hash.into().wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
 impl Interner {
     #[inline]
-    pub(crate) fn intern(&mut self, text: &str) -> u32 {
-        let outline = Outline::of(text.as_bytes());
-        match self.recent.get(outline.slot()) {
-            Some((known, index)) if *known == outline => *index,
-            _ => self.intern_slowly(text, outline),
-        }
-    }
-
-    fn intern_slowly(&mut self, text: &str, outline: Outline) -> u32 {
-        let index = match (self.find(text), &mut self.passing) {
+    pub(crate) fn intern<'t>(&mut self, id: impl Into<HashedId<'t>>) -> u32 {
+        let id = id.into();
+        match (self.look_up(id), &mut self.passing) {
             (Some(index), _) => index,
-            (None, None) => self.add(text),
+            (None, None) => self.add(id),
             (None, Some(passing)) => {
-                let place = passing.iter().position(|known| known == text).unwrap_or(passing.len());
-                passing.extend((place == passing.len()).then(|| text.to_owned()));
-                return (self.spans.len() + place) as u32;
+                let place = passing.iter().position(|known| known == id.text).unwrap_or(passing.len());
+                passing.extend((place == passing.len()).then(|| id.text.to_owned()));
+                (self.spans.len() + place) as u32
             }
-        };
-        self.calls += 1;
-        if self.calls == 8 * RECENT {
-            self.recent = vec![Default::default(); RECENT];
         }
-        if let Some(slot) = self.recent.get_mut(outline.slot()).filter(|_| outline.is_whole()) {
-            *slot = (outline, index);
-        }
-        index
     }
 
     #[inline]
-    pub(crate) fn find(&self, text: &str) -> Option<u32> {
-        if self.is_greatest(text.as_bytes()) { None } else { self.look_up(text.as_bytes()) }
+    pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
+        self.look_up(id.into())
     }
 
     /// Numbers a text that is known to be new.
-    #[inline]
-    pub(super) fn add(&mut self, text: &str) -> u32 {
-        let is_greatest = self.is_greatest(text.as_bytes());
+    pub(super) fn add(&mut self, HashedId { text, hash }: HashedId) -> u32 {
         if self.blocks.last().is_none_or(|block| block.len() + text.len() >= BLOCK) {
             self.blocks.push(String::with_capacity(if self.blocks.is_empty() { 0 } else { BLOCK }));
         }
@@ -148,13 +106,10 @@ impl Interner {
         let start = self.blocks[block].len();
         self.blocks[block].push_str(text);
         let index = self.spans.push(Span { block: block as u32, start: start as u16, len: text.len() as u16 });
-        if is_greatest {
-            self.ascending.push(index);
-            self.greatest = Outline::of(text.as_bytes());
-        } else {
-            let hash = self.hash(text.as_bytes());
-            self.table.insert_unique(widen(hash), (index, hash), |(_, hash)| widen(*hash));
+        if self.spans.len() > self.slots.len() / 8 * 5 {
+            self.grow();
         }
+        self.place(Slot::from(hash) << 32 | Slot::from(index + 1));
         index
     }
 
@@ -167,49 +122,49 @@ impl Interner {
     }
 
     #[inline]
-    fn hash(&self, text: &[u8]) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(text);
-        hasher.finish() as u32
-    }
-
-    /// How a known text sorts against this one.
-    #[inline]
-    fn compare(&self, index: u32, text: &[u8]) -> Ordering {
-        let Span { block, start, len } = self.spans[index];
-        let known = &self.blocks[block as usize].as_bytes()[usize::from(start)..][..usize::from(len)];
-        match Outline::of(text) {
-            outline if outline.is_whole() || known.len() != text.len() => Outline::of(known).cmp(&outline),
-            _ => known.cmp(text),
-        }
-    }
-
-    #[inline(always)]
-    fn is_greatest(&self, text: &[u8]) -> bool {
-        match Outline::of(text) {
-            outline if outline.is_whole() || outline.len != self.greatest.len => self.greatest < outline,
-            _ => self.compare(self.ascending[self.ascending.len() as u32 - 1], text).is_lt(),
-        }
-    }
-
-    fn look_up(&self, text: &[u8]) -> Option<u32> {
-        let hash = self.hash(text);
-        let same = |&(index, known): &(u32, u32)| known == hash && self.compare(index, text).is_eq();
-        if let Some((index, _)) = self.table.find(widen(hash), same) {
-            return Some(*index);
-        }
-        // From the end, in growing strides, since an id that is asked for again is seldom far back.
-        let (mut low, mut high, mut stride) = (0, self.ascending.len() as u32, 1_u32);
-        while low < high {
-            let place = high - stride.min((high - low).div_ceil(2));
-            match self.compare(self.ascending[place], text) {
-                Ordering::Equal => return Some(self.ascending[place]),
-                Ordering::Less => low = place + 1,
-                Ordering::Greater => high = place,
+    fn look_up(&self, HashedId { text, hash }: HashedId) -> Option<u32> {
+        let mut place = self.home(hash);
+        loop {
+            let slot = *self.slots.get(place)?;
+            let index = (slot as u32).checked_sub(1)?;
+            if (slot >> 32) as u32 == hash && self.bytes(index) == text.as_bytes() {
+                return Some(index);
             }
-            stride = stride.saturating_mul(4);
+            place = (place + 1) & (self.slots.len() - 1);
         }
-        None
+    }
+
+    #[inline]
+    fn bytes(&self, index: u32) -> &[u8] {
+        let Span { block, start, len } = self.spans[index];
+        &self.blocks[block as usize].as_bytes()[usize::from(start)..][..usize::from(len)]
+    }
+
+    /// Homes are in the order of their hashes, so growing reads and writes memory in order.
+    #[inline]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    #[inline]
+    fn at_home(&self, hash: u32) -> Slot {
+        self.slots.get(self.home(hash)).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    fn place(&mut self, slot: Slot) {
+        let mut place = self.home((slot >> 32) as u32);
+        while self.slots[place] != 0 {
+            place = (place + 1) & (self.slots.len() - 1);
+        }
+        self.slots[place] = slot;
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![0; FIRST_SLOTS.max(2 * self.slots.len())];
+        let old = std::mem::replace(&mut self.slots, larger);
+        old.into_iter().filter(|slot| *slot != 0).for_each(|slot| self.place(slot));
     }
 }
 
@@ -229,11 +184,21 @@ mod tests {
             for step in 0..15_000_u32 {
                 let back = [0, 0, 0, random.u32(..9), random.u32(..=step)][random.usize(..5)];
                 let text = format!("{prefix}{}{suffix}", step.saturating_sub(back));
-                assert_eq!(interner.find(&text), map.get(&text).copied(), "{text}");
+                assert_eq!(interner.find(&*text), map.get(&text).copied(), "{text}");
                 let next = map.len() as u32;
                 let index = *map.entry(text.clone()).or_insert(next);
-                assert_eq!((interner.intern(&text), interner.text(index)), (index, text.as_str()));
+                assert_eq!((interner.intern(&*text), interner.text(index)), (index, text.as_str()));
             }
         }
+    }
+
+    #[test]
+    fn texts_with_one_hash_stay_apart_where_the_table_wraps_round() {
+        let (mut interner, texts) = (Interner::default(), (0..100).map(|it| it.to_string()).collect::<Vec<_>>());
+        for _ in 0..2 {
+            let numbers = texts.iter().map(|text| interner.intern(HashedId { text, hash: u32::MAX }));
+            assert!(numbers.eq(0..100));
+        }
+        assert_eq!(interner.find(HashedId { text: "new", hash: u32::MAX }), None);
     }
 }

@@ -16,7 +16,7 @@ pub(crate) struct Rehearsal<'o> {
 
 impl State {
     pub(crate) fn begin_rehearsal<'o>(&mut self, observation: &'o Observation) -> Rehearsal<'o> {
-        let has_file = |name: &&str| self.names.orders.find(name).is_some_and(|it| self.orders.has_file(Order(it)));
+        let has_file = |name: &&str| self.names.orders.find(*name).is_some_and(|it| self.orders.has_file(Order(it)));
         let new_order = observation.text(Field::Order).filter(|name| !has_file(name));
         self.names.set_passing(true);
         Rehearsal { attempts: self.attempts_in_use(), new_order }

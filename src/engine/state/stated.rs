@@ -30,7 +30,9 @@ impl Stated {
     #[inline]
     pub(crate) fn beside(&self, terms: &Terms) -> impl Iterator<Item = (Field, Value, Value)> + use<> {
         let (stated, terms) = (*self, *terms);
-        Field::ALL.iter().filter_map(move |field| {
+        let states_any = stated.customer.is_some() | stated.order.is_some() | stated.method.is_some();
+        let states_any = states_any | stated.amount.is_some() | stated.currency.is_some();
+        if states_any { Field::ALL } else { &[] }.iter().filter_map(move |field| {
             let (value, requested) = match field {
                 Field::Customer => (Value::Customer(stated.customer?), Value::Customer(terms.customer)),
                 Field::Order => (Value::Order(stated.order?), Value::Order(terms.order)),

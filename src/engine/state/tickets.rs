@@ -181,8 +181,8 @@ impl Tickets {
         }
     }
 
-    pub(crate) fn existing(&self) -> impl Iterator<Item = Ticket> {
-        (0..).zip(self.files.iter()).filter(|(_, file)| file.exists).map(|(index, _)| Ticket(index))
+    pub(crate) fn existing(&self) -> impl DoubleEndedIterator<Item = Ticket> {
+        (0..self.files.len() as u32).map(Ticket).filter(|ticket| self[*ticket].exists)
     }
 
     pub(crate) fn all_versions(&self) -> impl Iterator<Item = &Version> {

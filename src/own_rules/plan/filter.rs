@@ -33,9 +33,7 @@ impl Filter {
             Self::Compare(comparison, constant) => comparison.holds(cell, *constant),
             Self::In { list, negated } => list.binary_search(&cell).is_ok() != *negated,
             Self::Like { pattern, negated } => {
-                let mut text = crate::model::Text::default();
-                crate::model::text::push_folded(&mut text, &pools.text(cell));
-                is_like(&text, pattern) != *negated
+                is_like(&crate::model::text::fold(&pools.text(cell)), pattern) != *negated
             }
         }
     }
