@@ -2,14 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::erasure::TOKEN_PREFIX;
 use super::providers::WEBHOOK_ACTOR;
 use super::refusal::Refusal;
 use super::submission::{Submission, is_importer};
 use super::tokens::Token;
 use crate::engine::View;
 use crate::model::text::quoted;
-use crate::model::{ERASURE_ACTOR, Field, Kind};
+use crate::model::{ERASED_PREFIX, ERASURE_ACTOR, Field, Kind};
 use crate::ontology::sorts::{Obs, Ticket};
 use crate::{Engine, Error, Observation, limits};
 
@@ -44,7 +43,7 @@ impl Callers {
             && !view.ticket(ticket).outside
         {
             self.beginners.entry(ticket).or_insert_with(|| {
-                self.erased_tickets.extend(view.ticket_id(ticket).contains(TOKEN_PREFIX).then_some(ticket));
+                self.erased_tickets.extend(view.ticket_id(ticket).contains(ERASED_PREFIX).then_some(ticket));
                 number
             });
         }
@@ -62,10 +61,10 @@ impl Callers {
         submission: &mut Submission,
         token: Option<&Token>,
     ) -> Result<Option<u64>, Error> {
-        let id = submission.observation.id().to_owned();
-        if engine.view().place_of(&id).is_none() {
+        if engine.view().place_of(submission.observation.id()).is_none() {
             return Ok(None);
         }
+        let id = submission.observation.id().to_owned();
         let mut repeated = None;
         let uses: Vec<_> = self.uses_of(engine.view(), &id).collect();
         for (logged, sender, position) in uses {

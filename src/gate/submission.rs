@@ -1,8 +1,12 @@
 //! An observation as it was sent, and the line that the log keeps of it.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::FinderRev;
+
 use super::limits;
-use crate::model::text::folded;
-use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, Members, Scalar, Speller, Time, Vocabulary, json};
+use crate::model::text::{folded, trimmed};
+use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, Scalar, Speller, Time, Vocabulary, json};
 use crate::ontology::sorts::Obs;
 use crate::{Error, Observation};
 
@@ -38,24 +42,25 @@ pub(super) struct SentText {
 impl SentText {
     /// `observation` is what was read from `text`. It gives the id and the time that the text lacks, or has with no zone.
     pub(super) fn of(text: &str, observation: &Observation, actor: Option<&str>) -> Result<Self, Error> {
-        let Members(members) =
-            serde_json::from_str(text).map_err(|cause| Error::Syntax { cause: cause.to_string() })?;
         let (mut id, mut at, mut rest) = (None, None, String::with_capacity(text.len()));
-        for (key, value) in members {
-            let scalar = || Scalar::from_json(value);
-            match READ.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())).unwrap_or_default() {
+        let read = json::Cursor::new(text).decoded_object(|json, key| {
+            let value = json.value()?;
+            let scalar = || Scalar::from_json_text(value);
+            match READ.into_iter().find(|name| name.eq_ignore_ascii_case(trimmed(&key))).unwrap_or_default() {
                 "id" => id = matches!(scalar().read("id"), Ok(Some(_))).then_some(value),
                 "at" => at = matches!(scalar().read_time("at", Clock::default()), Ok(Some(_))).then_some(value),
-                name @ ("kind" | "payload") => push_member(&mut rest, name, value.get()),
+                name @ ("kind" | "payload") => push_member(&mut rest, name, value),
                 // Some JSON readers ignore letter case, and would take `Actor` for the `actor` that the gate writes.
-                _ if is_reserved(&key) => push_member(&mut rest, &format!("stated_{}", key.trim()), value.get()),
-                _ => push_member(&mut rest, &key, value.get()),
+                _ if is_reserved(&key) => push_member(&mut rest, &format!("stated_{}", key.trim()), value),
+                _ => push_member(&mut rest, &key, value),
             }
-        }
+            Some(())
+        });
+        read.ok_or_else(|| json::fault(text))?;
         // No actor's name has a character that JSON escapes.
         rest.extend(actor.into_iter().flat_map(|actor| [",\"actor\":\"", actor, "\""]));
-        let id = id.map_or_else(|| json::string(observation.id()), |id| id.get().to_owned());
-        let at = observation.at().map(|time| at.map_or_else(|| format!("\"{time}\""), |at| at.get().to_owned()));
+        let id = id.map_or_else(|| json::string(observation.id()), str::to_owned);
+        let at = observation.at().map(|time| at.map_or_else(|| format!("\"{time}\""), str::to_owned));
         Ok(Self { id, at, rest })
     }
 
@@ -159,7 +164,8 @@ pub(super) fn received_at(line: &str) -> Option<Time> {
 ///
 /// A start reads every line, so this looks only at its end, where nothing but times follows the gate's `actor`.
 pub(super) fn actor(line: &str) -> &str {
-    let tail = line.rsplit_once(",\"actor\":\"").and_then(|(_, tail)| tail.split_once('"'));
+    static KEY: LazyLock<FinderRev> = LazyLock::new(|| FinderRev::new(",\"actor\":\""));
+    let tail = KEY.rfind(line).and_then(|start| line[start + KEY.needle().len()..].split_once('"'));
     let is_the_gates = |rest: &str| rest.strip_suffix('}').is_some_and(|times| !times.contains('}'));
     tail.filter(|(_, rest)| is_the_gates(rest)).map_or("", |(actor, _)| actor)
 }
@@ -199,6 +205,10 @@ fn push_member(out: &mut String, key: &str, json: &str) {
     match READ.contains(&key) {
         true => out.extend([",\"", key, "\":"]),
         false => out.extend([",", &json::string(key), ":"]),
+    }
+    // Most JSON has no space at all, and this loop is compiled to read many bytes at a time.
+    if json.bytes().fold(true, |is_dense, byte| is_dense & (byte > b' ')) {
+        return out.push_str(json);
     }
     let (mut start, mut in_string, mut escaped) = (0, false, false);
     for (place, byte) in json.bytes().enumerate() {

@@ -8,6 +8,9 @@ use super::{Observation, Scalar};
 pub(crate) const HISTORY_ACTOR: &str = "gate:history";
 /// It records each erasure, under a kind that no policy has to declare.
 pub(crate) const ERASURE_ACTOR: &str = "gate:erasure";
+/// How the token starts that takes the place of an erased id.
+#[cfg(feature = "gate")]
+pub(crate) const ERASED_PREFIX: &str = "erased-";
 
 impl Observation {
     #[inline]

@@ -28,7 +28,7 @@ pub(crate) use extras::{ExtraField, Form};
 pub(crate) use hashed_id::{HashedId, keyed_hasher};
 pub(crate) use kind::{Field, Kind, Word};
 #[cfg(feature = "gate")]
-pub(crate) use marks::{ERASURE_ACTOR, HISTORY_ACTOR};
+pub(crate) use marks::{ERASED_PREFIX, ERASURE_ACTOR, HISTORY_ACTOR};
 pub(crate) use members::Members;
 pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;

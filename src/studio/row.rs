@@ -74,8 +74,9 @@ impl Needle {
 
     fn fit_bytes(&self, id: &[u8]) -> Option<Fit> {
         let needle = self.0.as_bytes();
-        let mut starts = memchr::memchr2_iter(needle[0], needle[0].to_ascii_uppercase(), id);
-        match starts.find(|start| id[*start..].get(..needle.len()).is_some_and(|it| it.eq_ignore_ascii_case(needle)))? {
+        // Ids are short, so a first byte that rules out most places is quicker than a vector search.
+        let is_here = |part: &[u8]| part[0] | 0x20 == needle[0] | 0x20 && part.eq_ignore_ascii_case(needle);
+        match id.windows(needle.len()).position(is_here)? {
             0 if id.len() == needle.len() => Some(Fit::Whole),
             0 => Some(Fit::Start),
             _ => Some(Fit::Part),

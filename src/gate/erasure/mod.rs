@@ -23,12 +23,10 @@ use super::store::{Location, LogReader, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::writer::Writer;
 use crate::model::text::{counted, quoted};
-use crate::model::{ERASURE_ACTOR, Kind};
+use crate::model::{ERASED_PREFIX, ERASURE_ACTOR, Kind};
 
 /// The kind of the line that records an erasure.
 const ERASED: &str = "customer.erased";
-/// How each token starts.
-pub(super) const TOKEN_PREFIX: &str = "erased-";
 /// How many lines or customers a message names.
 const NAMED: usize = 10;
 /// How often it starts again because of a new line about the customer, or waits again for the database.
@@ -54,7 +52,7 @@ impl Writer {
     pub(crate) fn erase(&mut self, customer: &str, apply: bool) -> Result<Erasure, StoreError> {
         let mut random = [0; 8];
         getrandom::fill(&mut random).map_err(|cause| StoreError::failed(format_args!("no random numbers: {cause}")))?;
-        let token = format!("{TOKEN_PREFIX}{}", hex::encode(random));
+        let token = format!("{ERASED_PREFIX}{}", hex::encode(random));
         for _ in 0..TRIES {
             let created = self.ledger.created;
             match self.try_to_erase(customer, &token, apply) {
