@@ -123,12 +123,13 @@ impl Ledger {
             StoreError::damaged(format_args!("observation {} {cause}", last.position))
         })?;
         let mut speller = Speller::default();
-        for row in rows {
-            let (observation, found) = recorded(row, &mut speller)?;
+        let read = rows.iter().map(|row| recorded(row, &mut speller)).collect::<Result<Vec<_>, _>>()?;
+        self.engine.prefetch(read.iter().map(|(observation, _)| observation));
+        for (row, (observation, found)) in rows.iter().zip(&read) {
             let filing =
-                self.engine.restore(&observation, found.verdict).map_err(|cause| unreadable(row.position, cause))?;
+                self.engine.restore(observation, found.verdict).map_err(|cause| unreadable(row.position, cause))?;
             let filing = filing.ok_or_else(|| unreadable(row.position, "its id is in the log twice"))?;
-            self.note(&observation, row, filing, &found);
+            self.note(observation, row, filing, found);
         }
         (self.tip, self.clock) = (last.tip(), self.clock.max(clock));
         Ok(())

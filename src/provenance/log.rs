@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use crate::engine::Filing;
 use crate::failure::Failure;
-use crate::input::{Input, Item, Stop};
+use crate::input::{Input, Item, Stop, Upcoming};
 use crate::model::{Kind, Vocabulary};
 use crate::ontology::sorts::{Attempt, NONE, Obs, Order, Ticket};
 use crate::{Observation, Outcome, Verdict};
@@ -24,6 +24,7 @@ pub(crate) struct SourcedObservation<'s> {
     pub(crate) record: &'s str,
     /// The mapping and its entry, unless the record is native JSON.
     pub(crate) mapped_by: Option<(&'s str, &'s str)>,
+    pub(crate) upcoming: Upcoming<'s>,
 }
 
 #[derive(Default)]
@@ -61,7 +62,19 @@ pub(crate) struct Line {
 impl<'s> SourcedObservation<'s> {
     pub(crate) fn of(item: &Item<'s>, input: &'s Input) -> Self {
         let (observation, file) = (item.observation, &input.sources[item.source].name);
-        Self { observation, file, line: item.line, record: item.record, mapped_by: item.mapped_by }
+        Self {
+            observation,
+            file,
+            line: item.line,
+            record: item.record,
+            mapped_by: item.mapped_by,
+            upcoming: item.upcoming,
+        }
+    }
+
+    /// One that is read from a native record, alone.
+    pub(crate) fn native(observation: &'s Observation, file: &'s str, line: u64, record: &'s str) -> Self {
+        Self { observation, file, line, record, mapped_by: None, upcoming: Upcoming::default() }
     }
 }
 
@@ -197,7 +210,7 @@ impl ObservationLog {
         let line = &self[observation];
         let (file, mapped_by) = &self.origins[line.origin as usize];
         let (record, mapped_by) = (self.record(line), borrowed(mapped_by));
-        SourcedObservation { observation: &line.observation, file, line: line.line, record, mapped_by }
+        SourcedObservation { mapped_by, ..SourcedObservation::native(&line.observation, file, line.line, record) }
     }
 
     pub(crate) fn lines(&self) -> impl Iterator<Item = (Obs, &Line)> {

@@ -81,7 +81,10 @@ impl Results {
 
     fn observe_untraced(&mut self, sourced: &SourcedObservation) -> Result<Outcome, Error> {
         match self.detail {
-            Detail::Totals => self.tracer.engine.observe(sourced.observation),
+            Detail::Totals => {
+                self.tracer.engine.prefetch(sourced.upcoming.observations());
+                self.tracer.engine.observe(sourced.observation)
+            }
             _ => self.tracer.observe(sourced),
         }
     }

@@ -64,7 +64,7 @@ impl Book {
 
     pub(crate) fn read(&self, Tracer { log, .. }: &Tracer, places: &[Obs]) -> Vec<Logged> {
         let logged = |place: &Obs| {
-            let SourcedObservation { observation, file, line, record, mapped_by } = log.sourced(*place);
+            let SourcedObservation { observation, file, line, record, mapped_by, .. } = log.sourced(*place);
             let plain = || Findings { verdict: log[*place].verdict, ..Findings::default() };
             Logged {
                 place: *place,

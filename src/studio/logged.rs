@@ -39,7 +39,7 @@ impl Logged {
     pub(super) fn sourced(&self) -> SourcedObservation<'_> {
         let mapped_by = self.mapped_by.as_ref().map(|(mapping, entry)| (mapping.as_str(), entry.as_str()));
         let Self { observation, file, line, record, .. } = self;
-        SourcedObservation { observation, file, line: *line, record, mapped_by }
+        SourcedObservation { mapped_by, ..SourcedObservation::native(observation, file, *line, record) }
     }
 }
 

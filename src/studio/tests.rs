@@ -26,7 +26,7 @@ impl Shown {
         let mut shown = Self { tracer, book, records: Vec::new() };
         for (line, record) in (1..).zip(lines) {
             let observation = &policy.read_observation(record).unwrap();
-            let sourced = SourcedObservation { observation, file: "log", line, record, mapped_by: None };
+            let sourced = SourcedObservation::native(observation, "log", line, record);
             let outcome = shown.tracer.observe(&sourced).unwrap();
             shown.book.note(&shown.tracer, outcome.records());
             shown.records.extend((!outcome.is_redelivery()).then(|| outcome.records().to_vec()));

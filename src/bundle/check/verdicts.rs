@@ -67,8 +67,7 @@ pub(super) fn derive_again(
         let source = sources.next().and_then(Result::ok).filter(|_| observation.kind() == Kind::PayoutReconciled);
         let origin = source.and_then(|(_, text)| parse::<Origin<'static>>(SOURCES, &text).ok());
         let record = origin.as_ref().map_or("", |origin| &origin.record);
-        let sourced =
-            SourcedObservation { observation, file: OBSERVATIONS, line: number as u64, record, mapped_by: None };
+        let sourced = SourcedObservation::native(observation, OBSERVATIONS, number as u64, record);
         if parse::<Marked>(OBSERVATIONS, &text).map_err(|fault| fault.at(number))?.context
             == results.totals.covers(observation)
         {

@@ -44,7 +44,7 @@ fn render(store: &mut dyn Store, end: Tip, now: Time) -> Result<Option<String>, 
             }
             let (file, line, record) = (LOG_NAME, row.position, row.line.as_str());
             let observation = &submission::read(record).map_err(|cause| unreadable(line, cause))?;
-            let sourced = SourcedObservation { observation, file, line, record, mapped_by: None };
+            let sourced = SourcedObservation::native(observation, file, line, record);
             report.observe(&sourced).map_err(|cause| unreadable(line, cause))?;
         }
     }
