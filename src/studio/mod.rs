@@ -5,6 +5,7 @@
 //! and the draft then reads those. The gate, `countersign studio` and the report file all go this way.
 #![cfg_attr(not(feature = "gate"), allow(dead_code, unused_imports, reason = "only a server pages and takes reviews"))]
 
+mod answer;
 pub(crate) mod attention;
 mod book;
 mod chains;
@@ -29,12 +30,13 @@ mod titles;
 
 use std::ops::Range;
 
+pub(crate) use answer::Answer;
 pub(crate) use book::Book;
 pub(crate) use index::Index;
 pub(crate) use logged::{Findings, Logged};
 pub(crate) use outlook::Outlook;
 pub(crate) use overview::Overview;
-pub(crate) use review::{Answer, Inbox, Review, Reviewer};
+pub(crate) use review::{Inbox, Review, Reviewer};
 pub(crate) use row::Row;
 pub(crate) use session::Session;
 pub(crate) use story::Story;

@@ -1,18 +1,13 @@
-//! All that needs someone's attention, each item with the observations that would deal with it.
-
-use std::collections::BTreeMap;
+//! One thing that needs attention, in words, with the observations that would deal with it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Studio;
-use super::listing::checked_limit;
-use super::logged::Logged;
-use super::row::Row;
-use super::titles::title;
 use crate::engine::Hold;
 use crate::model::Kind;
 use crate::ontology::sorts::{AttemptState, Family, HoldStatus, Obs, Subject, Ticket};
+use crate::studio::titles::{capitalized, title};
+use crate::studio::{Logged, Row, Studio, shown_record};
 
 /// Actions are offered for this many of a ticket's attempts at a time.
 const ATTEMPTS: usize = 5;
@@ -30,31 +25,14 @@ pub(crate) enum Need {
     Webhook,
 }
 
-/// The parameters of `GET /v1/attention`.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Query {
-    pub(crate) kind: Option<Need>,
-    pub(crate) after: Option<u32>,
-    limit: Option<usize>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Attention {
-    now: String,
-    pub(crate) counts: BTreeMap<Need, u64>,
-    pub(crate) items: Vec<Item>,
-    pub(crate) next: Option<String>,
-}
-
 #[derive(Serialize)]
 pub(crate) struct Item {
-    kind: Need,
+    pub(super) kind: Need,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) ticket: Option<Row>,
+    pub(in crate::studio) ticket: Option<Row>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) search: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,7 +40,7 @@ pub(crate) struct Item {
     actions: Vec<Action>,
     /// The observation that has its time and its record and, for a violation, its words.
     #[serde(skip)]
-    source: Option<Obs>,
+    pub(super) source: Option<Obs>,
 }
 
 #[derive(Serialize)]
@@ -73,17 +51,6 @@ struct Action {
     confirm: String,
     /// What to say once it is recorded.
     done: String,
-}
-
-impl Query {
-    pub(super) const EVERYTHING: Self = Self { kind: None, after: None, limit: None };
-
-    pub(crate) fn limit(self) -> Result<usize, String> {
-        match self.kind {
-            None if self.after.is_some() => Err("after needs a kind".to_owned()),
-            kind => checked_limit(self.limit, if kind.is_some() { 50 } else { 5 }),
-        }
-    }
 }
 
 impl Action {
@@ -98,11 +65,11 @@ impl Item {
     }
 
     /// `logged` is in the order of the log.
-    pub(super) fn read(&mut self, logged: &[Logged]) {
+    pub(in crate::studio) fn read(&mut self, logged: &[Logged]) {
         let found = self.source.and_then(|source| logged.binary_search_by_key(&source, |it| it.place).ok());
         let Some(logged) = found.map(|at| &logged[at]) else { return };
         self.at = logged.observation.at().map(|at| at.to_string());
-        self.record = Some(super::shown_record(&logged.record));
+        self.record = Some(shown_record(&logged.record));
         if self.kind == Need::Violation {
             let told = logged.findings.reasons.iter().map(|it| format!("{}: {}.", title(&it.reason), it.message));
             self.message = told.collect::<Vec<_>>().join(" ");
@@ -110,87 +77,14 @@ impl Item {
     }
 }
 
-impl Attention {
-    /// The observations that [`Attention::read`] needs.
-    pub(crate) fn sources(&self) -> Vec<Obs> {
-        self.items.iter().filter_map(|item| item.source).collect()
-    }
-
-    pub(crate) fn read(mut self, logged: &[Logged]) -> Self {
-        self.items.iter_mut().for_each(|item| item.read(logged));
-        self
-    }
-}
-
 /// A lost dispute holds its order for good, and leaves nothing to do.
-fn is_undecided(hold: &Hold) -> bool {
+pub(super) fn is_undecided(hold: &Hold) -> bool {
     matches!(hold.status, HoldStatus::Opened | HoldStatus::Flagged)
 }
 
 impl Studio<'_> {
-    /// Of each kind that is asked for, the newest `limit`.
-    pub(crate) fn attention(self, query: Query, limit: usize) -> Attention {
-        let (view, index) = (self.engine.view(), self.index);
-        let mut attention =
-            Attention { now: self.now.to_string(), counts: BTreeMap::new(), items: Vec::new(), next: None };
-        // Each need has a number that says how new it is. Those of the page are returned.
-        let mut page = |need: Need, numbers: &mut dyn Iterator<Item = u32>| {
-            let (mut count, mut newest) = (0, std::collections::BinaryHeap::new());
-            for number in numbers {
-                count += 1;
-                if query.kind.is_none_or(|kind| kind == need) && query.after.is_none_or(|after| number < after) {
-                    newest.push(std::cmp::Reverse(number));
-                    if newest.len() > limit.saturating_add(1) {
-                        newest.pop();
-                    }
-                }
-            }
-            attention.counts.insert(need, count);
-            let mut newest: Vec<_> = newest.into_sorted_vec().into_iter().map(|it| it.0).collect();
-            if newest.len() > limit {
-                newest.truncate(limit);
-                attention.next = query.kind.and(newest.last()).map(u32::to_string);
-            }
-            newest
-        };
-        let mut items = Vec::new();
-        let frozen = page(Need::Freeze, &mut view.freezes_in_force().map(|(_, place)| place.0));
-        let freeze = |place: &u32| view.freezes_in_force().find(|(_, since)| since.0 == *place);
-        items.extend(
-            frozen
-                .iter()
-                .filter_map(freeze)
-                .map(|(requester, place)| freeze_item(requester.map(|it| view.name(it)), place)),
-        );
-        for (need, tag) in
-            [(Need::Reconcile, "intent:reconcile"), (Need::Owed, "intent:follow_up"), (Need::Alert, "is:alerted")]
-        {
-            let tagged = index.tags.having(|known| known == tag);
-            let entries = (0..).zip(index.tickets.iter());
-            let mut tickets = entries.filter(|(_, it)| tagged.has(it.standing) && it.is_shown).map(|it| it.0);
-            for ticket in page(need, &mut tickets).into_iter().map(Ticket) {
-                items.extend(self.needs_of(ticket).into_iter().filter(|item| item.kind == need));
-            }
-        }
-        let violations = page(Need::Violation, &mut index.violations.iter().map(|place| place.0));
-        items.extend(violations.into_iter().map(|place| self.violation_item(Obs(place))));
-        let held = page(Need::Hold, &mut view.holds().filter(|hold| is_undecided(hold)).map(|it| it.observation.0));
-        let oldest = held.last().copied().unwrap_or(u32::MAX);
-        let mut holds: Vec<_> = view
-            .holds()
-            .filter(|hold| {
-                hold.observation.0 >= oldest && held.binary_search_by(|it| hold.observation.0.cmp(it)).is_ok()
-            })
-            .collect();
-        holds.sort_unstable_by_key(|hold| std::cmp::Reverse(hold.observation));
-        items.extend(holds.into_iter().map(|hold| self.hold_item(hold)));
-        page(Need::Webhook, &mut std::iter::empty());
-        items.sort_by_key(|item| item.kind);
-        Attention { items, ..attention }
-    }
-
     /// What the ticket's page offers to deal with.
-    pub(super) fn attention_on(self, ticket: Ticket) -> Vec<Item> {
+    pub(in crate::studio) fn attention_on(self, ticket: Ticket) -> Vec<Item> {
         let (view, mut items) = (self.engine.view(), self.needs_of(ticket));
         items.extend(view.holds_on(ticket).iter().filter(|hold| is_undecided(hold)).map(|hold| self.hold_item(hold)));
         if view.ticket(ticket).ends().count() > 1 {
@@ -200,7 +94,7 @@ impl Studio<'_> {
         items
     }
 
-    fn needs_of(self, ticket: Ticket) -> Vec<Item> {
+    pub(super) fn needs_of(self, ticket: Ticket) -> Vec<Item> {
         let (report, mut needs) = (self.engine.ticket_report(ticket, self.now), Vec::new());
         if report.intents().contains(&"reconcile") {
             let message = "Nobody knows whether this payout went through. Look it up at the provider.";
@@ -224,7 +118,7 @@ impl Studio<'_> {
         needs.into_iter().map(item).collect()
     }
 
-    fn violation_item(self, place: Obs) -> Item {
+    pub(super) fn violation_item(self, place: Obs) -> Item {
         let ticket = self.index.ticket_of(place);
         let mut actions = ticket.map(|ticket| self.reconciliations(ticket)).unwrap_or_default();
         actions
@@ -262,7 +156,7 @@ impl Studio<'_> {
         Action::new("Reopen", Kind::TicketReopened, json!({"ticket": id}), confirm, format!("ticket {id} is reopened"))
     }
 
-    fn hold_item(self, hold: &Hold) -> Item {
+    pub(super) fn hold_item(self, hold: &Hold) -> Item {
         let view = self.engine.view();
         let (field, id) = match hold.id.subject {
             Subject::Order(order) => ("order", view.name(order)),
@@ -306,7 +200,7 @@ impl Studio<'_> {
     }
 }
 
-fn freeze_item(requester: Option<String>, place: Obs) -> Item {
+pub(super) fn freeze_item(requester: Option<String>, place: Obs) -> Item {
     let whose = requester.as_ref().map_or("all payouts".to_owned(), |name| format!("the payouts that {name} asks for"));
     let payload = requester.as_ref().map_or(json!({}), |name| json!({"requester": name}));
     let resume = Action::new(
@@ -316,6 +210,6 @@ fn freeze_item(requester: Option<String>, place: Obs) -> Item {
         format!("Resume {whose}?"),
         format!("the freeze on {whose} is lifted"),
     );
-    let item = Item::new(Need::Freeze, format!("{} are frozen.", super::titles::capitalized(&whose)));
+    let item = Item::new(Need::Freeze, format!("{} are frozen.", capitalized(&whose)));
     Item { search: requester, source: Some(place), actions: vec![resume], ..item }
 }
