@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use jiff::fmt::temporal::DateTimePrinter;
+use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::pretty;
@@ -30,6 +31,13 @@ pub(super) struct Package {
     /// The zone in which times with no offset were read, if one was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) timezone: Option<String>,
+}
+
+impl Package {
+    /// None also if this system does not know the zone.
+    pub(super) fn zone(&self) -> Option<TimeZone> {
+        DateTimeParser::new().parse_time_zone(self.timezone.as_ref()?).ok()
+    }
 }
 
 /// The path in a bundle and the text of each ontology file that judging payouts uses.

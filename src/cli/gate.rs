@@ -83,19 +83,27 @@ impl Command {
 
 impl StoreFlag {
     fn prepare(&self, missing: Missing) -> Result<Location, Failure> {
-        Location::prepare(&self.store, missing, |warning| terminal::warn(warning))
+        prepare_store(&self.store, missing)
     }
 
-    /// The store with its whole log read, and in this release's format.
     fn open(&self, missing: Missing) -> Result<(Location, Writer), Failure> {
-        let location = self.prepare(missing)?;
-        let writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
-        Ok((location, writer))
+        open_store(&self.store, missing)
     }
 
     fn missing_file(&self) -> Option<&Path> {
         Some(Path::new(&self.store)).filter(|path| !self.store.to_string_lossy().contains("://") && !path.exists())
     }
+}
+
+fn prepare_store(store: &OsStr, missing: Missing) -> Result<Location, Failure> {
+    Location::prepare(store, missing, |warning| terminal::warn(warning))
+}
+
+/// The store with its whole log read, and in this release's format.
+pub(super) fn open_store(store: &OsStr, missing: Missing) -> Result<(Location, Writer), Failure> {
+    let location = prepare_store(store, missing)?;
+    let writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    Ok((location, writer))
 }
 
 /// A blank name would count as none, and so could mean everyone.
@@ -108,7 +116,7 @@ pub(super) fn composition_of_store(
     store: &OsStr,
     policy: Option<&Path>,
 ) -> Result<(Composition, Vec<Powers>), Failure> {
-    let location = StoreFlag { store: store.to_owned() }.prepare(Missing::Refuse)?;
+    let location = prepare_store(store, Missing::Refuse)?;
     let policy = match policy {
         Some(file) => load_policy(file)?,
         None => policy_of_store(&location)?.unwrap_or_default(),

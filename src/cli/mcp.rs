@@ -9,15 +9,14 @@ use std::time::Duration;
 use clap::ArgGroup;
 
 use super::Exit;
-use super::gate::settle_policy;
+use super::gate::{open_store, settle_policy};
 use crate::failure::Failure;
-use crate::gate::store::{Location, Missing};
-use crate::gate::{Embedded, Writer};
+use crate::gate::Embedded;
+use crate::gate::store::Missing;
 use crate::http_client::{Endpoint, TOKEN_VARIABLE};
 use crate::input::load_policy;
 use crate::mcp::{self, Gate, Guard, Upstream};
 use crate::model::{Span, Vocabulary};
-use crate::render::terminal::warn;
 use crate::tools::ToolMap;
 
 const UPSTREAM_TOKEN_VARIABLE: &str = "COUNTERSIGN_UPSTREAM_TOKEN";
@@ -98,9 +97,7 @@ fn secret(variable: &str) -> Option<String> {
 
 fn start_gate(args: &Args) -> Result<Embedded, Failure> {
     let chosen = args.policy.as_deref().map(load_policy).transpose()?;
-    let store = args.store.as_deref().unwrap_or_default();
-    let location = Location::prepare(store, Missing::Create, |warning| warn(warning))?;
-    let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    let (location, mut writer) = open_store(args.store.as_deref().unwrap_or_default(), Missing::Create)?;
     settle_policy(&mut writer, &location, chosen.as_ref())?;
     Embedded::start(writer).map_err(|cause| Failure::at("the gate failed", cause))
 }

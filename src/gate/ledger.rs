@@ -291,7 +291,7 @@ pub(super) fn each_recorded(
 }
 
 /// A row's observation, with what was served for it.
-fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Findings), StoreError> {
+pub(super) fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Findings), StoreError> {
     let observation = submission::read_quickly(&row.line, speller).map_err(|cause| unreadable(row.position, cause))?;
     let found = Findings::read(&row.records).map_err(|cause| unreadable(row.position, cause))?;
     match found.verdict.is_some() == (observation.kind() == Kind::PayoutRequested && !observation.is_history()) {

@@ -11,7 +11,7 @@ use crate::model::Members;
 const FIELD_CHARS: usize = 2000;
 const DIGEST_BYTES: usize = 12;
 /// A page shows these as the request's terms, and a change in one as a version.
-const TERMS: [&str; 6] = ["ticket", "version", "customer", "order", "amount", "currency"];
+pub(crate) const TERMS: [&str; 6] = ["ticket", "version", "customer", "order", "amount", "currency"];
 
 #[derive(Default, Serialize)]
 pub(crate) struct Fields {

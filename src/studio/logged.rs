@@ -36,6 +36,11 @@ pub(crate) struct Finding {
 }
 
 impl Logged {
+    /// `all` is in the order of the log.
+    pub(super) fn find(all: &[Self], place: Obs) -> Option<&Self> {
+        all.binary_search_by_key(&place, |it| it.place).ok().map(|at| &all[at])
+    }
+
     pub(super) fn sourced(&self) -> SourcedObservation<'_> {
         let mapped_by = self.mapped_by.as_ref().map(|(mapping, entry)| (mapping.as_str(), entry.as_str()));
         let Self { observation, file, line, record, .. } = self;

@@ -32,6 +32,7 @@ use std::ops::Range;
 
 pub(crate) use answer::Answer;
 pub(crate) use book::Book;
+pub(crate) use fields::TERMS;
 pub(crate) use index::Index;
 pub(crate) use logged::{Findings, Logged};
 pub(crate) use outlook::Outlook;

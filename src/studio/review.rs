@@ -117,8 +117,7 @@ impl Review {
 
     /// `logged` is in the order of the log.
     pub(crate) fn read_fields(mut self, logged: &[Logged]) -> Self {
-        let find = |place: &Obs| Some(&logged[logged.binary_search_by_key(place, |it| it.place).ok()?]);
-        self.fields = Fields::of(self.requests.iter().filter_map(find));
+        self.fields = Fields::of(self.requests.iter().filter_map(|place| Logged::find(logged, *place)));
         self
     }
 }

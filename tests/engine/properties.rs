@@ -7,11 +7,7 @@ use fastrand::Rng;
 
 use crate::naive::{Naive, Standing};
 use crate::random_logs;
-use crate::support::Scratch;
-
-fn cases(default: u64) -> u64 {
-    std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
-}
+use crate::support::{Scratch, cases};
 
 fn names(outcome: &Outcome) -> Option<BTreeSet<&'static str>> {
     let reasons = outcome.decision().into_iter().flat_map(|decision| decision.reasons());

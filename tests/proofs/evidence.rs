@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::logs::{files, items, text};
 use crate::random_logs;
-use crate::support::{Scratch, project};
+use crate::support::{Scratch, cases, project};
 
 #[derive(Default)]
 struct Tally {
@@ -151,10 +151,6 @@ fn check_remedy(explanation: &Value, engine: &Engine, outcome: &Outcome, tally: 
         assert!(!reasons(outcome).iter().all(is_waivable), "{remedy} for {story}");
         tally.hopeless += 1;
     }
-}
-
-pub fn cases(default: u64) -> u64 {
-    std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
 }
 
 pub fn random_case(seed: u64) -> (String, Vec<String>) {

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::evidence::{cases, random_case, random_case_with_rules};
+use crate::evidence::{random_case, random_case_with_rules};
 use crate::logs::{files, payout, request, text};
-use crate::support::Scratch;
+use crate::support::{Scratch, cases};
 use crate::tampering::forge;
 
 const BUDGET: &str = r#"Policy(name: "shop", currencies: ["USD"],

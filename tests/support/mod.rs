@@ -19,6 +19,11 @@ pub fn project(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// How many random cases a test runs.
+pub fn cases(default: u64) -> u64 {
+    std::env::var("CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
 impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {

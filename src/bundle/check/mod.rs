@@ -49,6 +49,16 @@ pub(crate) struct Fault {
     pub(crate) message: String,
 }
 
+/// What the checks of the source records and of the verdicts both read.
+#[derive(Clone, Copy)]
+struct Bundle<'b> {
+    folder: &'b Folder<'b>,
+    manifest: &'b Manifest,
+    package: &'b Package,
+    policies: &'b Policies,
+    release: Release,
+}
+
 /// The one field that a manifest of any format has.
 #[derive(serde::Deserialize)]
 struct Versioned {
@@ -102,11 +112,12 @@ fn contents(folder: &Folder, manifest: &Manifest, checked: &mut Checked) -> Resu
     let release = Release::of(folder, &package);
     checked.notes.extend(release.note(&package));
     let policies = policies::read(folder, &package)?;
-    checked.faults.extend(policies::faults(&policies, manifest, &package, release));
+    let bundle = Bundle { folder, manifest, package: &package, policies: &policies, release };
+    checked.faults.extend(policies::faults(bundle));
     if is_in_order {
-        checked.part(|checked| sources::agree(folder, manifest, &package, &policies, release, checked));
+        checked.part(|checked| sources::agree(bundle, checked));
     }
-    checked.part(|checked| verdicts::derive_again(folder, manifest, &package, &policies, release, checked));
+    checked.part(|checked| verdicts::derive_again(bundle, checked));
     Ok(())
 }
 

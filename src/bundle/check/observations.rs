@@ -5,8 +5,7 @@ use foldhash::HashMap;
 use super::{Fault, Folder, parse};
 use crate::bundle::manifest::{Manifest, Origin};
 use crate::bundle::{MANIFEST, OBSERVATIONS, SOURCES};
-use crate::model::text::sha256;
-use crate::model::text::{counted, quoted};
+use crate::model::text::{counted, quoted, sha256};
 
 /// An observation's id and, unless the bundle is compact, the digest of its line.
 #[derive(PartialEq, Eq)]
@@ -34,7 +33,7 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
         *by_file.entry(origin.file.into_owned()).or_default() += 1;
         listed.push(LineDigest { id: origin.observation.into_owned(), digest: origin.observation_sha256 });
     }
-    let mark = |(_, text): (usize, Vec<u8>)| LineDigest {
+    let digested = |(_, text): (usize, Vec<u8>)| LineDigest {
         id: serde_json::from_slice::<WithId>(&text).map(|named| named.id).unwrap_or_default(),
         digest: digest(&text),
     };
@@ -42,7 +41,7 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
     let present = folder
         .lines(OBSERVATIONS)?
         .take(2 * listed.len() + 1)
-        .map(|line| line.map(mark))
+        .map(|line| line.map(digested))
         .collect::<Result<Vec<_>, _>>()?;
     if let Some(place) = (0..listed.len().max(present.len())).find(|place| listed.get(*place) != present.get(*place)) {
         return Err(Fault::new(OBSERVATIONS, what_happened(&listed, &present, place)).at(place + 1));
@@ -62,7 +61,7 @@ pub(super) fn in_order(folder: &Folder, manifest: &Manifest) -> Result<Option<St
 
 fn what_happened(listed: &[LineDigest], present: &[LineDigest], place: usize) -> String {
     let find =
-        |marks: &[LineDigest], id: &str| marks.iter().skip(place).position(|mark| mark.id == id).map(|at| at + place);
+        |lines: &[LineDigest], id: &str| lines.iter().skip(place).position(|line| line.id == id).map(|at| at + place);
     let is_added = |found: &&LineDigest| find(listed, &found.id).is_none();
     let Some(LineDigest { id, .. }) = listed.get(place) else {
         return format!("observation {} was added", quoted(&present[place].id));

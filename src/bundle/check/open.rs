@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
-use jiff::fmt::temporal::DateTimeParser;
 
 use super::release::Release;
 use super::{Checked, Fault, Folder, parse, policies, read_manifest, seals};
@@ -35,8 +34,7 @@ pub(crate) fn open(path: &Path, mut options: ReadOptions, policy: Option<&Path>)
     let package: Package = folder.read(PACKAGE).and_then(|text| parse(PACKAGE, &text)).map_err(refused)?;
     let given = (policy.is_none() && !package.policy_from_log).then(|| policies::read(&folder, &package));
     let given = given.transpose().map_err(refused)?.and_then(|policies| policies.all.into_iter().next());
-    let zone = package.timezone.as_ref().and_then(|name| DateTimeParser::new().parse_time_zone(name).ok());
-    options.zone = options.zone.or(zone);
+    options.zone = options.zone.or(package.zone());
     let warnings = warnings(&manifest, Release::of(&folder, &package));
     let (names, period) = (manifest.sources.iter().map(|it| it.file.clone()).collect(), manifest.bounds);
     let input = Input::fed(path, names, options, Arc::new(BundleFeed { path: path.to_owned(), manifest, warnings }));

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::release::Release;
-use super::{Fault, Folder};
-use crate::bundle::manifest::Manifest;
+use super::{Bundle, Fault, Folder};
 use crate::bundle::package::Package;
 use crate::bundle::policies::{Policies, rule_path};
 use crate::bundle::{MANIFEST, OBSERVATIONS, PACKAGE, PACKAGE_FOLDER, POLICY};
@@ -34,7 +33,7 @@ pub(super) fn read(folder: &Folder, package: &Package) -> Result<Policies, Fault
 }
 
 /// The rule files in the package must be those that the verdicts are derived by.
-pub(super) fn faults(policies: &Policies, manifest: &Manifest, package: &Package, release: Release) -> Vec<Fault> {
+pub(super) fn faults(Bundle { manifest, package, policies, release, .. }: Bundle) -> Vec<Fault> {
     let used: BTreeMap<_, _> = policies.rule_files().into_iter().map(|(path, text)| (path, sha256(text))).collect();
     let differing = used.iter().filter(|(path, digest)| package.own_rules.get(*path) != Some(digest));
     let differing = differing.map(|(path, _)| Fault::new(path, format!("is not in {PACKAGE} as the policy has it")));

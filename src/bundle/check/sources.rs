@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use super::release::Release;
-use super::{Checked, Fault, Folder, observation_on, parse};
+use super::{Bundle, Checked, Fault, Folder, observation_on, parse};
 use crate::bundle::manifest::{Manifest, Origin};
 use crate::bundle::package::Package;
 use crate::bundle::policies::{Policies, are_written_alike};
@@ -43,15 +42,9 @@ enum Agreement {
     NotCompared,
 }
 
-pub(super) fn agree(
-    folder: &Folder,
-    manifest: &Manifest,
-    package: &Package,
-    policies: &Policies,
-    release: Release,
-    checked: &mut Checked,
-) -> Result<Option<String>, Fault> {
-    let zone = package.timezone.as_ref().and_then(|name| DateTimeParser::new().parse_time_zone(name).ok());
+pub(super) fn agree(bundle: Bundle, checked: &mut Checked) -> Result<Option<String>, Fault> {
+    let Bundle { folder, manifest, package, policies, release } = bundle;
+    let zone = package.zone();
     let is_zone_unknown = zone.is_none() && (package.timezone.is_some() || release == Release::First);
     let mappings = mappings(folder, package, policies.vocabulary())?;
     let mut rereader =

@@ -6,14 +6,13 @@ use serde_json::Value;
 use super::gist::{MOST_TOLD, essence, gist, only};
 use super::release::Release;
 use super::second_opinion::SecondOpinion;
-use super::{Checked, Fault, Folder, by_attempt, observation_on, parse};
+use super::{Bundle, Checked, Fault, Folder, by_attempt, observation_on, parse};
 use crate::bundle::contents::states_statuses;
 use crate::bundle::manifest::{Counts, Manifest, Origin, SumsByCurrency, TimeRange};
 use crate::bundle::package::Package;
 use crate::bundle::policies::Policies;
 use crate::bundle::{MANIFEST, OBSERVATIONS, REGISTER, SOURCES, VERDICTS};
-use crate::model::text::counted;
-use crate::model::text::sha256;
+use crate::model::text::{counted, sha256};
 use crate::model::{Kind, Time};
 use crate::provenance::SourcedObservation;
 use crate::provenance::results::{Detail, Results};
@@ -34,14 +33,8 @@ struct Marked {
     context: bool,
 }
 
-pub(super) fn derive_again(
-    folder: &Folder,
-    manifest: &Manifest,
-    package: &Package,
-    policies: &Policies,
-    release: Release,
-    checked: &mut Checked,
-) -> Result<Option<String>, Fault> {
+pub(super) fn derive_again(bundle: Bundle, checked: &mut Checked) -> Result<Option<String>, Fault> {
+    let Bundle { folder, manifest, package, policies, release } = bundle;
     let (mut engine, ticket, mut today) = (engine(package, policies), manifest.ticket.as_deref(), None);
     if release == Release::First {
         today = Some(SecondOpinion::new(engine.clone(), ticket));

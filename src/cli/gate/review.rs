@@ -11,11 +11,10 @@ use crate::failure::Failure;
 use crate::http_client::{Endpoint, TOKEN_VARIABLE, bearer, percent_encoded};
 use crate::render::json_lines::write_line;
 use crate::render::terminal::{self, CAUTION, FAINT, HEADING, Safe};
+use crate::studio::TERMS;
 
 const ANSWER_WAIT: Duration = Duration::from_secs(30);
 const CONFLICT: u16 = 409;
-/// The fields that the head of a ticket's entry shows.
-const TERMS: [&str; 6] = ["ticket", "version", "customer", "order", "amount", "currency"];
 const TOKEN_HELP: &str = "The token comes from COUNTERSIGN_TOKEN.";
 
 #[derive(clap::Args)]

@@ -57,6 +57,10 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".to_owned())
 }
 
+pub(super) fn say_listening(address: SocketAddr) {
+    drop(writeln!(io::stdout(), "listening on http://{address}"));
+}
+
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     // Whatever can be refused comes before the store is written to.
     if args.no_auth && !args.listen.ip().is_loopback() {
@@ -86,8 +90,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
             .map_err(|cause| Failure::at(&location, cause))?;
     }
     describe(&writer, &location, access);
-    let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));
-    server.run(writer, secrets, ready).map_err(|cause| Failure::at("the gate failed", cause))?;
+    server.run(writer, secrets, say_listening).map_err(|cause| Failure::at("the gate failed", cause))?;
     Ok(Exit::Fine)
 }
 

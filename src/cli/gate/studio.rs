@@ -1,18 +1,19 @@
 //! `countersign studio`.
 
-use std::io::{self, Write};
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
-use super::serve::address;
+use super::open_store;
+use super::serve::{address, say_listening};
 use crate::cli::Exit;
 use crate::cli::logs::LogArgs;
 use crate::failure::Failure;
 use crate::gate::providers::Secrets;
-use crate::gate::store::{Location, Missing};
-use crate::gate::{Access, DEMO_FILES, Logs, Server, Snapshot, Writer, seed_demo};
+use crate::gate::store::Missing;
+use crate::gate::{Access, DEMO_FILES, Logs, Server, Snapshot, seed_demo};
 use crate::input::{Replay, load_policy};
 use crate::provenance::{BREADTH, SourcedObservation, Tracer};
 use crate::render::terminal::{self, notice};
@@ -43,24 +44,21 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let access = if args.demo { Access::Tokens } else { Access::Open };
     let server = Server::bind(args.listen, access);
     let server = server.map_err(|cause| Failure::at(format_args!("cannot listen on {}", args.listen), cause))?;
-    let ready = |address| drop(writeln!(io::stdout(), "listening on http://{address}"));
-    let served = if args.demo { demo(server, ready)? } else { server.show(follow(args.logs)?, ready) };
+    let served = if args.demo { demo(server)? } else { server.show(follow(args.logs)?, say_listening) };
     served.map(|()| Exit::Fine).map_err(|cause| Failure::at("the server failed", cause))
 }
 
-fn demo(server: Server, ready: impl FnOnce(SocketAddr)) -> Result<io::Result<()>, Failure> {
+fn demo(server: Server) -> Result<io::Result<()>, Failure> {
     let folder = tempfile::tempdir().map_err(|cause| Failure::at("cannot make a temporary folder", cause))?;
     for (path, text) in DEMO_FILES.map(|(name, text)| (folder.path().join(name), text)) {
         fs::write(&path, text).map_err(|cause| Failure::in_file(&path, cause))?;
     }
     let policy = load_policy(&folder.path().join(DEMO_FILES[0].0))?;
-    let location =
-        Location::prepare(folder.path().join("demo.db").as_os_str(), Missing::Create, |it| terminal::warn(it))?;
-    let mut writer = Writer::open(location.clone()).map_err(|cause| Failure::at(&location, cause))?;
+    let (location, mut writer) = open_store(folder.path().join("demo.db").as_os_str(), Missing::Create)?;
     let people = seed_demo(&mut writer, &location, &policy).map_err(|cause| Failure::at(&location, cause))?;
     notice("This is a made-up shop. Open the address, and choose someone to sign in as. Their tokens are:");
     people.iter().for_each(|person| notice(format_args!("  {:<8} {}", person.name, person.token)));
-    Ok(server.with_demo(people).run(writer, Secrets::none(), ready))
+    Ok(server.with_demo(people).run(writer, Secrets::none(), say_listening))
 }
 
 /// Reads the logs, and reads them again whenever one has changed.

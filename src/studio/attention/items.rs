@@ -66,8 +66,7 @@ impl Item {
 
     /// `logged` is in the order of the log.
     pub(in crate::studio) fn read(&mut self, logged: &[Logged]) {
-        let found = self.source.and_then(|source| logged.binary_search_by_key(&source, |it| it.place).ok());
-        let Some(logged) = found.map(|at| &logged[at]) else { return };
+        let Some(logged) = self.source.and_then(|source| Logged::find(logged, source)) else { return };
         self.at = logged.observation.at().map(|at| at.to_string());
         self.record = Some(shown_record(&logged.record));
         if self.kind == Need::Violation {

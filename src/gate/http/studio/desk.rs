@@ -9,16 +9,16 @@ use axum::http::request::Parts;
 use crate::Engine;
 use crate::gate::http::Shared;
 use crate::gate::http::access::{Viewer, check_may_read};
-use crate::gate::ledger::{empty_engine, unreadable};
+use crate::gate::ledger::{empty_engine, recorded};
+use crate::gate::limits;
 use crate::gate::refusal::Refusal;
 use crate::gate::store::{Store, StoreError, rows_at};
 use crate::gate::tokens::Token;
-use crate::gate::{limits, submission};
 use crate::model::Speller;
 use crate::model::text::quoted;
 use crate::ontology::sorts::Obs;
 use crate::provenance::Tracer;
-use crate::studio::{Book, Findings, Logged, Pass, Reviewer, Studio};
+use crate::studio::{Book, Logged, Pass, Reviewer, Studio};
 
 /// How proofs name a gate's log. A line of it is a line of `GET /v1/observations`.
 pub(in crate::gate::http) const LOG_NAME: &str = "log";
@@ -179,9 +179,7 @@ fn read_rows(store: &mut dyn Store, places: &[Obs]) -> Result<Read, StoreError> 
     for places in places.chunks(limits::SCATTERED_ROWS) {
         let positions: Vec<_> = places.iter().map(|place| u64::from(place.0) + 1).collect();
         for (row, place) in rows_at(store, &positions)?.into_iter().zip(places) {
-            let observation =
-                submission::read_quickly(&row.line, &mut speller).map_err(|it| unreadable(row.position, it))?;
-            let findings = Findings::read(&row.records).map_err(|cause| unreadable(row.position, cause))?;
+            let (observation, findings) = recorded(&row, &mut speller)?;
             bytes += row.line.len();
             let is_kept = bytes <= limits::READ_BYTES;
             let record =
