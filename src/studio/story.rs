@@ -20,7 +20,7 @@ const ENDS: usize = 100;
 #[derive(Serialize)]
 pub(crate) struct Story {
     #[serde(flatten)]
-    pub(super) review: Review,
+    pub(crate) review: Review,
     now: String,
     summary: Vec<String>,
     unblock: Vec<String>,

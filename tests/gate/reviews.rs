@@ -233,6 +233,36 @@ fn a_reviewer_sees_the_latest_fields_and_answers_for_those() {
 }
 
 #[test]
+fn a_reviewer_sees_the_fields_where_a_page_would_pass_the_read_limit() {
+    let site = Site::sqlite();
+    let (gate, app) = shop(&site, &[]);
+    let manager = gate.bearing(&reviewer(&site, "lead", "manager"));
+    // Together these requests have more than 32 MiB. So have the steps of the first ticket.
+    let (tickets, long) = (Vec::from_iter((0..35).map(|number| format!("T{number}"))), "x".repeat(1_000_000));
+    let ask = |ticket: &str, id: &str| {
+        let mut request = with(refund(ticket, "O", "150"), json!({"iban": ticket, "scan": long}));
+        request["id"] = id.into();
+        app.record(request);
+    };
+    tickets.iter().for_each(|ticket| ask(ticket, ticket));
+    let approve_as_shown = |shown: &Value| {
+        let ticket = shown["ticket"].as_str().unwrap();
+        assert!(shown["fields"].as_array().unwrap().contains(&json!(["iban", ticket])), "{ticket}");
+        assert_eq!(shown["changed_fields"], json!([]));
+        review(&manager, ticket, json!({"action": "approve", "version": 1, "fields_digest": shown["fields_digest"]}))
+            .is(200);
+    };
+    let first = manager.get("/v1/inbox").is(200).json();
+    let rest = manager.get(&format!("/v1/inbox?after={}", first["next"].as_str().unwrap())).is(200).json();
+    let shown: Vec<_> = [&first, &rest].into_iter().flat_map(|page| page["tickets"].as_array().unwrap()).collect();
+    assert_eq!(Vec::from_iter(shown.iter().map(|it| it["ticket"].as_str().unwrap())), tickets);
+    approve_as_shown(shown[34]);
+
+    (0..34).for_each(|number| ask("T0", &format!("again{number}")));
+    approve_as_shown(&manager.get("/v1/tickets/T0/story").is(200).json());
+}
+
+#[test]
 fn a_reviewer_cannot_answer_on_a_ticket_that_they_may_not_read() {
     let site = Site::sqlite();
     let (gate, app) = shop(&site, &[]);

@@ -86,11 +86,33 @@ pub(super) async fn inbox(
         }
         (reviewer.roles, reviewer.has_every_role) = (vec![role], false);
     }
-    let listing = Listing::inbox((query.list, reviewer.clone()), query.after, query.limit);
-    let listing = desk.pass(listing.map_err(Refusal::bad_input)?).await?;
-    let page = desk.look(move |studio| listing.page(studio, |ticket, _| studio.review(ticket, &reviewer))).await?;
-    let requests = page.tickets.iter().flat_map(|review| review.requests.clone()).collect();
-    desk.read(requests, |read, _| Json(page.map(|review| review.read_fields(&read.logged)))).await
+    let mut limit = query.limit;
+    loop {
+        let (reviewer, after) = (reviewer.clone(), query.after.clone());
+        let listing = Listing::inbox((query.list, reviewer.clone()), after, limit).map_err(Refusal::bad_input)?;
+        let listing = desk.pass(listing).await?;
+        let page = desk.look(move |studio| listing.page(studio, |ticket, _| studio.review(ticket, &reviewer))).await?;
+        let (count, requests) = (page.tickets.len(), page.tickets.iter().flat_map(|it| it.requests.clone()).collect());
+        let fill = |read: Read, _| read.is_whole.then(|| page.map(|review| review.read_fields(&read.logged)));
+        match desk.read(requests, fill).await? {
+            Some(page) => return Ok(Json(page)),
+            // A reviewer must see every field, so a page whose requests are too long to read is made shorter.
+            None if count > 1 => limit = Some(count / 2),
+            None => return Err(requests_too_long()),
+        }
+    }
+}
+
+/// Adds the fields of the ticket's requests, which are read apart from all else so that none is left out.
+pub(super) async fn with_fields(desk: &Desk, review: Review) -> Result<Review, Refusal> {
+    let requests = review.requests.clone();
+    let review = desk.read(requests, |read, _| read.is_whole.then(|| review.read_fields(&read.logged))).await?;
+    review.ok_or_else(requests_too_long)
+}
+
+fn requests_too_long() -> Refusal {
+    let cause = "a ticket's requests are longer than a page may read; export the log to see their fields";
+    Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
 }
 
 pub(super) async fn attention(
@@ -188,7 +210,12 @@ pub(super) async fn story(desk: Desk, Id(id): Id) -> Result<Json<Story>, Refusal
         let explained = explain(&desk, Subject::Status(ticket), &WIDTHS[..2]).await?;
         story.read_remedy(explained.map(|explained| explained.explanation));
     }
-    desk.read(story.places.clone(), |read, _| Json(story.read(&read.logged))).await
+    let (mut story, is_whole) =
+        desk.read(story.places.clone(), |read, _| (story.read(&read.logged), read.is_whole)).await?;
+    if !is_whole {
+        story.review = with_fields(&desk, story.review).await?;
+    }
+    Ok(Json(story))
 }
 
 pub(super) async fn explanation(desk: Desk, Id(id): Id) -> Result<Json<Explained>, Refusal> {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::desk::{Books, Desk, Read};
-use super::pages::{from_excerpts, ticket_named};
+use super::pages::{from_excerpts, ticket_named, with_fields};
 use crate::Observation;
 use crate::gate::http::{Id, body, observations};
 use crate::gate::refusal::Refusal;
@@ -73,7 +73,7 @@ pub(super) async fn record(desk: Desk, Id(id): Id, body: Body) -> Result<Json<Va
             Ok::<_, Refusal>((ticket, role, studio.index.last_step(ticket), seen))
         };
         let (ticket, role, last_step, (review, approved_by, now)) = desk.look(check).await??;
-        let review = desk.read(review.requests.clone(), |read, _| review.read_fields(&read.logged)).await?;
+        let review = with_fields(&desk, review).await?;
         check_fields_were_seen(&sent, &review)?;
         let is_review = kind != Kind::ApprovalRevoked;
         let (role, label) = (Some(role).filter(|_| is_review), version.clone().filter(|_| is_review));
