@@ -35,7 +35,7 @@ struct Activity<'l> {
     first: Time,
     /// Never, while an attempt is open or unknown: budgets count those however old.
     last: Time,
-    /// Without its budgets' history, a block could become an allow, and add to later sums.
+    /// It was blocked or broke a rule. Without its budgets' history it could be allowed, and add to later sums.
     was_objected_to: bool,
     /// The receipts and orders that its reports name.
     named: Vec<Tie<'l>>,

@@ -60,7 +60,7 @@ fn table_headed_by(line: &str) -> Option<&'static str> {
         () if !((has("id") || has("refund_id")) && has("amount") && has("currency") && has("status") && has_time) => {
             None
         }
-        // The API's own field names come with its minor units.
+        // A table with the API's own field names also has the API's amounts, in minor units.
         () if ["id", "amount", "created"].iter().all(|name| written.contains(name)) => Some("stripe-refunds"),
         // With other capitals, 1050 may be 10.50 or 1050.00.
         () if has("created") => Some(STRIPE_IN_DOUBT),

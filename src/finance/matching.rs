@@ -10,7 +10,8 @@ use crate::engine::{OrderRoot, View};
 use crate::model::{Span, Time};
 use crate::provenance::transfers::{Transfer, TransferStatus};
 
-/// A guess pairs nothing further apart, or last year's refund could hide a second one of the same amount.
+/// The longest time between two refunds that a guess may pair. With no limit, last year's refund could hide
+/// a second one of the same amount.
 const NEAR: Span = Span::seconds(3 * 86_400);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

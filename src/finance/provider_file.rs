@@ -161,7 +161,7 @@ fn choose_mapping(path: &Path, given: Option<&Path>) -> Result<Option<Arc<Mappin
     Ok(formats::named(name).filter(|mapping| mapping.name != NATIVE))
 }
 
-/// The instant at which the clocks of a zone show what those of UTC show `at`.
+/// Takes the date and time of day that `at` has in UTC, and reads them as local time in the zone.
 fn in_zone(at: Time, abbreviation: &str, given: Option<&TimeZone>) -> Result<Time, String> {
     let known = ZONES.iter().find(|(name, _)| name.eq_ignore_ascii_case(abbreviation));
     let zone = known.map(|(_, hours)| TimeZone::fixed(Offset::constant(*hours))).or_else(|| given.cloned());

@@ -11,7 +11,7 @@ use super::{Writer, settings::Settings};
 use crate::Policy;
 use crate::model::{Span, Time};
 
-/// The files of its policy, which comes first.
+/// The policy, and then its rule files.
 pub(crate) const DEMO_FILES: [(&str, &str); 2] = [
     ("policy.ron", include_str!("../../examples/demo/policy.ron")),
     ("shop.dl", include_str!("../../examples/demo/shop.dl")),
@@ -172,13 +172,13 @@ pub(crate) fn seed_demo(
     let unmappable = json!({"id": "evt_odd", "type": "refund.created", "created": 1, "data": {"object": {"id": "re_odd", "object": "refund"}}});
     writer.transact(|batch, now| {
         let before = |minutes: i64| -> Time { now.minus(Span::seconds(60 * minutes)) };
-        batch.rows.extend(batch.ledger.change_policy(policy, before(DAYS * 1440)).map_err(|it| it.into_failure())?);
+        batch.rows.extend(batch.ledger.change_policy(policy, before(DAYS * 1440)).map_err(|it| it.into_store_error())?);
         for (minutes, actor, observation) in shop.events {
             let mut submission =
                 Submission::from_json(&observation.to_string(), Some(actor)).map_err(StoreError::failed)?;
-            batch.add(&mut submission, None, before(minutes))?.map_err(|it| it.into_failure())?;
+            batch.add(&mut submission, None, before(minutes))?.map_err(|it| it.into_store_error())?;
         }
-        let webhook = Webhook::map("stripe", &[unmappable.to_string()]).map_err(|it| it.into_failure())?;
+        let webhook = Webhook::map("stripe", &[unmappable.to_string()]).map_err(|it| it.into_store_error())?;
         webhook.deliver(batch, &mut Settings::default(), now).map(drop)
     })?;
     let person = |(name, kinds, role, about): (&'static str, &str, Option<&str>, &'static str)| {

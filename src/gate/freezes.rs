@@ -11,7 +11,7 @@ use super::writer::Writer;
 use crate::model::Kind;
 use crate::model::text::{folded, nearest, quoted};
 
-/// No token's name has a colon.
+/// The actor of a freeze from the command line. No token can pass for it, as no token's name has a colon.
 const OPERATOR_ACTOR: &str = "gate:operator";
 
 impl Writer {
@@ -21,7 +21,7 @@ impl Writer {
     }
 
     /// A warning if no refund was asked for under this name, as a misspelt freeze stops nothing.
-    pub(crate) fn doubt_about(&self, requester: &str) -> Option<String> {
+    pub(crate) fn warning_if_unknown(&self, requester: &str) -> Option<String> {
         let (view, name) = (self.ledger.engine.view(), folded(requester));
         let versions = view.tickets().flat_map(|ticket| view.versions(ticket));
         let known: BTreeSet<_> = versions.map(|version| view.name(version.terms.requester)).collect();
@@ -51,7 +51,7 @@ impl Writer {
             let sent = json!({"id": batch.ledger.free_id(kind.name()), "kind": kind.name(), "payload": payload});
             let mut submission =
                 Submission::from_json(&sent.to_string(), Some(OPERATOR_ACTOR)).map_err(StoreError::failed)?;
-            Ok(batch.add(&mut submission, None, time)?.map_err(Refusal::into_failure)?.warnings)
+            Ok(batch.add(&mut submission, None, time)?.map_err(Refusal::into_store_error)?.warnings)
         })
     }
 }

@@ -40,8 +40,9 @@ pub(super) const SCATTERED_ROWS: usize = 64;
 pub(super) const READ_BYTES: usize = 32 << 20;
 /// The longest log of which `GET /report` makes a page.
 pub(super) const REPORT_ROWS: u64 = 20_000;
+/// How long a sign-in lasts.
 pub(super) const SESSION: Span = Span::seconds(12 * 3600);
-/// A proxy's token can have many people behind it.
+/// It is high because many people can sign in through one proxy's token.
 pub(super) const SESSIONS_PER_TOKEN: usize = 200;
 /// Tickets that a listing may look at between two commits.
 pub(super) const TICKETS_PER_TURN: usize = 256;

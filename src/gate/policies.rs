@@ -69,7 +69,7 @@ impl Writer {
                     "the policy was changed meanwhile, so nothing was done; run this again",
                 ));
             }
-            batch.rows.extend(batch.ledger.change_policy(policy, time).map_err(Refusal::into_failure)?);
+            batch.rows.extend(batch.ledger.change_policy(policy, time).map_err(Refusal::into_store_error)?);
             Ok(())
         })
     }

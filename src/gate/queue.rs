@@ -86,7 +86,7 @@ impl Queue {
         self.query(Job::Query, look).await
     }
 
-    /// As [`Queue::look`], for Studio.
+    /// As [`Queue::look`], after the tickets' standings have been brought up to date.
     pub(super) async fn look_at_standings<T: Send + 'static>(
         &self,
         look: impl FnOnce(&Ledger) -> T + Send + 'static,

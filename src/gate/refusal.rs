@@ -44,7 +44,7 @@ impl Refusal {
     }
 
     /// For a command, which has no caller to answer.
-    pub(super) fn into_failure(self) -> StoreError {
+    pub(super) fn into_store_error(self) -> StoreError {
         StoreError::Failed(self.cause)
     }
 

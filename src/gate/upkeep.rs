@@ -13,7 +13,7 @@ pub(super) struct Upkeep {
     swept: Option<(Instant, u64)>,
 }
 
-/// What a turn of the writer has to do.
+/// What was queued for one turn of the writer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Turn {
     Idle,

@@ -209,7 +209,7 @@ impl AttemptReports {
 
     fn fail(&mut self, observation: &Observation, at: Time, mismatches: bool) {
         let Some(id) = observation.text(Field::Receipt) else {
-            // The caller's word puts only the caller's word in doubt. A provider's receipt stands.
+            // A caller's report can put only a caller's earlier report in doubt, and never a provider's receipt.
             let doubted = self.receipts.iter_mut().filter(|it| it.id.is_none() && it.status == TransferStatus::Paid);
             return doubted.for_each(|receipt| receipt.status = TransferStatus::Pending);
         };

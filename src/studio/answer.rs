@@ -57,7 +57,7 @@ impl Studio<'_> {
         if let Some(other) = standing.iter().map(|it| view.name(it.role)).find(|other| other != role) {
             return Some(format!("You have approved this as {other}, so someone else must approve it as {role}."));
         }
-        // One that came before the earlier role's must be given again.
+        // An approval that was given ahead of its turn must be given again.
         let report = self.engine.ticket_report(ticket, self.now);
         let is_too_early = report.reasons().iter().any(|reason| reason.name() == "approval_out_of_order");
         let is_live = standing.iter().any(|approval| self.state_of(ticket, approval) == ApprovalState::Given);
@@ -93,7 +93,7 @@ impl Studio<'_> {
         let (view, review) = (self.engine.view(), self.review(ticket, reviewer));
         let states = [ApprovalState::Given, ApprovalState::Expired, ApprovalState::OtherVersion];
         let own = self.approvals_by(ticket, reviewer, &states).pop();
-        // The other refusals tell of the ticket, and a rejection would open its page.
+        // This comes first: the later refusals reveal the ticket's details, and a rejection would give access to its page.
         if !may_read && own.is_none() && !self.concerns(ticket, reviewer) {
             let has_changed = answer != Answer::Revoke && review.row.request.is_some_and(|it| it.version != seen);
             let change = if has_changed { "The request has changed since you saw it. " } else { "" };

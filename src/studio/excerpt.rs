@@ -141,7 +141,7 @@ impl Picker<'_> {
             let names = [view.name(ticket), view.name(terms.requester)].into_iter().chain(customer).chain(orders);
             names.chain(declared).for_each(|name| self.pick_stating(&name));
         }
-        // What a budget lacks is made up for, so only a cut in the ticket's own order matters.
+        // Budgets are given the sums that are left out, so only a cut in the ticket's own order matters.
         self.is_cut = is_cut;
     }
 

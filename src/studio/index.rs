@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::chains::Chains;
+use super::lists::Lists;
 use super::logged::{Finding, Findings};
 use super::tags::{TagSet, TagSets, tag};
 use super::tally::Tally;
@@ -29,23 +29,23 @@ pub(crate) struct Index {
     /// For each observation.
     ticket_of: PagedVec<u32>,
     /// By ticket: its observations but for blocked requests, which changed nothing and can be very many.
-    pub(super) steps: Chains,
-    pub(super) blocked: Chains,
+    pub(super) steps: Lists,
+    pub(super) blocked: Lists,
     /// By ticket: each `refund.requested`, whether or not it started a version.
-    pub(super) requests: Chains,
+    pub(super) requests: Lists,
     /// By ticket: the receipts, and those who rejected it. The engine keeps only the first of each.
-    pub(super) receipts: Chains,
-    pub(super) rejecters: Chains,
+    pub(super) receipts: Lists,
+    pub(super) rejecters: Lists,
     /// By an order's id: its payments, holds and the like; its other ids; its tickets.
-    pub(super) order_news: Chains,
-    other_ids: Chains,
-    pub(super) order_tickets: Chains,
+    pub(super) order_news: Lists,
+    other_ids: Lists,
+    pub(super) order_tickets: Lists,
     /// By customer: the holds; the tickets.
-    pub(super) customer_news: Chains,
-    pub(super) customer_tickets: Chains,
-    pub(super) requester_tickets: Chains,
+    pub(super) customer_news: Lists,
+    pub(super) customer_tickets: Lists,
+    pub(super) requester_tickets: Lists,
     /// By a value that own rules can read, the observations that state it.
-    stating: Chains,
+    stating: Lists,
     value_keys: HashMap<u64, u32>,
     /// Each freeze and resumption, with the requester that it names.
     pub(super) freezes: Vec<(Obs, Option<Person>)>,
@@ -265,7 +265,7 @@ impl Index {
         self.tickets[ticket.0].is_shown && view.ticket(ticket).exists
     }
 
-    /// Rises whenever a standing changes.
+    /// Rises whenever a ticket's standing changes.
     pub(crate) fn changes(&self) -> u64 {
         self.changes
     }

@@ -8,11 +8,11 @@
 mod answer;
 pub(crate) mod attention;
 mod book;
-mod chains;
 pub(crate) mod excerpt;
 mod fields;
 mod index;
 pub(crate) mod listing;
+mod lists;
 mod logged;
 mod outlook;
 mod overview;

@@ -22,7 +22,7 @@ const REQUESTS: usize = 8;
 #[derive(Clone, Default)]
 pub(crate) struct Reviewer {
     pub(crate) name: Option<String>,
-    /// With none, all that waits is shown.
+    /// A reader with no role is shown all that waits.
     pub(crate) roles: Vec<String>,
     /// On a gate that asks for no token.
     pub(crate) has_every_role: bool,
@@ -42,12 +42,12 @@ pub(crate) struct Review {
     #[serde(flatten)]
     pub(crate) row: Row,
     pub(super) awaits: Vec<String>,
-    /// Those in which this person can approve now.
+    /// The roles in which this person can approve now.
     pub(super) roles: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) obstacle: Option<String>,
     can_take_back: bool,
-    /// Also after an approval, or out of turn.
+    /// A person may reject even after an approval, or out of their turn.
     can_reject: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     reduction: Option<Reduction>,
@@ -88,7 +88,7 @@ pub(super) enum ApprovalState {
     Given,
     Expired,
     TakenBack,
-    /// Or given before the ticket was reopened.
+    /// It is for another version, or was given before the ticket was reopened.
     OtherVersion,
 }
 
@@ -164,7 +164,7 @@ impl Studio<'_> {
         places
     }
 
-    /// Those that no reduction started.
+    /// The versions that a request started, and not a reviewer's reduction.
     pub(super) fn requested_versions(self, ticket: Ticket) -> impl DoubleEndedIterator<Item = Version> {
         let view = self.engine.view();
         let is_reduced = move |place| view.ticket(ticket).reductions().any(|it| it.observation == place);

@@ -33,7 +33,7 @@ pub(crate) struct Story {
     /// The observations that [`Story::read`] needs.
     #[serde(skip)]
     pub(crate) places: Vec<Obs>,
-    /// The sentences that follow those on rejections.
+    /// The end of the summary. It is added after the rejections, which need their records read first.
     #[serde(skip)]
     ending: Vec<String>,
 }
@@ -168,9 +168,9 @@ impl Studio<'_> {
     fn timeline(self, ticket: Ticket) -> (Vec<Obs>, usize) {
         let (view, index, mut omitted) = (self.engine.view(), self.index, 0);
         let mut places = Vec::new();
-        for chains in [&index.steps, &index.blocked] {
-            let count = chains.of(ticket.0).count();
-            let ends = chains.of(ticket.0).enumerate().filter(|(at, _)| *at < ENDS || *at + ENDS >= count);
+        for lists in [&index.steps, &index.blocked] {
+            let count = lists.of(ticket.0).count();
+            let ends = lists.of(ticket.0).enumerate().filter(|(at, _)| *at < ENDS || *at + ENDS >= count);
             places.extend(ends.map(|(_, place)| place));
             omitted += count.saturating_sub(2 * ENDS);
         }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::model::Text;
 
-/// Few combinations of tags occur, so a ticket keeps only the number of its own.
+/// Few combinations of tags occur, so a ticket keeps only the number of its combination.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct TagSet(u32);
 

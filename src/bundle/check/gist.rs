@@ -34,7 +34,7 @@ fn findings(line: &Value) -> impl Iterator<Item = &Value> {
     ["reasons", "alerts"].into_iter().filter_map(|list| line[list].as_array()).flatten()
 }
 
-pub(super) fn essence(line: &Value) -> (Map<String, Value>, Vec<String>) {
+pub(super) fn compared_parts(line: &Value) -> (Map<String, Value>, Vec<String>) {
     let mut findings: Vec<_> =
         findings(line).map(|it| Value::from(only(it, &COMPARED_IN_FINDINGS)).to_string()).collect();
     let watched = line["watched"].as_array().into_iter().flatten();

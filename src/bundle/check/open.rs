@@ -21,7 +21,7 @@ struct BundleFeed {
     warnings: Vec<String>,
 }
 
-/// It refuses a bundle whose files do not have their digests, and derives no verdict again. `policy` replaces the bundle's.
+/// It checks the signature and the digests, but not the verdicts. `policy` replaces the bundle's.
 pub(crate) fn open(path: &Path, mut options: ReadOptions, policy: Option<&Path>) -> Result<Replay, Failure> {
     let refused = |fault: Fault| refusal(path, &fault);
     let (manifest, text) = read_manifest(path)?.map_err(refused)?;

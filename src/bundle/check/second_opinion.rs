@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::gist::{MOST_TOLD, essence, gist};
+use super::gist::{MOST_TOLD, compared_parts, gist};
 use crate::model::Time;
 use crate::model::text::{counted, quoted};
 use crate::{Engine, Observation, Record, TicketReport};
@@ -49,7 +49,7 @@ impl<'m> SecondOpinion<'m> {
         let line = |record: T| serde_json::to_value(record).unwrap_or_default();
         let (then, today): (Vec<_>, Vec<_>) =
             (then.into_iter().map(line).collect(), today.into_iter().map(line).collect());
-        if !then.iter().map(essence).eq(today.iter().map(essence)) {
+        if !then.iter().map(compared_parts).eq(today.iter().map(compared_parts)) {
             self.note(format!(
                 "today's rules differ: they give {}, where the bundle's gave {}",
                 told(&today),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::gist::{MOST_TOLD, essence, gist, only};
+use super::gist::{MOST_TOLD, compared_parts, gist, only};
 use super::release::Release;
 use super::second_opinion::SecondOpinion;
 use super::{Bundle, Checked, Fault, Folder, by_attempt, observation_on, parse};
@@ -162,7 +162,7 @@ impl<L: Iterator<Item = Result<(usize, Vec<u8>), Fault>>> Comparison<L> {
         let derived = serde_json::to_value(derived).unwrap_or_default();
         self.count += 1;
         let message = match self.stated()? {
-            Some(stated) if essence(&stated) == essence(&derived) => return Ok(()),
+            Some(stated) if compared_parts(&stated) == compared_parts(&derived) => return Ok(()),
             Some(stated) => {
                 let subject = |line: &Value| only(line, &["type", "observation", "ticket"]);
                 self.is_out_of_step = subject(&stated) != subject(&derived);

@@ -31,7 +31,7 @@ pub(super) fn run(args: &Args, kind: Kind) -> Result<Exit, Failure> {
     let stated = writer.state_freeze(kind, args.requester.as_deref(), args.reason.as_deref());
     stated.map_err(|cause| Failure::at(&location, cause))?.iter().for_each(warn);
     if kind == Kind::PayoutsFrozen {
-        args.requester.iter().filter_map(|name| writer.doubt_about(name)).for_each(warn);
+        args.requester.iter().filter_map(|name| writer.warning_if_unknown(name)).for_each(warn);
     }
     let said = freezes_in_words(&writer).unwrap_or_else(|| "No payouts are frozen.".to_owned());
     Exit::Fine.after(writeln!(io::stdout(), "{}", Safe(said)))

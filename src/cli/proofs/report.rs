@@ -12,7 +12,7 @@ use crate::provenance::explanation_text;
 use crate::render::terminal::{self, Safe};
 use crate::studio::report::Report;
 
-/// A page of more gets a warning, as soon as that is known.
+/// A page that passes this limit gets a warning as soon as it does.
 const MOST_OBSERVATIONS: u64 = 50_000;
 
 #[derive(clap::Args)]

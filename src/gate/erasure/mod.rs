@@ -123,7 +123,7 @@ fn check_is_settled(unsettled: &[String]) -> Result<(), StoreError> {
     )))
 }
 
-/// The furthest reach under which the log replays alike.
+/// Chooses the most thorough erasure after which every line of the log is still judged as before.
 fn choose<'s>(
     subject: &'s Subject,
     token: &'s str,
@@ -194,7 +194,7 @@ fn rewrite(scrubber: Scrubber, plan: &Plan, store: &mut dyn Store, end: Tip, rec
     Settings::load(store)?.note_erasure(store)
 }
 
-/// None of them has the id or an address, as a command's output is often kept.
+/// No warning quotes the customer's id or address, as a command's output is often kept.
 fn warnings(scrubber: Scrubber, plan: &Plan) -> Vec<String> {
     let (subject, mut warnings) = (scrubber.subject, Vec::new());
     if !subject.is_a_customer && subject.holders.is_empty() && !plan.records.is_empty() {

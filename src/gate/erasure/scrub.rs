@@ -30,7 +30,7 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    /// The best comes first.
+    /// The most thorough comes first.
     pub(super) const ALL: [Self; 4] = [
         Self { addresses: true, any_id_field: false },
         Self { addresses: true, any_id_field: true },

@@ -24,7 +24,7 @@ use crate::{Engine, Error, Observation, Outcome, Policy, Verdict};
 /// How many warnings and violations are told one by one.
 const TOLD: usize = 20;
 
-/// Input that has passed its trial, and is not in the store yet.
+/// Input that has passed its dry run, and is not in the store yet.
 pub(crate) struct Import {
     actor: &'static str,
     /// How errors name each log.
@@ -52,7 +52,7 @@ struct Waiting {
 }
 
 /// The reading of the input, on a copy of the engine.
-struct Trial<'t> {
+struct DryRun<'t> {
     import: Import,
     ledger: &'t mut Ledger,
     engine: Engine,
@@ -103,7 +103,7 @@ impl Import {
             warnings: Vec::new(),
         };
         let (now, ledger, input, asked) = (writer.ledger.now(), &mut writer.ledger, &input, HashSet::default());
-        let mut trial = Trial {
+        let mut dry_run = DryRun {
             import,
             ledger,
             engine,
@@ -116,12 +116,12 @@ impl Import {
             asked,
             reported: HashSet::default(),
         };
-        let read = input.read(|item| Ok(trial.take(item).map_err(|error| trial.explained(error))?))?;
-        Ok((trial.finish(), read))
+        let read = input.read(|item| Ok(dry_run.take(item).map_err(|error| dry_run.explained(error))?))?;
+        Ok((dry_run.finish(), read))
     }
 }
 
-impl Trial<'_> {
+impl DryRun<'_> {
     fn take(&mut self, item: &Item) -> Result<(), Error> {
         self.engine.prefetch(item.upcoming.observations());
         let (mut observation, actor) = (item.observation.clone(), self.import.actor);

@@ -17,9 +17,9 @@ use crate::model::{Span, Time};
 use crate::render::terminal::{notice, warn};
 
 const SECRET: &str = "notify_secret";
-/// Notices that one gate takes in hand at a time.
+/// How many notices one gate claims at a time.
 const ROUND: usize = 32;
-/// Other gates leave those alone for this long. A round starts no post after half of it.
+/// Other gates leave claimed notices alone for this long. A gate starts no post once half of it has passed.
 const LEASE: Span = Span::seconds(60);
 const POST_WAIT: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE_SECONDS: i64 = 300;
@@ -38,7 +38,7 @@ struct Courier {
     location: Location,
     /// Dropped at any error.
     store: Option<Box<dyn Store>>,
-    /// A start does not wait out the pauses and leases from before it.
+    /// After a restart, the gate does not wait for earlier pauses and leases to end.
     has_begun: bool,
     /// While the receiver is down, no notice overtakes the one that failed.
     paused_until: Time,

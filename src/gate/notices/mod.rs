@@ -134,7 +134,7 @@ impl Announcer {
         keys.push(VIOLATIONS.to_owned());
         let told = for_rows(store, "SELECT subject, news FROM countersign.told WHERE subject IN ({})", &keys, 1)?;
         let told: BTreeMap<_, _> = told.iter().filter_map(|row| Some((row.first()?.as_str(), row.get(1)?))).collect();
-        // What was so before the first gate with --notify is no news.
+        // Nothing that happened before the first gate with --notify started gets a notice.
         let start = told.get(VIOLATIONS).and_then(|place| place.parse().ok()).map(Obs);
         let (mut bodies, mut outdated, mut current) = (Vec::new(), Vec::new(), Vec::new());
 

@@ -58,7 +58,7 @@ impl Writer {
     pub(crate) fn settle_policy(&mut self, chosen: Option<&Policy>, first: &Policy) -> Result<(), StoreError> {
         self.transact(|batch, time| {
             if let Some(policy) = chosen.or((batch.ledger.tip.length == 0).then_some(first)) {
-                batch.rows.extend(batch.ledger.change_policy(policy, time).map_err(Refusal::into_failure)?);
+                batch.rows.extend(batch.ledger.change_policy(policy, time).map_err(Refusal::into_store_error)?);
             }
             Ok(())
         })

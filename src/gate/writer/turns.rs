@@ -186,7 +186,7 @@ impl Writer {
         Ok(())
     }
 
-    /// The engine cannot undo, so one that is ahead of the store is dropped, to be read again from the log.
+    /// Notes a store's fault. An engine cannot undo, so one that is ahead of the store is rebuilt from the log.
     fn fail(&mut self, error: &StoreError) {
         let is_ahead = u64::from(self.ledger.engine.view().next_observation().0) > self.durable.length;
         if is_ahead {

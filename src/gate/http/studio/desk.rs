@@ -1,4 +1,4 @@
-//! One request's way to the engine, its index and the log, whether those are a gate's or were read from files.
+//! Gives a request access to the engine, its index and the log, whether those are a gate's or were read from files.
 
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Instant;
@@ -53,7 +53,7 @@ pub(super) enum Books {
     Logs(Arc<Snapshot>),
 }
 
-/// Observations that were read, and whether each still has its record.
+/// Observations that were read, and whether all of their records fitted in [`limits::READ_BYTES`].
 pub(super) struct Read {
     pub(super) logged: Vec<Logged>,
     pub(super) is_whole: bool,
@@ -127,7 +127,7 @@ impl Desk {
                     .look_at_standings(move |ledger| (ledger.created == created).then(|| look(ledger.studio())));
                 looked.await?.ok_or_else(Refusal::store_failed)
             }
-            Books::Logs(logs) => apart(move || look(logs.book.studio(&logs.tracer))).await,
+            Books::Logs(logs) => on_own_thread(move || look(logs.book.studio(&logs.tracer))).await,
         }
     }
 
@@ -162,13 +162,13 @@ impl Desk {
                     is_whole: true,
                     served: None,
                 };
-                apart(move || then(read(&logs), logs.book.fresh.clone())).await
+                on_own_thread(move || then(read(&logs), logs.book.fresh.clone())).await
             }
         }
     }
 }
 
-async fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
+async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
     tokio::task::spawn_blocking(work).await.map_err(|_| Refusal::unavailable("the page could not be made"))
 }
 

@@ -133,7 +133,7 @@ async fn foresee(desk: &Desk, ticket: Ticket, answer: Observation) -> Result<Out
         .ok_or_else(|| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
 }
 
-/// The rules would take any other reduction, and give it no effect.
+/// The rules would accept a reduction that is not for less, and silently give it no effect.
 fn check_is_less(written: &str, asked: Money) -> Result<(), String> {
     let less = Money::new(Amount::parse(written)?, asked.currency)?;
     if less.amount < asked.amount { Ok(()) } else { Err(format!("must be less than {asked}")) }

@@ -5,14 +5,14 @@ use crate::ontology::sorts::NONE;
 
 /// A list for each key. Keys are small numbers, such as the engine's for tickets.
 #[derive(Default)]
-pub(super) struct Chains {
+pub(super) struct Lists {
     /// The link of each list's newest item.
     heads: Vec<u32>,
     /// An item, and the link of the one before it.
     links: PagedVec<(u32, u32)>,
 }
 
-impl Chains {
+impl Lists {
     /// An item that is the list's newest already is not added again.
     pub(super) fn add(&mut self, key: u32, item: u32) {
         if self.of(key).next() == Some(item) {
