@@ -15,7 +15,7 @@ use crate::gate::providers::Secrets;
 use crate::gate::store::Missing;
 use crate::gate::{Access, DEMO_FILES, Logs, Server, Snapshot, seed_demo};
 use crate::input::{Replay, load_policy};
-use crate::provenance::{BREADTH, SourcedObservation, Tracer};
+use crate::provenance::{BREADTH, Tracer, read_whole};
 use crate::render::terminal::{self, notice};
 use crate::studio::Book;
 
@@ -96,7 +96,7 @@ fn follow(arguments: LogArgs) -> Result<Arc<Logs>, Failure> {
 fn read(replay: &Replay) -> Result<Snapshot, Failure> {
     let (mut tracer, mut book) =
         (Tracer::new(replay.engine(), BREADTH), Book::new(replay.engine(), replay.period, None));
-    let mut notices = crate::cli::proofs::read_all(&replay.input, |sourced: &SourcedObservation| {
+    let mut notices = read_whole(&replay.input, |sourced| {
         let outcome = tracer.observe(sourced)?;
         book.note(&tracer, outcome.records());
         Ok(())

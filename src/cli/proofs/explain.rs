@@ -6,7 +6,7 @@ use crate::cli::Exit;
 use crate::cli::logs::JudgeArgs;
 use crate::failure::Failure;
 use crate::model::text::quoted;
-use crate::provenance::{Explainer, Topic, diagram, explanation_text as text};
+use crate::provenance::{Explainer, Topic, diagram, explanation_text as text, read_whole};
 use crate::render::{json_lines, terminal};
 use crate::replay::json;
 
@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     for replay in worlds.each() {
         let topic = if args.observation.is_some() { Topic::Observation(id.clone()) } else { Topic::Ticket(id.clone()) };
         let mut explainer = Explainer::new(replay.engine(), topic);
-        super::read_all(&replay.input, |sourced| explainer.observe(sourced))?;
+        read_whole(&replay.input, |sourced| Ok(explainer.observe(sourced)?))?;
         found.extend(explainer.finish().map(|explanation| (replay.input.run_name(), explanation)));
     }
     let fault = |cause| Failure::at(format_args!("--{noun}"), cause);

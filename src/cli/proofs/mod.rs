@@ -9,10 +9,7 @@ mod report;
 pub(super) use check::check_bundle;
 
 use super::Exit;
-use crate::Error;
 use crate::failure::Failure;
-use crate::input::Input;
-use crate::provenance::{SourcedObservation, read_whole};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -35,12 +32,4 @@ impl Command {
             Self::Report(args) => report::run(&args),
         }
     }
-}
-
-/// Reads the logs to their end, and returns the reader's warnings.
-pub(super) fn read_all(
-    input: &Input,
-    mut each: impl FnMut(&SourcedObservation) -> Result<(), Error>,
-) -> Result<Vec<String>, Failure> {
-    read_whole(input, |sourced| Ok(each(sourced)?))
 }

@@ -8,7 +8,7 @@ use crate::cli::period::PeriodFlags;
 use crate::cli::{Exit, output_file};
 use crate::failure::Failure;
 use crate::input::LogClock;
-use crate::provenance::explanation_text;
+use crate::provenance::{explanation_text, read_whole};
 use crate::render::terminal::{self, Safe};
 use crate::studio::report::Report;
 
@@ -40,7 +40,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
         if let Some(run) = world.input.run_name() {
             report.start_run(run, world.engine());
         }
-        warnings.extend(super::read_all(&world.input, |sourced| {
+        warnings.extend(read_whole(&world.input, |sourced| {
             if replay.period.contains(clock.advance(sourced.observation)) {
                 shown += 1;
                 if shown == MOST_OBSERVATIONS {
@@ -50,7 +50,7 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
                     ));
                 }
             }
-            report.observe(sourced)
+            Ok(report.observe(sourced)?)
         })?);
     }
     if let Some(period) = replay.period.if_bounded() {

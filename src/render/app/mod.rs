@@ -41,6 +41,7 @@ static SCRIPT: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// The app for a server: its HTML, and the Content-Security-Policy to send with it.
+#[cfg(feature = "gate")]
 pub(crate) fn served() -> (&'static str, &'static str) {
     static SERVED: LazyLock<(String, String)> = LazyLock::new(|| {
         (page("Countersign Studio", None, html! {}), policy() + "; connect-src 'self'; frame-ancestors 'none'")
