@@ -24,15 +24,14 @@ pub(super) enum Job {
 
 /// An observation to judge, and not to store.
 pub(super) struct Check {
-    pub(super) submission: Submission,
+    pub(super) submission: Box<Submission>,
     pub(super) token: Option<TokenHash>,
     pub(super) reply: Reply<Answer>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "most writes are observations")]
 pub(super) enum Write {
     Observation {
-        submission: Submission,
+        submission: Box<Submission>,
         /// Checked again under the store's lock, so that a revocation that has returned is final.
         token: Option<TokenHash>,
         reply: Reply<Answer>,
@@ -58,7 +57,7 @@ impl Queue {
     /// Returns once the observation and its records are durable.
     pub(super) async fn write(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
         let (reply, answer) = oneshot::channel();
-        self.wait(Job::Write(Write::Observation { submission, token, reply }), answer).await
+        self.wait(Job::Write(Write::Observation { submission: Box::new(submission), token, reply }), answer).await
     }
 
     /// Returns once all that were taken are durable. They share one commit.
@@ -69,7 +68,7 @@ impl Queue {
 
     pub(super) async fn check(&self, submission: Submission, token: Option<TokenHash>) -> Result<Answer, Refusal> {
         let (reply, answer) = oneshot::channel();
-        self.wait(Job::Check(Check { submission, token, reply }), answer).await
+        self.wait(Job::Check(Check { submission: Box::new(submission), token, reply }), answer).await
     }
 
     /// Returns once all of the webhook is durable.

@@ -73,7 +73,7 @@ fn read(bytes: &[u8], mapping: &str, at_a_time: usize) -> Vec<(u64, Result<Obser
         vocabulary: Arc::default(),
         needs_order: true,
     };
-    let entries = Cutter::new(reader, mapping, true).flat_map(|batch| parser.parse(batch).entries);
+    let entries = Cutter::new(reader, mapping, true).flat_map(|batch| std::mem::take(&mut parser.parse(batch).entries));
     entries.map(|entry| (entry.line, entry.observation.map_err(|error| error.to_string()))).collect()
 }
 

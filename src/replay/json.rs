@@ -79,18 +79,20 @@ pub(crate) fn ending(
     let (view, numbers) = (engine.view(), engine.view().tickets().next_back().map_or(0, |last| last.0 + 1));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     // In the order in which they were filed, since that of their ids would jump all over memory.
-    let lines = |first: u32| {
-        let (mut bytes, mut ends) = (Vec::with_capacity(BATCH * 96), Vec::with_capacity(BATCH + 1));
+    let lines = |bytes: &mut Vec<u8>, first: u32| {
+        let mut ends = Vec::with_capacity(BATCH + 1);
+        bytes.clear();
         ends.push(0);
         for id in (first..numbers.min(first + BATCH as u32)).map(Ticket) {
             if view.ticket(id).exists && shown.has(id) {
-                ticket(&mut bytes, &engine.ticket_report(id, view.now()))?;
+                ticket(bytes, &engine.ticket_report(id, view.now()))?;
             }
             ends.push(bytes.len());
         }
-        Ok((bytes, ends))
+        Ok((bytes.clone(), ends))
     };
-    let batches = || (0..numbers).into_par_iter().step_by(BATCH).map(lines).collect::<io::Result<Vec<_>>>();
+    let firsts = (0..numbers).into_par_iter().step_by(BATCH);
+    let batches = || firsts.map_init(Vec::new, lines).collect::<io::Result<Vec<_>>>();
     let ((totals, tickets), batches) = pool.join(|| (totals(), shown.tickets(engine)), batches);
     let batches = batches?;
     let line = |Ticket(number): &Ticket| {

@@ -133,7 +133,9 @@ impl Studio<'_> {
         role.cloned().ok_or_else(|| match (&review.obstacle, review.awaits.as_slice()) {
             (Some(obstacle), _) => obstacle.clone(),
             (_, []) => {
-                let why: String = review.why.iter().map(|why| format!(" {why}")).collect();
+                // A missing approval is not what stops it, and to name one here would contradict the sentence.
+                let others = review.why.iter().zip(&review.reasons).filter(|(_, reason)| !reason.awaits_approval());
+                let why: String = others.map(|(why, _)| format!(" {why}")).collect();
                 format!("It does not wait for an approval now.{}{why}", self.who_approved(ticket))
             }
             (_, awaits) => format!(

@@ -54,7 +54,7 @@ fn history_counts_and_is_not_judged(site: &Site) {
     site.write_log("old.jsonl", old.map(dated));
     site.run("import old.jsonl --dry-run")
         .exits(1)
-        .says("Would import 10")
+        .says("Would import 10 observations, and pass over")
         .complains("old.jsonl:2: this payout was sent");
     let imported = site.run("import old.jsonl --as-history").exits(0).says("Imported 10 observations as history");
     imported

@@ -175,6 +175,11 @@ fn taking_back_tells_beforehand_whether_the_refund_can_still_be_paid() {
     review(&manager, "V", less(1, "80")).is(200);
     app.record(observation("d", "dispute.opened", json!({"order": "V"})));
     assert!(message(review(&manager, "V", dry(revoke()))).contains("80.00 USD may be paid without your approval"));
+
+    app.record(refund("W", "V", "300"));
+    let refused = review(&manager, "W", approve(1)).is(409).json();
+    let cause = refused["error"].as_str().unwrap();
+    assert!(cause.contains("has a dispute") && !cause.contains("needs an approval"), "{cause}");
 }
 
 #[test]

@@ -84,9 +84,9 @@ pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
 
 fn text(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let ImportCounts { imported, repeated, allowed, blocked, violations } = report.counts;
-    let verb = if report.dry_run { "Would import" } else { "Imported" };
+    let (verb, passed) = if report.dry_run { ("Would import", "pass") } else { ("Imported", "passed") };
     let (imported, how) = (counted(imported, "observation"), if report.as_history { " as history" } else { "" });
-    writeln!(out, "{verb} {imported}{how}, and passed over {}.", counted(repeated, "repeat"))?;
+    writeln!(out, "{verb} {imported}{how}, and {passed} over {}.", counted(repeated, "repeat"))?;
     if !report.as_history {
         let (policy, violations) = (Safe(report.policy), counted(violations, "violation"));
         writeln!(out, "Under policy {policy}: {allowed} allowed, {blocked} blocked, {violations}.")?;

@@ -168,6 +168,9 @@ fn run_apply(args: &Args, apply: &Apply, out: &mut impl Write) -> Result<Exit, F
 }
 
 fn differences(out: &mut impl Write, Preview { requests, differences }: &Preview) -> io::Result<()> {
+    if *requests == 0 {
+        return writeln!(out, "\nThe store has no verdicts to try it on yet.");
+    }
     let (differing, requests) = (differences.len(), counted(*requests, "verdict"));
     writeln!(out, "\n{HEADING}{differing} of the last {requests} would have differed.{HEADING:#}")?;
     for (served, new) in differences.iter().rev().take(SHOWN) {
