@@ -21,6 +21,29 @@ fn only_the_first_delivery_of_an_allowed_request_proceeds() {
 }
 
 #[test]
+fn an_id_that_comes_again_with_a_value_moved_or_changed_is_a_conflict() {
+    let extras = [
+        "",
+        r#","customer":"a""#,
+        r#","method":"a""#,
+        r#","version":"a""#,
+        r#","customer":"aa""#,
+        r#","customer":"aaa""#,
+        r#","customer":"a","method":"b""#,
+        r#","customer":"b","method":"a""#,
+        r#","customer":"ab""#,
+    ];
+    for (first, again) in extras.iter().flat_map(|first| extras.map(|again| (*first, again))) {
+        let mut engine = Engine::new(Policy::default());
+        let _ = observe(&mut engine, "1", "refund.requested", &format!("{REQUEST}{first}")).unwrap();
+        match observe(&mut engine, "1", "refund.requested", &format!("{REQUEST}{again}")) {
+            Ok(outcome) => assert!(first == again && outcome.is_redelivery(), "{first} {again}"),
+            Err(error) => assert!(first != again && matches!(error, Error::Conflict { .. }), "{first} {again}"),
+        }
+    }
+}
+
+#[test]
 fn a_refused_observation_changes_nothing() {
     let mut engine = Engine::new(Policy::default());
     let _ = observe(&mut engine, "1", "refund.requested", REQUEST).unwrap();
