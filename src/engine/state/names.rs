@@ -24,7 +24,7 @@ pub(crate) struct Names {
 
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 ///
-/// The table is not hashbrown's, which keeps an entry in two places and cannot fetch one ahead of its use.
+/// The table is not hashbrown's, which keeps an entry in two places, so that [`Names::prefetch`] reads only one.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,
