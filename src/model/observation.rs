@@ -56,7 +56,7 @@ impl Observation {
     pub(super) fn begun(kind: Kind, at: Option<Time>, id: &str, bytes: usize) -> Self {
         let mut texts = String::with_capacity(id.len() + bytes);
         texts.push_str(id);
-        let (ends, hashes) = ([id.len() as u32; _], [0; _]);
+        let (ends, hashes) = ([id.len() as u32; Kind::MOST_FIELDS + 1], BySlot::default());
         Self { kind, at, amount: None, currency: None, word: None, texts, ends, hashes, extras: None, digest: 0 }
     }
 
@@ -215,7 +215,7 @@ impl Observation {
 
     #[inline]
     fn hash_fields(&self) -> (u64, BySlot) {
-        let (keyed, mut hashes, mut start) = (keyed_hasher(), [0; _], 0);
+        let (keyed, mut hashes, mut start) = (keyed_hasher(), BySlot::default(), 0);
         let (mut all, mut present) = (keyed.clone(), 0_u16);
         for (slot, end) in self.ends.iter().map(|end| *end as usize).enumerate() {
             if start < end {

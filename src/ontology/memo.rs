@@ -124,14 +124,14 @@ impl Facts {
             for (column, comparison) in columns(row.relation).iter().enumerate() {
                 let code = (word >> (16 + 8 * column)) as u8;
                 let value = match *comparison {
-                    Comparison::Constant => Some(&i64::from(code)),
-                    _ if code == SPILLED => spilled.next(),
+                    Comparison::Constant => Some(i64::from(code)),
+                    _ if code == SPILLED => spilled.next().copied(),
                     Comparison::Equality(group) | Comparison::Order(group) => {
                         let group = usize::from(group);
-                        self.values[group].get(usize::from(code)).or_else(|| unseen[group].next())
+                        self.values[group].get(usize::from(code)).or_else(|| unseen[group].next()).copied()
                     }
                 };
-                row.values[column] = *value.expect("each code was made with its value");
+                row.values[column] = value.expect("each code was made with its value");
             }
             row
         };
