@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Studio;
-use super::review::{ApprovalState, Inbox, Reviewer};
+use super::review::{ApprovalState, Inbox, Review, Reviewer};
 use crate::Reason;
 use crate::engine::Approval;
 use crate::model::text::quoted;
@@ -39,7 +39,13 @@ impl Studio<'_> {
     }
 
     /// Why an approval by this person would not count, or would add nothing.
-    pub(super) fn obstacle(self, ticket: Ticket, reviewer: &Reviewer, role: &str) -> Option<String> {
+    pub(super) fn obstacle(
+        self,
+        ticket: Ticket,
+        reviewer: &Reviewer,
+        role: &str,
+        reasons: &[Reason],
+    ) -> Option<String> {
         let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
         let label = view.current(ticket)?.label;
         if view.versions(ticket).rev().skip(1).any(|earlier| earlier.label == label) {
@@ -58,18 +64,16 @@ impl Studio<'_> {
             return Some(format!("You have approved this as {other}, so someone else must approve it as {role}."));
         }
         // An approval that was given ahead of its turn must be given again.
-        let report = self.engine.ticket_report(ticket, self.now);
-        let is_too_early = report.reasons().iter().any(|reason| reason.name() == "approval_out_of_order");
+        let is_too_early = reasons.iter().any(|reason| reason.name() == "approval_out_of_order");
         let is_live = standing.iter().any(|approval| self.state_of(ticket, approval) == ApprovalState::Given);
         (is_live && !is_too_early).then(|| "You have approved this already.".to_owned())
     }
 
-    /// Whether the ticket waits for one of this person's roles, or was reviewed in one.
-    pub(crate) fn concerns(self, ticket: Ticket, reviewer: &Reviewer) -> bool {
+    /// Whether the ticket waits for one of this person's roles, or was reviewed in one. `reasons` are its report's.
+    pub(crate) fn concerns(self, ticket: Ticket, reviewer: &Reviewer, reasons: &[Reason]) -> bool {
         let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
         let reviewed = file.approvals.iter().map(|it| it.role).chain(file.first_rejection.map(|it| it.role));
-        let report = self.engine.ticket_report(ticket, self.now);
-        let needed = report.reasons().iter().flat_map(Reason::roles_needed);
+        let needed = reasons.iter().flat_map(Reason::roles_needed);
         let person = reviewer.name.as_deref().and_then(|name| view.person_named(name));
         let reviewed: Vec<_> = reviewed.map(|role| view.name(role)).collect();
         // Where either of two roles may approve, the one that came second must still be able to reject.
@@ -86,16 +90,17 @@ impl Studio<'_> {
     pub(crate) fn role_for(
         self,
         answer: Answer,
-        ticket: Ticket,
+        (ticket, review): (Ticket, &Review),
         seen: &str,
         (reviewer, may_read): (&Reviewer, bool),
     ) -> Result<String, String> {
-        let (view, review) = (self.engine.view(), self.review(ticket, reviewer));
+        let view = self.engine.view();
         let states = [ApprovalState::Given, ApprovalState::Expired, ApprovalState::OtherVersion];
         let own = self.approvals_by(ticket, reviewer, &states).pop();
         // This comes first: the later refusals reveal the ticket's details, and a rejection would give access to its page.
-        if !may_read && own.is_none() && !self.concerns(ticket, reviewer) {
-            let has_changed = answer != Answer::Revoke && review.row.request.is_some_and(|it| it.version != seen);
+        if !may_read && own.is_none() && !self.concerns(ticket, reviewer, &review.reasons) {
+            let has_changed =
+                answer != Answer::Revoke && review.row.request.as_ref().is_some_and(|it| it.version != seen);
             let change = if has_changed { "The request has changed since you saw it. " } else { "" };
             return Err(format!("{change}It does not wait for an approval in your role."));
         }

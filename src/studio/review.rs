@@ -130,19 +130,19 @@ impl Studio<'_> {
     pub(super) fn review_with(self, ticket: Ticket, report: &TicketReport, reviewer: &Reviewer) -> Review {
         let (view, awaits) = (self.engine.view(), self.engine.awaited_roles(ticket, report));
         let own: Vec<_> = awaits.iter().filter(|role| reviewer.has(role)).cloned().collect();
-        let roles: Vec<_> =
-            own.iter().filter(|role| self.obstacle(ticket, reviewer, role).is_none()).cloned().collect();
+        let obstacle = |role: &String| self.obstacle(ticket, reviewer, role, report.reasons());
+        let roles: Vec<_> = own.iter().filter(|role| obstacle(role).is_none()).cloned().collect();
         let totals = view.current(ticket).into_iter().flat_map(|version| view.totals_of(version.terms.order));
         let totals = totals.map(|(currency, total)| (currency.to_string(), currency.figure(total).to_string()));
         let is_open = view.current(ticket).is_some_and(|version| view.rejection(ticket, version.label).is_none())
             && ["awaiting_approval", "payable", "blocked"].contains(&report.status());
         Review {
             row: self.row_with(ticket, report),
-            obstacle: own.first().filter(|_| roles.is_empty()).and_then(|role| self.obstacle(ticket, reviewer, role)),
+            obstacle: own.first().filter(|_| roles.is_empty()).and_then(obstacle),
             roles,
             awaits,
             can_take_back: self.is_in(Inbox::Approved, ticket, reviewer),
-            can_reject: is_open && !reviewer.roles.is_empty() && self.concerns(ticket, reviewer),
+            can_reject: is_open && !reviewer.roles.is_empty() && self.concerns(ticket, reviewer, report.reasons()),
             reduction: self.reduction(ticket),
             why: report.reasons().iter().map(|reason| self.why(reason, report)).collect(),
             reasons: report.reasons().to_vec(),

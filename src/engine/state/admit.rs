@@ -83,7 +83,7 @@ impl State {
         Ok(Some(Admitted { at, ticket, effect, is_history, declared }))
     }
 
-    pub(crate) fn admit_role(&mut self, role: &str) -> Role {
+    pub(crate) fn admit_role<'r>(&mut self, role: impl Into<HashedId<'r>>) -> Role {
         Role(self.names.words.intern(role))
     }
 
@@ -120,7 +120,7 @@ impl State {
             Kind::ApprovalRevoked => Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? },
             Kind::ApprovalGranted | Kind::ApprovalReduced | Kind::ApprovalRejected => {
                 let reviewer = self.person(observation, Field::Reviewer)?;
-                let role = Role(self.names.words.intern(required(observation, Field::Role)?));
+                let role = self.admit_role(required(observation, Field::Role)?);
                 let review = Review { ticket, reviewer, role, label: stated.label };
                 match kind {
                     Kind::ApprovalGranted => Effect::Granted(review),

@@ -24,7 +24,7 @@ pub(crate) struct Names {
 
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 ///
-/// The table is not hashbrown's, which keeps an entry in two places, so that [`Names::prefetch`] reads only one.
+/// The table keeps each entry in one place, which [`Names::prefetch`] can read ahead. hashbrown's keeps it in two.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,

@@ -201,7 +201,12 @@ async fn overview_with(desk: &Desk, notices: Vec<String>) -> Result<Value, Refus
 pub(super) async fn story(desk: Desk, Id(id): Id) -> Result<Json<Story>, Refusal> {
     let (reviewer, may_read) = desk.reviewer()?;
     let drafted = desk.look(move |studio| match ticket_named(studio, &id) {
-        Ok(ticket) if may_read || studio.concerns(ticket, &reviewer) => Ok((ticket, studio.story(ticket, &reviewer))),
+        Ok(ticket)
+            if may_read
+                || studio.concerns(ticket, &reviewer, studio.engine.ticket_report(ticket, studio.now).reasons()) =>
+        {
+            Ok((ticket, studio.story(ticket, &reviewer)))
+        }
         Err(unknown) if may_read => Err(unknown),
         _ => Err(Refusal::forbidden(format_args!("no ticket named {} concerns your roles", quoted(&id)))),
     });

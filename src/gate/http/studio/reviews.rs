@@ -64,12 +64,14 @@ pub(super) async fn record(desk: Desk, Id(id): Id, body: Body) -> Result<Json<Va
             (id.clone(), version.clone().unwrap_or_default(), amount.clone(), reviewer.clone());
         let check = move |studio: Studio| {
             let ticket = ticket_named(studio, &name)?;
-            let role = studio.role_for(sent.action, ticket, &seen, (&who, may_read)).map_err(Refusal::conflict)?;
+            let review = studio.review(ticket, &who);
+            let role =
+                studio.role_for(sent.action, (ticket, &review), &seen, (&who, may_read)).map_err(Refusal::conflict)?;
             if let Some((less, asked)) = less.zip(studio.engine.view().current(ticket)) {
                 check_is_less(&less, asked.terms.money)
                     .map_err(|it| Refusal::bad_input(format_args!("field `amount`: {it}")))?;
             }
-            let seen = (studio.review(ticket, &who), studio.who_approved(ticket), studio.now);
+            let seen = (review, studio.who_approved(ticket), studio.now);
             Ok::<_, Refusal>((ticket, role, studio.index.last_step(ticket), seen))
         };
         let (ticket, role, last_step, (review, approved_by, now)) = desk.look(check).await??;
