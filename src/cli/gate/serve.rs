@@ -64,7 +64,7 @@ pub(super) fn say_listening(address: SocketAddr) {
 pub(super) fn run(args: &Args) -> Result<Exit, Failure> {
     // Whatever can be refused comes before the store is written to.
     if args.no_auth && !args.listen.ip().is_loopback() {
-        let cause = format_args!("works on loopback only, not on {}; use tokens there", args.listen.ip());
+        let cause = format!("works on loopback only, not on {}; use tokens there", args.listen.ip());
         return Err(Failure::at("--no-auth", cause));
     }
     let chosen = args.policy.as_deref().map(load_policy).transpose()?;

@@ -16,7 +16,7 @@ pub(super) async fn text(body: Body) -> Result<String, Refusal> {
 
 async fn collect(body: Body) -> Result<Vec<u8>, Refusal> {
     let too_long = || {
-        let cause = format_args!("the body is longer than the limit of {} bytes", limits::BODY_BYTES);
+        let cause = format!("the body is longer than the limit of {} bytes", limits::BODY_BYTES);
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, cause)
     };
     if body.size_hint().lower() > limits::DRAINED_BYTES as u64 {

@@ -85,7 +85,7 @@ fn all_permitted(text: &str, token: Option<&Token>) -> Result<Vec<Submission>, R
         return Err(Refusal::bad_input("the batch has no observations"));
     }
     if items.len() > limits::BATCH_ITEMS {
-        let cause = format_args!("the batch passes the limit of {} observations", limits::BATCH_ITEMS);
+        let cause = format!("the batch passes the limit of {} observations", limits::BATCH_ITEMS);
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
     }
     let placed = |number, Refusal { status, cause }| {

@@ -16,7 +16,8 @@ impl Tables {
     /// `attempt_digest` must tell attempts apart by their names, since their numbers depend on the order of the log.
     pub(crate) fn fingerprint(&self, attempt_digest: impl Fn(u32) -> u64) -> u64 {
         let (plan, contents) = (&self.rules.plan, &self.contents);
-        let pools = Pools(&[&plan.texts, &contents.texts]);
+        let known_texts = [&plan.texts, &contents.texts];
+        let pools = Pools(&known_texts);
         let mut sum = 0_u64;
         for (layout, table) in plan.tables.iter().zip(&contents.tables) {
             // If orders are joined later, the order of the log settles a tie between their latest rows.

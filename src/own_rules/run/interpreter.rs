@@ -67,7 +67,8 @@ impl<'t> Interpreter<'t> {
             noted_per_window: 0,
             noted_windows: BTreeSet::new(),
         };
-        let pools = Pools(&[&plan.texts, &contents.texts]);
+        let known_texts = [&plan.texts, &contents.texts];
+        let pools = Pools(&known_texts);
         if let Some(table) = plan.table_of[PAYOUT] {
             encode(&plan.tables[table], pools, &mut this.texts, (payout.now, payout.terms), &mut this.payout_cells);
         }

@@ -98,7 +98,8 @@ impl Interpreter<'_> {
 
     fn lacking_term(&mut self) -> Option<String> {
         let mut required = self.plan.required_terms.iter().filter(|_| self.payout.scope != Scope::Outside);
-        let pools = Pools(&[&self.plan.texts, &self.contents.texts]);
+        let known_texts = [&self.plan.texts, &self.contents.texts];
+        let pools = Pools(&known_texts);
         let (name, ..) = required.find(|(_, of_type, slot)| {
             pools.encode(&mut self.texts, *of_type, self.payout.terms.get(*slot)) == Cell::ABSENT
         })?;

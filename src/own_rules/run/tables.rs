@@ -238,7 +238,8 @@ impl Contents {
                 key.push(self.key_part(&plan.tables[*table], part.position, cells));
             }
         }
-        let pools = Pools(&[&plan.texts, &self.texts]);
+        let known_texts = [&plan.texts, &self.texts];
+        let pools = Pools(&known_texts);
         if !filters.iter().all(|(position, filter)| filter.accepts(cells[*position], pools)) {
             return None;
         }
