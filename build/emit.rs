@@ -4,14 +4,19 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::Index;
 
+use super::comparisons::Classes;
 use super::crepe;
-use super::syntax::{Atom, Enum, Ontology, Program, Purpose, Relation, Rule, Term, gaps};
+use super::syntax::{Atom, Enum, Input, Ontology, Program, Purpose, Relation, Rule, Term, gaps};
 
 /// The names and sentences of all rules, and the code of those that judge payouts.
 pub fn ontology(ontology: &Ontology, strata: &[usize]) -> TokenStream {
     let relations = ontology.relations.iter().zip(strata).map(|(relation, stratum)| relation_entry(relation, *stratum));
     let rules = ontology.rules.iter().map(|rule| rule_entry(ontology, rule));
-    let gathers = ontology.programs.iter().filter(|program| !program.place.is_audit()).map(gather);
+    let programs = || ontology.programs.iter().filter(|program| !program.place.is_audit());
+    let gathers = programs().enumerate().map(gather);
+    let (tables, classes): (Vec<_>, Vec<_>) =
+        programs().map(|it| Classes::of(ontology, it).table(ontology, it)).unzip();
+    let (count, classes) = (tables.len(), classes.into_iter().max().unwrap_or_default());
     let (files, code) = (&ontology.files, code(ontology, false));
     quote! {
         pub(crate) static RELATIONS: &[Relation] = &[#(#relations),*];
@@ -19,7 +24,11 @@ pub fn ontology(ontology: &Ontology, strata: &[usize]) -> TokenStream {
         /// Each ontology file's path and text.
         pub(crate) static FILES: &[(&str, &str)] =
             &[#((#files, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", #files)))),*];
-        /// Fills a slice for a program, by calling the slicer's method for each input that it declares.
+        /// For each program by its number, how its rules compare each column of each input.
+        const COMPARISONS: [&[(RelationId, &[Comparison])]; #count] = [#(#tables),*];
+        /// The most classes of columns that a program has.
+        const CLASSES: usize = #classes;
+        /// Gives a program's `number`, or calls the slicer's method for `all` its inputs, its `policy` ones or the `rest`.
         macro_rules! gather { #(#gathers)* }
         pub(crate) use gather;
         #code
@@ -119,15 +128,20 @@ fn saying(rule: &Rule) -> TokenStream {
     quote!((#text, &[#(#places),*]))
 }
 
-/// One arm of `gather!`. An input that the slicer has no method for fails to compile.
-fn gather(program: &Program) -> TokenStream {
+/// A program's arms of `gather!`. An input that the slicer has no method for fails to compile.
+fn gather((number, program): (usize, &Program)) -> TokenStream {
     let constant = crepe::constant_name(program);
-    let calls = program.inputs.iter().map(|input| {
-        let (relation, is_witness) = (&input.relation, input.is_witness);
+    let call = |Input { relation, is_witness, is_policy }: &Input| {
         let method = format_ident!("{}", snake_case(&relation.to_string()));
-        quote!($slicer.#method(&mut $slice.rows::<$crate::ontology::facts::#relation>(#is_witness));)
+        let slicer = if *is_policy { quote!($slicer.policy()) } else { quote!($slicer) };
+        quote!(#slicer.#method(&mut $sink.rows::<$crate::ontology::facts::#relation>(#is_witness));)
+    };
+    let arms = [("all", None), ("policy", Some(true)), ("rest", Some(false))].map(|(part, is_policy)| {
+        let calls = program.inputs.iter().filter(|it| is_policy.is_none_or(|wanted| it.is_policy == wanted)).map(call);
+        let part = format_ident!("{part}");
+        quote!((#constant, #part, $slicer:expr, $sink:expr) => {{ let _ = &$sink; #(#calls)* }};)
     });
-    quote!((#constant, $slicer:expr, $slice:expr) => {{ #(#calls)* }};)
+    quote!((#constant, number) => { #number }; #(#arms)*)
 }
 
 fn snake_case(name: &str) -> String {
@@ -163,7 +177,7 @@ fn fact_type(id: u16, relation: &Relation) -> TokenStream {
         pub(crate) struct #name(#(pub(crate) sorts::#sorts),*);
         impl Fact for #name {
             const RELATION: RelationId = RelationId(#id);
-            #[inline]
+            #[inline(always)]
             fn row(self) -> Row { Row::new(Self::RELATION, [#(self.#fields.raw()),*]) }
             #[inline]
             fn of(row: &Row) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! Turns `ontology/*.dl` into crepe programs and a table of relations and rules.
 
 mod check;
+mod comparisons;
 mod crepe;
 mod emit;
 mod inputs;

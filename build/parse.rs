@@ -83,7 +83,7 @@ fn in_brackets(input: ParseStream<'_>) -> syn::Result<syn::parse::ParseBuffer<'_
     Ok(inner)
 }
 
-/// `inputs NAME { complete A, B; witness C; gives reason; }`, or the same after `query NAME(Relation)`.
+/// `inputs NAME { complete A, B; policy C; witness D; gives reason; }`, or the same after `query NAME(Relation)`.
 fn declared_program(input: ParseStream, is_query: bool, place: Place) -> syn::Result<Program> {
     let name = input.parse()?;
     let query = if is_query { Some(in_brackets(input)?.parse()?) } else { None };
@@ -92,10 +92,11 @@ fn declared_program(input: ParseStream, is_query: bool, place: Place) -> syn::Re
         let mode: Ident = inner.parse()?;
         if mode == "gives" {
             gives.extend(names(&inner)?);
-        } else if mode == "complete" || mode == "witness" {
-            inputs.extend(names(&inner)?.into_iter().map(|relation| Input { relation, is_witness: mode == "witness" }));
+        } else if mode == "complete" || mode == "witness" || mode == "policy" {
+            let (is_witness, is_policy) = (mode == "witness", mode == "policy");
+            inputs.extend(names(&inner)?.into_iter().map(|relation| Input { relation, is_witness, is_policy }));
         } else {
-            return Err(syn::Error::new(mode.span(), "expected `complete` or `witness`, or `gives`"));
+            return Err(syn::Error::new(mode.span(), "expected `complete` or `witness`, or `policy`, or `gives`"));
         }
     }
     Ok(Program { name, query, inputs, gives, place })

@@ -74,6 +74,8 @@ pub struct Program {
 pub struct Input {
     pub relation: Ident,
     pub is_witness: bool,
+    /// Whether its rows depend only on the policy and the currency.
+    pub is_policy: bool,
 }
 
 pub struct Rule {

@@ -21,6 +21,7 @@ use crate::ontology::{Row, RuleId};
 use crate::provenance::results::Results;
 use crate::provenance::{Graph, Judgement, SourcedObservation};
 use crate::render::json_lines::write_line;
+use crate::render::record_lines;
 use crate::studio::report::PayoutPage;
 use crate::{Error, Outcome};
 
@@ -31,6 +32,8 @@ pub(super) struct Contents {
     observations: StagedFile,
     sources: StagedFile,
     verdicts: StagedFile,
+    /// Room for one line.
+    line: Vec<u8>,
     /// A compact bundle has none.
     proofs: Option<Proofs>,
 }
@@ -69,6 +72,7 @@ impl Contents {
             observations: open(OBSERVATIONS)?,
             sources: open(SOURCES)?,
             verdicts: open(VERDICTS)?,
+            line: Vec::new(),
             proofs,
         })
     }
@@ -80,7 +84,10 @@ impl Contents {
         sourced: &SourcedObservation,
         reread: Option<&Policies>,
     ) -> io::Result<Result<Outcome, Error>> {
-        let mut text = serde_json::to_string(sourced.observation)?;
+        let mut text = std::mem::take(&mut self.line);
+        text.clear();
+        sourced.observation.write_json(&mut text)?;
+        let mut text = String::from_utf8(text).map_err(io::Error::other)?;
         if !self.results.totals.covers(sourced.observation) {
             text.insert_str(text.len() - 1, r#","context":true"#);
         }
@@ -95,14 +102,16 @@ impl Contents {
         });
         written?;
         if let Some(outcome) = judged.as_ref().ok().filter(|outcome| !outcome.is_redelivery()) {
-            self.write_observation(sourced, &text)?;
+            self.write_observation(sourced, text)?;
             self.proofs.iter_mut().for_each(|proofs| proofs.page.note(&self.results.tracer, outcome.records()));
-            outcome.records().iter().try_for_each(|record| write_line(&mut self.verdicts.out, record))?;
+            self.line.clear();
+            outcome.records().iter().try_for_each(|record| record_lines::record(&mut self.line, record))?;
+            self.verdicts.out.write_all(&self.line)?;
         }
         Ok(judged)
     }
 
-    fn write_observation(&mut self, sourced: &SourcedObservation, text: &str) -> io::Result<()> {
+    fn write_observation(&mut self, sourced: &SourcedObservation, text: String) -> io::Result<()> {
         match self.by_file.get_mut(sourced.file) {
             Some(count) => *count += 1,
             None => drop(self.by_file.insert(sourced.file.to_owned(), 1)),
@@ -110,15 +119,18 @@ impl Contents {
         let digest = |text: &str| self.proofs.is_some().then(|| sha256(text));
         let origin = Origin {
             observation: sourced.observation.id().into(),
-            observation_sha256: digest(text),
+            observation_sha256: digest(&text),
             file: sourced.file.into(),
             line: sourced.line,
             mapped_by: sourced.mapped_by.map(|(mapping, entry)| (Cow::from(mapping), Cow::from(entry))),
             sha256: digest(sourced.record),
             record: sourced.record.into(),
         };
-        writeln!(self.observations.out, "{text}")?;
-        write_line(&mut self.sources.out, &origin)
+        [&text, "\n"].iter().try_for_each(|part| self.observations.out.write_all(part.as_bytes()))?;
+        self.line = text.into_bytes();
+        self.line.clear();
+        origin.write_line(&mut self.line)?;
+        self.sources.out.write_all(&self.line)
     }
 
     /// `source` and `notices` head the page.
@@ -129,10 +141,12 @@ impl Contents {
         source: &str,
         notices: Vec<String>,
     ) -> io::Result<Results> {
-        let Self { mut results, observations, sources, mut verdicts, proofs, .. } = self;
+        let Self { mut results, observations, sources, mut verdicts, mut line, proofs, .. } = self;
         let tickets = results.end(now);
         for ticket in tickets.iter().filter(|_| states_statuses(results.totals.within)) {
-            write_line(&mut verdicts.out, &results.tracer.engine.ticket_report(*ticket, now))?;
+            line.clear();
+            record_lines::ticket(&mut line, &results.tracer.engine.ticket_report(*ticket, now))?;
+            verdicts.out.write_all(&line)?;
         }
         [observations, sources, verdicts].into_iter().try_for_each(|file| staging.close(file).map(drop))?;
         let Some(mut proofs) = proofs else { return Ok(results) };

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::input::Period;
+use crate::model::json::push_string;
 use crate::model::text::counted;
 use crate::provenance::results::Results;
 use crate::provenance::totals::{Sums, Totals};
@@ -91,6 +92,26 @@ pub(super) struct Origin<'o> {
     pub(super) record: Cow<'o, str>,
 }
 
+impl Origin<'_> {
+    /// Adds what it serializes to. A compact bundle has one for each observation, and serde is slow to escape a record.
+    pub(super) fn write_line(&self, out: &mut Vec<u8>) -> std::io::Result<()> {
+        let Self { observation, observation_sha256: None, file, line, mapped_by: None, sha256: None, record } = self
+        else {
+            return crate::render::json_lines::write_line(out, self);
+        };
+        out.extend_from_slice(br#"{"observation":"#);
+        push_string(out, observation);
+        out.extend_from_slice(br#","file":"#);
+        push_string(out, file);
+        [r#","line":"#, itoa::Buffer::new().format(*line), r#","record":"#]
+            .iter()
+            .for_each(|it| out.extend(it.as_bytes()));
+        push_string(out, record);
+        out.extend_from_slice(b"}\n");
+        Ok(())
+    }
+}
+
 impl TimeRange {
     pub(super) fn of(totals: &Totals) -> Option<Self> {
         totals.period.map(|(from, to)| Self { from: from.to_string(), to: to.to_string() })
@@ -112,4 +133,23 @@ impl Counts {
 
 pub(super) fn pretty(value: &impl Serialize) -> std::io::Result<String> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_direct_form_of_an_origin_is_what_serde_writes() {
+        for text in ["", "plain", r#"{"id":"é\"\\"}"#, "a tab\t, a bell \u{7} and \u{7f}, after more than 16 bytes"] {
+            for mapped_by in [None, Some(("stripe".into(), text.into()))] {
+                let (observation, file, record) = (text.into(), text.into(), text.into());
+                let origin =
+                    Origin { observation, observation_sha256: None, file, line: 12, mapped_by, sha256: None, record };
+                let mut direct = Vec::new();
+                origin.write_line(&mut direct).unwrap();
+                assert_eq!(String::from_utf8(direct).unwrap(), serde_json::to_string(&origin).unwrap() + "\n");
+            }
+        }
+    }
 }

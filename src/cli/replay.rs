@@ -8,7 +8,7 @@ use super::{Exit, Format};
 use crate::failure::Failure;
 use crate::input::{Notice, ReadReport, Replay};
 use crate::render::background::BackgroundWriter;
-use crate::render::terminal;
+use crate::render::{record_lines, terminal};
 use crate::replay::json;
 use crate::replay::shown::Shown;
 use crate::replay::text::{self, TextReport};
@@ -103,13 +103,13 @@ fn text(mut replay: Replay, show_all: bool) -> Result<Exit, Failure> {
 fn json(mut replay: Replay) -> Result<Exit, Failure> {
     // A bar would be drawn across the records.
     replay.input.options.progress &= !io::stdout().is_terminal();
-    let (mut out, mut violated) = (BackgroundWriter::new(io::stdout()), false);
+    let (mut out, mut violated) = (BackgroundWriter::new(io::stdout(), record_lines::record), false);
     let (mut warnings, mut shown) = (LineWarnings::default(), Shown::new(replay.period));
     let judged = replay.run(|item, outcome| {
         warnings.add(&replay.input, item, outcome);
-        if shown.takes(item.observation, outcome) {
+        if shown.takes(item.observation, outcome) && !outcome.records().is_empty() {
             violated |= outcome.violations().next().is_some();
-            outcome.records().iter().try_for_each(|record| json::record(&mut out, record))?;
+            out.append(&mut outcome.records)?;
         }
         Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
     });

@@ -1,12 +1,13 @@
 //! Runs the rules on a question's slices, and turns what they derive into records.
 
 use super::record::{Alert, Decision, Origin, Reason, Record, TicketReport, Verdict, Violation};
-use super::slicer::{Derivation, OwnRun, Question, Slice, Slicer, reason_of};
+use super::slicer::{Derivation, OwnRun, Question, Sink, Slice, Slicer, reason_of};
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
+use crate::Observation;
 use crate::model::Time;
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
-use crate::ontology::{Fact, Program, Purpose, Row, facts, gather, programs};
+use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
 
 /// The status of a ticket for which the rule that gives one is switched off.
@@ -43,9 +44,23 @@ struct OwnVerdict {
 /// Runs a program on the inputs that it declares.
 macro_rules! run {
     ($judge:expr, $program:ident, $slicer:expr) => {{
-        let mut slice = $judge.new_slice();
-        gather!($program, $slicer, slice);
-        $judge.run(&programs::$program, slice)
+        const NUMBER: usize = gather!($program, number);
+        struct Asked<'a>(&'a Slicer<'a>);
+        impl Inputs<NUMBER> for Asked<'_> {
+            #[inline(always)]
+            fn policy_key(&self) -> (u64, u32) {
+                self.0.policy().key()
+            }
+            #[inline(always)]
+            fn gather_policy(&self, shaper: &mut Shaper<NUMBER>) {
+                gather!($program, policy, self.0, shaper)
+            }
+            #[inline(always)]
+            fn gather_rest(&self, shaper: &mut Shaper<NUMBER>) {
+                gather!($program, rest, self.0, shaper)
+            }
+        }
+        $judge.run(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))
     }};
 }
 
@@ -60,17 +75,19 @@ impl<'j> Judge<'j> {
     }
 
     /// The decision or the violations that an observation gives.
-    #[inline]
-    pub(super) fn records(&mut self, id: &str, admitted: &Admitted) -> Vec<Record> {
-        if admitted.is_history {
+    #[inline(always)]
+    pub(super) fn records(&mut self, observation: &Observation, admitted: &Admitted) -> Vec<Record> {
+        if !admitted.is_judged() {
             return Vec::new();
         }
         let rows = self.objections(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
-                vec![Record::Decision(self.decision(id, admitted.at, *attempt, &rows))]
+                vec![Record::Decision(self.decision(observation.id(), admitted.at, *attempt, &rows))]
             }
-            (_, Some(ticket)) if self.has_objection(&rows) => self.violations(id, admitted, ticket, &rows),
+            (_, Some(ticket)) if self.has_objection(&rows) => {
+                self.violations(observation.id(), admitted, ticket, &rows)
+            }
             _ => Vec::new(),
         }
     }
@@ -98,26 +115,28 @@ impl<'j> Judge<'j> {
     }
 
     /// The reasons that the built-in rules derive against an observation. Those of own rules are kept in `own`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn objections(&mut self, admitted: &Admitted) -> Vec<Row> {
         let (view, Some(ticket)) = (self.view, admitted.ticket) else { return Vec::new() };
-        let slicer = |question| Slicer::new(view, question, admitted.at, ticket, view.current(ticket));
-        match &admitted.effect {
+        let question = match &admitted.effect {
             Effect::Payout { step, attempt, stated } => {
                 let scope = if *step == Step::Request { self.request_scope } else { Scope::Enforced };
-                let slicer = slicer(Question::Payout { step: *step, attempt: Some(*attempt), stated });
-                self.payout(*step, slicer, scope, &admitted.declared)
+                let question = Question::Payout { step: *step, attempt: Some(*attempt), stated };
+                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, view.current(ticket));
+                return self.payout(*step, slicer, scope, &admitted.declared);
             }
             Effect::Outside(terms, reported) if reported.report != Report::Failed => {
                 let version = Version { label: Label(NONE), terms: *terms, started: view.next_observation() };
                 let (step, stated) = (Step::Outside, &Stated::default());
                 let question = Question::Payout { step, attempt: Some(reported.attempt), stated };
-                self.payout(step, Slicer::new(view, question, admitted.at, ticket, Some(&version)), Scope::Outside, &[])
+                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, Some(&version));
+                return self.payout(step, slicer, Scope::Outside, &[]);
             }
-            Effect::Reported(reported) => self.outcome(&slicer(Question::Report(reported))),
-            Effect::Ended(_, end) => self.outcome(&slicer(Question::Ending(*end))),
-            _ => Vec::new(),
-        }
+            Effect::Reported(reported) => Question::Report(reported),
+            Effect::Ended(_, end) => Question::Ending(*end),
+            _ => return Vec::new(),
+        };
+        self.outcome(&Slicer::new(view, question, admitted.at, ticket, view.current(ticket)))
     }
 
     pub(super) fn ticket_report(&mut self, ticket: Ticket, now: Time) -> TicketReport {
@@ -128,7 +147,7 @@ impl<'j> Judge<'j> {
         if rows.iter().any(|row| facts::ToJudge::of(row).is_some()) {
             stated = Stated::default();
             let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &stated };
-            objections = self.payout(Step::Request, slicer(fresh), Scope::Enforced, &[]);
+            objections = self.payout(Step::Request, &mut slicer(fresh), Scope::Enforced, &[]);
             let built_in = objections.iter().map(|row| row.relation.get().purpose.awaits_approval());
             refusals = built_in.chain(self.own_reasons().iter().map(Reason::awaits_approval)).map(refusal).collect();
             rows = self.status(&slicer(Question::Status(Some(&refusals))));
@@ -160,25 +179,29 @@ impl<'j> Judge<'j> {
     pub(super) fn role_order(&mut self, ticket: Ticket) -> Vec<(String, String)> {
         let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &Stated::default() };
         let slicer = Slicer::new(self.view, fresh, self.view.now(), ticket, self.view.current(ticket));
-        let pairs = run!(self, ROLE_ORDER, slicer).into_iter().filter_map(|row| facts::Precedes::of(&row));
+        let pairs = run!(self, ROLE_ORDER, &slicer).into_iter().filter_map(|row| facts::Precedes::of(&row));
         pairs.map(|facts::Precedes(earlier, later)| (self.view.name(earlier), self.view.name(later))).collect()
     }
 
-    fn payout(&mut self, step: Step, mut slicer: Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
+    fn payout(&mut self, step: Step, slicer: &mut Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
         // The payout program derives LeftOut too, so a proof has no need of this run.
         if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {
             slicer.leave_out_the_attempt();
         }
         let mut rows = run!(self, PAYOUT, slicer);
         if let Some(tables) = self.view.own_tables() {
-            self.ask_own_rules(tables, step, &slicer, scope, declared);
+            self.ask_own_rules(tables, step, slicer, scope, declared);
         }
         if step != Step::Request {
-            rows.extend(self.outcome(&slicer));
+            let mut more = self.outcome(slicer);
+            if !more.is_empty() {
+                rows.append(&mut more);
+            }
         }
         rows
     }
 
+    #[inline(never)]
     fn ask_own_rules(
         &mut self,
         tables: &Tables,
@@ -222,31 +245,39 @@ impl<'j> Judge<'j> {
         Self::new(self.view, if matches!(self.mode, Mode::Traced { .. }) { Mode::Memoised } else { self.mode })
     }
 
-    #[inline]
-    fn new_slice(&self) -> Slice {
-        Slice::new(if let Mode::Traced { breadth } = self.mode { Some(breadth) } else { None })
+    #[inline(always)]
+    fn run<const NUMBER: usize>(
+        &mut self,
+        program: &'static Program,
+        inputs: &impl Inputs<NUMBER>,
+        gather: &dyn Fn(&mut Slice),
+    ) -> Vec<Row> {
+        if let Mode::Memoised = self.mode
+            && let Some(rows) = recall(program, inputs, self.view.switches())
+        {
+            return rows;
+        }
+        self.run_afresh(program, gather)
     }
 
-    fn run(&mut self, program: &'static Program, slice: Slice) -> Vec<Row> {
-        let off = self.view.switches();
-        match self.mode {
-            Mode::Memoised => program.run(slice.facts, off),
-            #[cfg(test)]
-            Mode::Unmemoised => program.run_afresh(&slice.facts.rows(), off),
-            Mode::Traced { .. } => {
-                let rows = slice.facts.rows();
-                let (outputs, firings) = program.trace(&rows, off);
-                let facts = rows.into_iter().zip(slice.bases).collect();
-                self.derivations.push(Derivation {
-                    program: program.name,
-                    facts,
-                    firings,
-                    outputs: outputs.clone(),
-                    own: None,
-                });
-                outputs
-            }
+    #[inline(never)]
+    fn run_afresh(&mut self, program: &'static Program, gather: &dyn Fn(&mut Slice)) -> Vec<Row> {
+        let breadth = if let Mode::Traced { breadth } = self.mode { Some(breadth) } else { None };
+        let (mut slice, off) = (Slice::new(breadth), self.view.switches());
+        gather(&mut slice);
+        if breadth.is_none() {
+            return program.run_afresh(&slice.facts, off);
         }
+        let (outputs, firings) = program.trace(&slice.facts, off);
+        let facts = slice.facts.into_iter().zip(slice.bases).collect();
+        self.derivations.push(Derivation {
+            program: program.name,
+            facts,
+            firings,
+            outputs: outputs.clone(),
+            own: None,
+        });
+        outputs
     }
 
     fn decision(&self, id: &str, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {
@@ -264,6 +295,7 @@ impl<'j> Judge<'j> {
     }
 
     /// One violation for each reason name, in the order of the names.
+    #[cold]
     fn violations(&self, id: &str, admitted: &Admitted, ticket: Ticket, rows: &[Row]) -> Vec<Record> {
         let (view, mut reasons) = (self.view, self.reasons(rows));
         reasons.sort_by_key(|reason| reason.name);

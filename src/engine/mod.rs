@@ -30,7 +30,7 @@ use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
 use state::{Admitted, Effect, State};
 pub(crate) use state::{
-    Approval, Filing, Hold, LedgerKey, OrderRoot, ShadowTotals, SubjectRoot, Terms, Version, VersionId,
+    Approval, Filing, Hold, LedgerKey, OrderRoot, STRIDE, ShadowTotals, SubjectRoot, Terms, Version, VersionId,
 };
 pub use summary::Summary;
 pub(crate) use view::View;
@@ -77,21 +77,31 @@ impl Engine {
     /// what own rules declare, or it would pass a limit.
     /// It then changes nothing, and must not be dropped: mend it and give it again.
     pub fn observe(&mut self, observation: &Observation) -> Result<Outcome, Error> {
-        let mut admitted = self.admit(observation);
-        let admitted = match &mut admitted {
-            Ok(Some(admitted)) => admitted,
-            Ok(None) => return Ok(self.redelivery()),
-            Err(error) => return Err(error.clone()),
-        };
-        let mut outcome = Outcome::of(self.judge(Mode::Memoised).records(observation.id(), admitted));
-        self.conclude(observation, admitted, &mut outcome);
+        // It is filled in place, since it is too large to move cheaply.
+        let mut admitted = Admitted::default();
+        if !self.state.admit(observation, &self.rulebook, &mut admitted)? {
+            return Ok(self.redelivery());
+        }
+        let mut outcome = Outcome::default();
+        if admitted.is_judged() {
+            outcome.records = self.judge(Mode::Memoised).records(observation, &admitted);
+        }
+        self.conclude(observation, &mut admitted, &mut outcome);
         Ok(outcome)
     }
 
-    /// Makes these observations quicker to judge, if they come next.
+    /// Makes a [`STRIDE`] of observations quicker to judge, if they come after two more strides.
+    #[inline(always)]
+    pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Iterator<Item = &'o Observation>) {
+        self.state.prefetch(upcoming);
+    }
+
+    /// Makes a log quicker to judge, if it is this many times as long as what has been observed.
     #[inline]
-    pub(crate) fn prefetch<'o>(&self, upcoming: impl Iterator<Item = &'o Observation> + Clone) {
-        self.state.names.prefetch(upcoming);
+    pub(crate) fn expect_growth(&mut self, times: usize) {
+        if times > 1 {
+            self.state.expect_growth(times);
+        }
     }
 
     /// The policy in force.
@@ -121,7 +131,7 @@ impl Engine {
     }
 
     pub(crate) fn with_switches(mut self, off: Switches) -> Self {
-        self.rulebook = Arc::new(Rulebook { off, ..Rulebook::clone(&self.rulebook) });
+        self.rulebook = Arc::new(Rulebook::clone(&self.rulebook).with_switches(off));
         self
     }
 
@@ -173,7 +183,7 @@ impl Engine {
     ) -> Result<(Outcome, Option<T>), Error> {
         let Some(mut admitted) = self.admit(observation)? else { return Ok((self.redelivery(), None)) };
         let mut judge = self.judge(Mode::Traced { breadth });
-        let records = judge.records(observation.id(), &admitted);
+        let records = judge.records(observation, &admitted);
         let runs = judge.into_derivations();
         let seen = inspect(Trace { view: self.view(), ticket: admitted.ticket, records: &records, runs });
         let mut outcome = Outcome::of(records);
@@ -189,7 +199,7 @@ impl Engine {
     /// The records that an observation would give. It takes no effect.
     pub(crate) fn rehearse(&mut self, observation: &Observation) -> Result<Vec<Record>, Error> {
         let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };
-        Ok(self.judge(Mode::Memoised).records(observation.id(), &admitted))
+        Ok(self.judge(Mode::Memoised).records(observation, &admitted))
     }
 
     /// What [`Engine::observe`] would give. Unlike [`Engine::rehearse`], it leaves no trace, not even an id's number.
@@ -199,7 +209,7 @@ impl Engine {
         let outcome = self.admit(observation).map(|admitted| {
             let Some(admitted) = admitted else { return Outcome::default() };
             let warning = warnings::about(self.view(), &admitted).map(Box::new);
-            Outcome { warning, ..Outcome::of(self.judge(Mode::Memoised).records(observation.id(), &admitted)) }
+            Outcome { warning, ..Outcome::of(self.judge(Mode::Memoised).records(observation, &admitted)) }
         });
         self.state.end_rehearsal(before);
         outcome
@@ -236,26 +246,27 @@ impl Engine {
         let filing = admitted.filing(self.view().next_observation());
         // Shadow mode totals the reasons of blocks, so those are worked out again.
         let is_block = verdict == Some(Verdict::Block);
-        let records = is_block.then(|| self.judge(Mode::Memoised).records(observation.id(), &admitted));
+        let records = is_block.then(|| self.judge(Mode::Memoised).records(observation, &admitted));
         self.note_verdict(&admitted, records.as_deref().unwrap_or_default());
         self.apply(observation, &mut admitted, verdict == Some(Verdict::Allow), 0);
         Ok(Some(filing))
     }
 
-    #[inline]
     fn admit(&mut self, observation: &Observation) -> Result<Option<Admitted>, Error> {
-        self.state.admit(observation, &self.rulebook)
+        let mut admitted = Admitted::default();
+        Ok(self.state.admit(observation, &self.rulebook, &mut admitted)?.then_some(admitted))
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(&self, mode: Mode) -> Judge<'_> {
         Judge::new(self.view(), mode)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_verdict(&mut self, admitted: &Admitted, records: &[Record]) {
         if let Effect::Payout { step: Step::Request, attempt, .. } = admitted.effect {
-            self.state.shadow.note_verdict(attempt, records.iter().flat_map(Record::reasons).map(Reason::name));
+            let reasons = records.first().map_or(&[][..], Record::reasons);
+            self.state.shadow.note_verdict(attempt, reasons.iter().map(Reason::name));
         }
     }
 
@@ -264,20 +275,22 @@ impl Engine {
         Outcome::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn conclude(&mut self, observation: &Observation, admitted: &mut Admitted, outcome: &mut Outcome) {
         outcome.filing = Some(admitted.filing(self.view().next_observation()));
         outcome.warning = warnings::about(self.view(), admitted).map(Box::new);
-        for watched in outcome.decision().map_or(&[][..], Decision::watched) {
-            *self.state.tally.watched.entry(watched.name()).or_default() += 1;
+        let (mut allowed, mut violations) = (false, outcome.records().len());
+        if let Some(decision) = outcome.decision() {
+            (allowed, violations) = (decision.verdict() == Verdict::Allow, 0);
+            decision.watched().iter().for_each(|it| *self.state.tally.watched.entry(it.name()).or_default() += 1);
         }
         self.note_verdict(admitted, outcome.records());
-        self.apply(observation, admitted, outcome.proceed(), outcome.violations().count());
+        self.apply(observation, admitted, allowed, violations);
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, observation: &Observation, admitted: &mut Admitted, allowed: bool, violations: usize) {
-        if let Effect::PolicyChanged(policy) = &admitted.effect {
+        if let Some(policy) = &admitted.policy {
             self.rulebook = Arc::new(self.rulebook.under(Arc::clone(policy), |role| self.state.admit_role(role)));
         }
         self.state.apply(observation, admitted, allowed, violations);

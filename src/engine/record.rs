@@ -11,7 +11,7 @@ use crate::ontology::Row;
 #[derive(Clone, Debug, Default)]
 #[must_use = "a payout may go ahead only if `proceed` is true"]
 pub struct Outcome {
-    pub(super) records: Vec<Record>,
+    pub(crate) records: Vec<Record>,
     /// None for a redelivery.
     pub(crate) filing: Option<Filing>,
     pub(crate) warning: Option<Box<Warning>>,

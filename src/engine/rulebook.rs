@@ -1,6 +1,7 @@
 //! What an engine judges by. Copies of an engine share one, and a new policy makes a new one.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Policy;
 use crate::ontology::Switches;
@@ -9,6 +10,8 @@ use crate::own_rules::SwitchedOff;
 
 #[derive(Clone)]
 pub(super) struct Rulebook {
+    /// Only rulebooks with the same policy, numbers for its roles and built-in rules share one.
+    pub(super) serial: u64,
     pub(super) policy: Arc<Policy>,
     /// The roles of each tier of the policy.
     pub(super) tier_roles: Vec<Vec<Role>>,
@@ -37,6 +40,7 @@ impl Rulebook {
         roles.sort_by_key(|role| role.0);
         roles.dedup();
         Self {
+            serial: next_serial(),
             policy,
             tier_roles,
             roles,
@@ -56,8 +60,17 @@ impl Rulebook {
             .without_own_rules(&self.own_names_off)
     }
 
+    pub(super) fn with_switches(self, off: Switches) -> Self {
+        Self { serial: next_serial(), off, ..self }
+    }
+
     pub(super) fn without_own_rules(self, names: &[String]) -> Self {
         let clauses = self.policy.rules.iter().flat_map(|rules| names.iter().flat_map(|it| rules.clauses_meant_by(it)));
         Self { own_off: SwitchedOff(clauses.collect()), own_names_off: names.to_vec(), ..self }
     }
+}
+
+fn next_serial() -> u64 {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    MADE.fetch_add(1, Ordering::Relaxed)
 }

@@ -17,9 +17,9 @@ fn judge_alike(policy: &Policy, off: Switches, log: &[Observation], story: &str)
     for observation in log {
         let Some(mut admitted) = engine.admit(observation).unwrap() else { continue };
         let (id, mut plain) = (observation.id(), engine.judge(Mode::Memoised));
-        let records = plain.records(id, &admitted);
+        let records = plain.records(observation, &admitted);
         for mut judge in OTHER_MODES.map(|mode| engine.judge(mode)) {
-            assert_eq!(judge.records(id, &admitted), records, "at {id} without {off:?} in\n{story}");
+            assert_eq!(judge.records(observation, &admitted), records, "at {id} without {off:?} in\n{story}");
             runs.extend(judge.into_derivations());
         }
         engine.conclude(observation, &mut admitted, &mut Outcome::of(records));

@@ -32,6 +32,7 @@ impl<'e> View<'e> {
         &self.rulebook.policy
     }
 
+    #[inline]
     pub(crate) fn switches(self) -> &'e Switches {
         &self.rulebook.off
     }
@@ -42,6 +43,7 @@ impl<'e> View<'e> {
     }
 
     /// What the policy's own rules read, if it has any. After a change of rules, the first call fills them.
+    #[inline]
     pub(crate) fn own_tables(self) -> Option<&'e Tables> {
         self.state.own_tables()
     }
@@ -103,12 +105,18 @@ impl<'e> View<'e> {
 
     pub(crate) fn tickets_by_id(self) -> Vec<Ticket> {
         let name = |ticket| self.ticket_id(ticket);
-        // The first bytes settle most comparisons without reading the names again.
-        let start =
-            |ticket| name(ticket).bytes().chain([0; 8]).take(8).fold(0, |start, byte| (start << 8) | u64::from(byte));
-        let mut keyed: Vec<_> = self.tickets().map(|ticket| (start(ticket), ticket)).collect();
-        keyed.sort_unstable_by(|one, other| one.0.cmp(&other.0).then_with(|| name(one.1).cmp(name(other.1))));
-        keyed.into_iter().map(|(_, ticket)| ticket).collect()
+        // A key is the first 12 bytes and the number, which settles most comparisons without reading the names again.
+        let start = |ticket: Ticket| {
+            let (name, mut start) = (name(ticket).as_bytes(), [0; 16]);
+            start[..name.len().min(16)].copy_from_slice(&name[..name.len().min(16)]);
+            (u128::from_be_bytes(start) >> 32) << 32 | u128::from(ticket.0)
+        };
+        let mut keyed: Vec<_> = self.tickets().map(start).collect();
+        keyed.sort_unstable();
+        for alike in keyed.chunk_by_mut(|one, other| one >> 32 == other >> 32).filter(|alike| alike.len() > 1) {
+            alike.sort_unstable_by_key(|key| name(Ticket(*key as u32)));
+        }
+        keyed.into_iter().map(|key| Ticket(key as u32)).collect()
     }
 
     /// None while only a hold has named it.
@@ -188,7 +196,7 @@ impl<'e> View<'e> {
     }
 
     /// Shows what a hold can be on, to apply to a ticket with these versions. A subject may come more than once.
-    #[inline]
+    #[inline(always)]
     pub(super) fn each_subject(
         self,
         ticket: Ticket,

@@ -20,7 +20,7 @@ pub(crate) struct Warning {
 }
 
 /// `view` is the engine before the observation takes effect.
-#[inline]
+#[inline(always)]
 pub(super) fn about(view: View, admitted: &Admitted) -> Option<Warning> {
     let message = match &admitted.effect {
         Effect::Granted(review) => unbound(view, review).or_else(|| unknown_role(view, review)),
@@ -48,6 +48,7 @@ pub(super) fn about(view: View, admitted: &Admitted) -> Option<Warning> {
     message.map(|message| Warning { about: view.next_observation(), message })
 }
 
+#[inline(never)]
 fn unknown_ticket(view: View, ticket: Ticket, what: &str) -> Option<String> {
     view.current(ticket).is_none().then(|| {
         let ticket = view.name(ticket);
@@ -55,6 +56,7 @@ fn unknown_ticket(view: View, ticket: Ticket, what: &str) -> Option<String> {
     })
 }
 
+#[inline(never)]
 fn unbound(view: View, review: &Review) -> Option<String> {
     if let Some(unknown) = unknown_ticket(view, review.ticket, "approval") {
         return Some(format!("{unknown}, and approve after the request, since an earlier approval has no effect"));
@@ -78,6 +80,7 @@ fn unbound(view: View, review: &Review) -> Option<String> {
     Some(format!("this approval has no effect: {cause}; approve version {}, which is current", view.name(current)))
 }
 
+#[inline(never)]
 fn unknown_role(view: View, review: &Review) -> Option<String> {
     let file = view.ticket(review.ticket);
     let reducers = file.reductions().map(|reduction| reduction.role);
@@ -97,6 +100,7 @@ fn unknown_role(view: View, review: &Review) -> Option<String> {
     ))
 }
 
+#[inline(never)]
 fn not_lower(view: View, ticket: Ticket, amount: Amount) -> Option<String> {
     let requested = view.current(ticket)?.terms.money;
     (amount >= requested.amount).then(|| {
@@ -105,6 +109,7 @@ fn not_lower(view: View, ticket: Ticket, amount: Amount) -> Option<String> {
     })
 }
 
+#[inline(never)]
 fn nothing_to_revoke(view: View, ticket: Ticket, reviewer: Person) -> Option<String> {
     view.ticket(ticket).approvals.iter().all(|approval| approval.reviewer != reviewer).then(|| {
         let (reviewer, ticket) = (view.name(reviewer), view.name(ticket));
@@ -114,6 +119,7 @@ fn nothing_to_revoke(view: View, ticket: Ticket, reviewer: Person) -> Option<Str
     })
 }
 
+#[inline(never)]
 fn unknown_attempt(view: View, reported: &Reported) -> Option<String> {
     let file = view.attempt(reported.attempt);
     if !matches!(reported.report, Report::Paid | Report::NotPaid) || file.state != AttemptState::None {
@@ -130,6 +136,7 @@ fn unknown_attempt(view: View, reported: &Reported) -> Option<String> {
 }
 
 /// A hold goes by its subject and id as written, so a closing under another id of the order leaves it in force.
+#[inline(never)]
 fn nothing_to_lift(view: View, id: &HoldId) -> String {
     let (state, mut meant) = (view.state, None);
     let family = view.name(id.family);
@@ -150,6 +157,7 @@ fn nothing_to_lift(view: View, id: &HoldId) -> String {
 }
 
 /// The greatest `at` has the last word on a hold, so one mistyped year silences all that follows.
+#[inline(never)]
 fn overruled(view: View, known: &Hold, status: HoldStatus, at: Time) -> Option<String> {
     (known.status != status && known.at > at.plus(LATEST_DELIVERY)).then(|| {
         let (family, subject, last) = (view.name(known.id.family), view.name(known.id.subject), view.name(known.observation));
@@ -161,6 +169,7 @@ fn overruled(view: View, known: &Hold, status: HoldStatus, at: Time) -> Option<S
     })
 }
 
+#[inline(never)]
 fn nothing_to_resume(view: View, requester: Option<Person>) -> Option<String> {
     let freezes = &view.state.freezes;
     if freezes.contains_key(&requester) {

@@ -160,7 +160,7 @@ impl Callers {
             };
             return refuse(&format!("may act only on tickets that it began, and {} is not one{why}", quoted(name)));
         }
-        if matches!(kind, Kind::PayoutRequested | Kind::PayoutShadowed) || kind.slot(Field::Attempt).is_none() {
+        if matches!(kind, Kind::PayoutRequested | Kind::PayoutShadowed) || !kind.has(Field::Attempt) {
             return Ok(());
         }
         let attempt = ticket.zip(observation.text(Field::Attempt)).and_then(|(it, name)| view.attempt_named(it, name));

@@ -16,7 +16,7 @@ use super::refusal::Refusal;
 use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::tokens::Token;
-use crate::engine::Filing;
+use crate::engine::{Filing, STRIDE};
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Span, Speller, Time};
 use crate::ontology::sorts::Attempt;
@@ -124,8 +124,10 @@ impl Ledger {
         })?;
         let mut speller = Speller::default();
         let read = rows.iter().map(|row| recorded(row, &mut speller)).collect::<Result<Vec<_>, _>>()?;
-        self.engine.prefetch(read.iter().map(|(observation, _)| observation));
-        for (row, (observation, found)) in rows.iter().zip(&read) {
+        for (place, (row, (observation, found))) in rows.iter().zip(&read).enumerate() {
+            if place.is_multiple_of(STRIDE) {
+                self.engine.prefetch(read.iter().skip(place + 2 * STRIDE).take(STRIDE).map(|(ahead, _)| ahead));
+            }
             let filing =
                 self.engine.restore(observation, found.verdict).map_err(|cause| unreadable(row.position, cause))?;
             let filing = filing.ok_or_else(|| unreadable(row.position, "its id is in the log twice"))?;
@@ -292,7 +294,8 @@ pub(super) fn each_recorded(
 
 /// A row's observation, with what was served for it.
 pub(super) fn recorded(row: &LogRow, speller: &mut Speller) -> Result<(Observation, Findings), StoreError> {
-    let observation = submission::read_quickly(&row.line, speller).map_err(|cause| unreadable(row.position, cause))?;
+    let observation =
+        submission::read_quickly(row.line.clone(), speller).map_err(|cause| unreadable(row.position, cause))?;
     let found = Findings::read(&row.records).map_err(|cause| unreadable(row.position, cause))?;
     match found.verdict.is_some() == (observation.kind() == Kind::PayoutRequested && !observation.is_history()) {
         true => Ok((observation, found)),

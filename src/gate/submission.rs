@@ -1,12 +1,12 @@
 //! An observation as it was sent, and the line that the log keeps of it.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::FinderRev;
 
 use super::limits;
 use crate::model::text::{folded, trimmed};
-use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, Scalar, Speller, Time, Vocabulary, json};
+use crate::model::{Clock, Draft, HISTORY_ACTOR, Kind, PlainReader, Scalar, Speller, Time, Vocabulary, json};
 use crate::ontology::sorts::Obs;
 use crate::{Error, Observation};
 
@@ -71,7 +71,7 @@ impl SentText {
     /// The observation that it holds, under the id with this JSON.
     fn read_as(&self, id: &str, speller: &mut Speller) -> Result<Observation, Error> {
         let (key, at) = self.at.as_ref().map_or(("", ""), |at| (",\"at\":", at));
-        read_quickly(&["{\"id\":", id, key, at, &self.rest, "}"].concat(), speller)
+        read_quickly(["{\"id\":", id, key, at, &self.rest, "}"].concat(), speller)
     }
 }
 
@@ -83,11 +83,19 @@ impl Submission {
     }
 
     pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
-        let mut draft = Draft::from_json(text)?;
         // Own rules can read the actor, so it is never the one that was sent.
-        draft.actor = actor.map_or(Scalar::Absent, Scalar::text);
-        let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
-        let warnings = Speller::default().check(&draft).iter().map(ToString::to_string).collect();
+        let (observation, warnings) = match read_plain(&Arc::new(text.to_owned()), &mut Speller::default()) {
+            Some(mut observation) if observation.actor().is_none() => {
+                actor.into_iter().for_each(|actor| observation.set_actor(actor));
+                (observation, Vec::new())
+            }
+            _ => {
+                let mut draft = Draft::from_json(text)?;
+                draft.actor = actor.map_or(Scalar::Absent, Scalar::text);
+                let observation = draft.finish_under(Vocabulary::OPEN, Clock::default(), || None)?;
+                (observation, Speller::default().check(&draft).iter().map(ToString::to_string).collect())
+            }
+        };
         let text = SentText::of(text, &observation, actor)?;
         Ok(Self { observation, warnings, actor: actor.unwrap_or_default().to_owned(), follows: None, text })
     }
@@ -139,12 +147,16 @@ pub(super) fn read(line: &str) -> Result<Observation, Error> {
 }
 
 /// As [`read`], and faster for an ordinary line.
-pub(super) fn read_quickly(line: &str, speller: &mut Speller) -> Result<Observation, Error> {
-    let reading = (Vocabulary::OPEN, Clock::default());
-    match Observation::from_plain_line_under(line, line.len(), speller, reading, String::new) {
-        Some((observation, _)) if !observation.id().is_empty() => Ok(observation),
-        _ => read(line),
-    }
+pub(super) fn read_quickly(line: String, speller: &mut Speller) -> Result<Observation, Error> {
+    let line = Arc::new(line);
+    read_plain(&line, speller).map_or_else(|| read(&line), Ok)
+}
+
+/// None unless the line is ordinary, and has no key that may be misspelt.
+fn read_plain(line: &Arc<String>, speller: &mut Speller) -> Option<Observation> {
+    let (mut reader, reading) = (PlainReader::of_one_line(Arc::clone(line)), (Vocabulary::OPEN, Clock::default()));
+    let observation = reader.read_under(reading, 0..line.trim_ascii_end().len(), speller, String::new, |it, _| it);
+    observation.filter(|observation| !observation.id().is_empty())
 }
 
 pub(super) fn is_importer(actor: &str) -> bool {

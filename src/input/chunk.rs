@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock, mpsc};
 use jiff::tz::TimeZone;
 
 use super::cut::{Batch, Frame, Table};
+use super::entry::ParsedRecord;
+use super::times::Times;
 use crate::mapping::{MappedObservation, Mapping, MappingOutput, ProviderMode, RecordContext, RecordOutput, Remark};
 use crate::model::json::Cursor;
-use crate::model::{Clock, Draft, Speller, Time, Vocabulary};
+use crate::model::{Clock, Draft, Field, PlainReader, Speller, Time, Vocabulary};
 use crate::{Error, Observation, limits};
 
 /// What Windows-1252 has where Latin-1 has control characters.
@@ -22,6 +24,7 @@ pub(super) struct Parser {
     pub(super) header: Arc<OnceLock<String>>,
     /// Whether JSON goes through the mapping too, and not only rows.
     pub(super) maps_json: bool,
+    pub(super) is_from_provider: bool,
     pub(super) zone: Option<TimeZone>,
     pub(super) vocabulary: Arc<Vocabulary>,
     /// Whether `received_at` decides the order, and so must be sound.
@@ -30,7 +33,7 @@ pub(super) struct Parser {
 
 #[derive(Default)]
 pub(super) struct Chunk {
-    pub(super) text: String,
+    pub(super) text: Arc<String>,
     pub(super) entries: Vec<ParsedRecord>,
     /// Each with its line.
     pub(super) remarks: Vec<(u64, Remark)>,
@@ -40,33 +43,10 @@ pub(super) struct Chunk {
     pub(super) silent_live_line: Option<u64>,
     pub(super) is_listed: bool,
     pub(super) has_more: bool,
+    pub(super) times: Times,
+    /// Whether a provider reports on an attempt by name.
+    pub(super) names_attempts: bool,
     pub(super) maker: Option<mpsc::Sender<Vec<ParsedRecord>>>,
-}
-
-/// An observation, or the fault of a record.
-pub(super) struct ParsedRecord {
-    pub(super) line: u64,
-    pub(super) span: Range<usize>,
-    pub(super) observation: Result<Observation, Box<Error>>,
-    pub(super) received_at: Option<Time>,
-    /// The entry of the mapping that made it.
-    pub(super) mapped_by: Option<u32>,
-    pub(super) mode: Option<ProviderMode>,
-    /// False for all but the first observation of a provider's event.
-    pub(super) starts_item: bool,
-    /// The time by which it is sorted and merged. It is set when the chunk is counted.
-    /// Until then it is [`Time::DAWN`], or the record's time if the observation was backdated.
-    pub(super) sort_time: Time,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Upcoming<'c>(pub(super) &'c [ParsedRecord]);
-
-impl<'c> Upcoming<'c> {
-    #[inline]
-    pub(crate) fn observations(self) -> impl Iterator<Item = &'c Observation> + Clone {
-        self.0.iter().filter_map(|entry| entry.observation.as_ref().ok())
-    }
 }
 
 /// To free another thread's memory is slow, so the entries go back to the thread that made them.
@@ -75,14 +55,6 @@ impl Drop for Chunk {
         if let Some(maker) = self.maker.take() {
             let _ = maker.send(std::mem::take(&mut self.entries));
         }
-    }
-}
-
-impl ParsedRecord {
-    #[inline]
-    fn new(line: u64, span: Range<usize>, observation: Result<Observation, Box<Error>>) -> Self {
-        let sort_time = Time::DAWN;
-        Self { line, span, observation, received_at: None, mapped_by: None, mode: None, starts_item: true, sort_time }
     }
 }
 
@@ -96,7 +68,7 @@ struct Record<'t> {
 /// The state of one batch's parsing.
 struct BatchParser<'p> {
     parser: &'p Parser,
-    text: &'p str,
+    plain: PlainReader,
     table: Option<&'p Table>,
     speller: Speller,
     output: RecordOutput,
@@ -111,11 +83,13 @@ impl Parser {
         }
         let mut chunk = Chunk::default();
         (chunk.entries, chunk.is_listed, chunk.has_more) = (Vec::with_capacity(frames.len()), is_listed, has_more);
-        let text = String::from_utf8(bytes)
-            .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk));
+        let text = Arc::new(
+            String::from_utf8(bytes)
+                .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk)),
+        );
         let mut work = BatchParser {
             parser: self,
-            text: &text,
+            plain: PlainReader::of_many_lines(Arc::clone(&text)),
             table: table.as_deref(),
             speller: Speller::default(),
             output: RecordOutput::default(),
@@ -135,6 +109,10 @@ impl Parser {
         }
         let mut chunk = work.chunk;
         chunk.text = text;
+        chunk.times = Times::of(&mut chunk.entries, self.is_from_provider);
+        let names_attempt = |it: &Observation| it.text(Field::Ticket).is_some() && it.text(Field::Attempt).is_some();
+        chunk.names_attempts =
+            self.is_from_provider && chunk.entries.iter().flat_map(|entry| &entry.observation).any(names_attempt);
         chunk
     }
 
@@ -159,27 +137,16 @@ impl BatchParser<'_> {
             return self.read_mapped(record);
         }
         let parser = self.parser;
-        let (text, length, place) = (&self.text[record.span.start..], record.text.len(), || parser.place(record));
-        let plain = if parser.vocabulary.is_built_in() {
-            Observation::from_plain_line(text, length, &mut self.speller, place)
-        } else {
-            Observation::from_plain_line_under(
-                text,
-                length,
-                &mut self.speller,
-                (&parser.vocabulary, parser.clock()),
-                place,
-            )
+        let (span, place, entries) = (record.span.clone(), || parser.place(record), &mut self.chunk.entries);
+        let add = |observation, received_at| record.add(entries, observation, received_at);
+        let read = match parser.vocabulary.is_built_in() {
+            true => self.plain.read(span, &mut self.speller, place, add),
+            false => self.plain.read_under((&parser.vocabulary, parser.clock()), span, &mut self.speller, place, add),
         };
-        if let Some((observation, received_at)) = plain
-            && let Ok(received_at) = received_at.map(Time::parse).transpose()
-        {
-            self.add(record, observation, received_at);
-            return Ok(());
-        }
-        self.read_native(record)
+        read.map_or_else(|| self.read_native(record), Ok)
     }
 
+    #[inline(never)]
     fn read_native(&mut self, record: &Record) -> Result<(), Error> {
         let (mut draft, clock, vocabulary) =
             (Draft::from_json(record.text)?, self.parser.clock(), &self.parser.vocabulary);
@@ -189,11 +156,12 @@ impl BatchParser<'_> {
         let of_declared = draft.strays.iter().filter_map(|key| vocabulary.misspelling(&observation, key));
         let misspellings = self.speller.check(&draft).into_iter().chain(of_declared);
         self.chunk.remarks.extend(misspellings.map(|misspelling| (record.line, Remark::Misspelt(misspelling))));
-        self.add(record, observation, received_at);
+        record.add(&mut self.chunk.entries, observation, received_at);
         Ok(())
     }
 
     /// A record gives all of its observations or none.
+    #[inline(never)]
     fn read_mapped(&mut self, record: &Record) -> Result<(), Error> {
         let (parser, output) = (self.parser, &mut self.output);
         let place = || Some(parser.place(record));
@@ -257,11 +225,12 @@ impl BatchParser<'_> {
     fn needed(&self, received_at: Result<Option<Time>, Error>) -> Result<Option<Time>, Error> {
         if self.parser.needs_order { received_at } else { Ok(received_at.unwrap_or_default()) }
     }
+}
 
-    #[inline]
-    fn add(&mut self, record: &Record, observation: Observation, received_at: Option<Time>) {
-        let entry = ParsedRecord::new(record.line, record.span.clone(), Ok(observation));
-        self.chunk.entries.push(ParsedRecord { received_at, ..entry });
+impl Record<'_> {
+    #[inline(always)]
+    fn add(&self, entries: &mut Vec<ParsedRecord>, observation: Observation, received_at: Option<Time>) {
+        entries.push(ParsedRecord { received_at, ..ParsedRecord::new(self.line, self.span.clone(), Ok(observation)) });
     }
 }
 

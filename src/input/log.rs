@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 
-use super::chunk::{Chunk, ParsedRecord, Parser, Upcoming};
+use super::chunk::{Chunk, Parser};
 use super::cut::{BATCH_BYTES, Cutter};
+use super::entry::{ParsedRecord, Upcoming};
 use super::report::Tally;
 use super::workers::{self, Chunks};
 use super::years::{self, YearWatch};
 use super::{Input, Source, decode};
+use crate::engine::STRIDE;
 use crate::failure::Failure;
 use crate::limits;
 use crate::mapping::{self, Mapping, ProviderMode};
@@ -19,14 +21,17 @@ use crate::model::Time;
 const LOGS_WITH_WORKERS: usize = 8;
 /// How many steps in time show which way a log runs.
 const STEPS_TO_TELL: u64 = 100;
-/// How many entries the engine prefetches for at once.
-const UPCOMING: usize = 64;
+/// How many bytes show what the rest of a log is like.
+const SAMPLE: usize = 5 * BATCH_BYTES / 2;
 
 pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
     pub(super) tally: Tally,
     pub(super) years: Option<YearWatch>,
-    is_pipe: bool,
+    /// None for a pipe.
+    size: Option<u64>,
+    /// How many bytes the chunks before the one in hand had.
+    passed: usize,
     /// The chunks that have not been read yet.
     chunks: Chunks,
     /// The chunk in hand, or all that were read ahead.
@@ -34,6 +39,17 @@ pub(super) struct Log {
     /// Places in `held`, if its entries are not taken one chunk at a time.
     order: Option<Vec<(u32, u32)>>,
     next: usize,
+}
+
+/// Entries that are handed over one after another.
+pub(super) struct Stretch<'l> {
+    /// The text that they are in.
+    pub(super) text: &'l str,
+    pub(super) entries: &'l [ParsedRecord],
+    /// Empty but once in every few entries.
+    pub(super) upcoming: Upcoming<'l>,
+    /// Whether the entry after them has yet to come from a pipe.
+    pub(super) ends_before_wait: bool,
 }
 
 impl Log {
@@ -49,6 +65,7 @@ impl Log {
             mapping: Arc::clone(&mapping),
             header: Arc::clone(&source.header),
             maps_json: source.mapping.is_some(),
+            is_from_provider: source.is_from_provider(),
             zone: options.zone.clone(),
             vocabulary: Arc::clone(&input.vocabulary),
             needs_order: options.sort || input.sources.len() > 1,
@@ -57,16 +74,8 @@ impl Log {
         let threads = if is_small || input.sources.len() > LOGS_WITH_WORKERS { 1 } else { options.threads.get() };
         let chunks = workers::parse(Cutter::new(bytes, Arc::clone(&mapping), size.is_some()), parser, threads);
         let tally = Tally::new(source.is_from_provider());
-        let mut log = Self {
-            mapping,
-            tally,
-            years: None,
-            is_pipe: size.is_none(),
-            chunks,
-            held: Vec::new(),
-            order: None,
-            next: 0,
-        };
+        let mut log =
+            Self { mapping, tally, years: None, size, passed: 0, chunks, held: Vec::new(), order: None, next: 0 };
         if options.sort || source.is_from_provider() || is_small {
             log.read_ahead(source, input)?;
         }
@@ -82,9 +91,9 @@ impl Log {
             bytes += chunk.text.len() + size_of_val(&chunk.entries[..]);
             let is_last =
                 !options.keep_going && chunk.entries.iter().any(|entry| is_sure_fault(entry, options.provider_mode));
-            let is_live = self.is_pipe && !chunk.is_listed && self.held.is_empty();
+            let is_live = self.size.is_none() && !chunk.is_listed && self.held.is_empty();
             self.held.push(chunk);
-            let trend = &self.tally.trend;
+            let trend = &self.tally.times;
             let may_turn = source.is_from_provider() && (trend.is_newest_first() || trend.steps() < STEPS_TO_TELL);
             match () {
                 () if is_last => break true,
@@ -99,7 +108,7 @@ impl Log {
             }
         };
         let mut order = self.places(0);
-        let is_turned = is_whole && source.is_from_provider() && self.tally.trend.is_newest_first();
+        let is_turned = is_whole && source.is_from_provider() && self.tally.times.is_newest_first();
         if is_turned || options.sort {
             self.sort(&mut order, is_turned, options.provider_mode);
         }
@@ -143,12 +152,12 @@ impl Log {
     #[inline]
     pub(super) fn next_sort_time(&mut self) -> Option<Time> {
         loop {
-            if let Some((_, entry)) = self.current() {
-                let time = entry.sort_time;
+            if let Some((_, entries)) = self.current() {
+                let time = entries[0].sort_time;
                 let follows = self.years.as_mut().is_none_or(|years| years.follows(time));
                 return if follows { Some(time) } else { self.judge_leap() };
             }
-            self.held.clear();
+            self.passed += self.held.drain(..).map(|chunk| chunk.text.len()).sum::<usize>();
             (self.order, self.next) = (None, 0);
             let chunk = self.take_chunk()?;
             self.held.push(chunk);
@@ -160,7 +169,7 @@ impl Log {
     fn judge_leap(&mut self) -> Option<Time> {
         let mut order = self.order.take().unwrap_or_else(|| self.places(0));
         // The wait for a pipe's next lines may be long, but this entry would have waited for the other logs anyway.
-        while order.len() <= self.next + if self.is_pipe { 1 } else { years::ENTRIES_AHEAD } {
+        while order.len() <= self.next + if self.size.is_none() { 1 } else { years::ENTRIES_AHEAD } {
             let Some(chunk) = self.take_chunk() else { break };
             self.held.push(chunk);
             order.extend(self.places(self.held.len() - 1));
@@ -174,35 +183,44 @@ impl Log {
         Some(entry.sort_time)
     }
 
-    /// The entry that [`Log::next_sort_time`] gave the time of, with the text that it is in.
+    /// The text of the chunk in hand, and its entries from the one that [`Log::next_sort_time`] gave the time of.
     #[inline]
-    pub(super) fn current(&self) -> Option<(&str, &ParsedRecord)> {
+    fn current(&self) -> Option<(&str, &[ParsedRecord])> {
         let (chunk, entry) = match &self.order {
             Some(order) => order.get(self.next).map(|(chunk, entry)| (*chunk as usize, *entry as usize))?,
             None => (0, self.next),
         };
         let chunk = self.held.get(chunk)?;
-        Some((&chunk.text, chunk.entries.get(entry)?))
+        Some((&chunk.text, chunk.entries.get(entry..).filter(|entries| !entries.is_empty())?))
     }
 
-    /// Empty but for the first of every few entries.
+    /// The next entry or, if no other log can come between them, the next few.
     #[inline]
-    pub(super) fn upcoming(&self) -> Upcoming<'_> {
-        let chunk = self.held.first().filter(|_| self.order.is_none() && self.next.is_multiple_of(UPCOMING));
-        Upcoming(chunk.and_then(|chunk| chunk.entries.chunks(UPCOMING).nth(self.next / UPCOMING)).unwrap_or_default())
-    }
-
-    /// Whether the entry after the current one has yet to come from a pipe.
-    #[inline]
-    pub(super) fn is_before_wait(&self) -> bool {
+    pub(super) fn stretch(&self, is_alone: bool) -> Stretch<'_> {
+        let (text, entries) = self.current().unwrap_or_default();
+        let ahead = match self.next {
+            _ if self.order.is_some() || !self.next.is_multiple_of(STRIDE) => 0..0,
+            0 => 0..3 * STRIDE,
+            _ => 2 * STRIDE..3 * STRIDE,
+        };
+        let ahead = entries.get(ahead.start..ahead.end.min(entries.len())).unwrap_or_default();
+        let is_alone = is_alone && self.order.is_none() && self.years.is_none();
+        let entries = &entries[..entries.len().min(if is_alone { STRIDE } else { 1 })];
         let in_hand =
             || self.order.as_ref().map_or_else(|| self.held.iter().map(|chunk| chunk.entries.len()).sum(), Vec::len);
-        self.is_pipe && self.next + 1 >= in_hand()
+        let ends_sample = is_alone && self.next == 0 && (SAMPLE..SAMPLE + BATCH_BYTES).contains(&self.passed);
+        let growth = self.size.filter(|_| ends_sample).map_or(0, |size| (size / self.passed as u64) as usize);
+        Stretch {
+            text,
+            entries,
+            upcoming: Upcoming { entries: ahead, growth },
+            ends_before_wait: self.size.is_none() && self.next + entries.len() >= in_hand(),
+        }
     }
 
     #[inline]
-    pub(super) fn advance(&mut self) {
-        self.next += 1;
+    pub(super) fn advance(&mut self, entries: usize) {
+        self.next += entries;
     }
 }
 

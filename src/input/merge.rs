@@ -9,16 +9,18 @@ use super::joins::Joins;
 use super::log::Log;
 use super::modes::ModeFilter;
 use super::years::YearWatch;
-use super::{Input, Item, Notice, ReadReport, Stop};
+use super::{Input, Item, Notice, ReadReport, Stop, Upcoming};
+use crate::Observation;
 use crate::failure::Failure;
-use crate::mapping::{DisputeOrders, Recurrences};
+use crate::mapping::{DisputeOrders, Mapping, Recurrences};
 use crate::model::Time;
 
-/// What earlier observations from mappings say about later ones.
+/// What earlier observations say about later ones.
 #[derive(Default)]
 struct Earlier {
     disputes: DisputeOrders,
     recurrences: Recurrences,
+    joins: Option<Joins>,
 }
 
 pub(super) fn read(
@@ -34,13 +36,7 @@ pub(super) fn read(
     let (mut waiting, mut earlier, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), Earlier::default(), 0);
     let mut modes = ModeFilter::new(input);
     let providers = input.sources.iter().filter(|source| source.is_from_provider()).count();
-    let mut joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
-    let mut each = |item: &Item| {
-        if let Some(joins) = &mut joins {
-            joins.note(item.observation, input.sources[item.source].is_from_provider());
-        }
-        each(item)
-    };
+    earlier.joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
     while let Some(Reverse((_, index))) = waiting.pop() {
         let (log, rival) = (&mut logs[index], waiting.peek().map(|Reverse(head)| *head));
         while let Some(sort_time) = log.next_sort_time() {
@@ -48,30 +44,43 @@ pub(super) fn read(
                 waiting.push(Reverse((sort_time, index)));
                 break;
             }
-            if modes.admits(log, index)
-                && let Err((line, stop)) = hand_over(log, index, &mut earlier, &mut each)
-            {
-                match stop {
-                    Stop::Failed(failure) => return Err(failure),
-                    Stop::Refused(error) => {
-                        let failure = Failure::at(format_args!("{}:{line}", input.sources[index].place()), error);
-                        if !input.options.keep_going {
-                            return Err(failure);
-                        }
-                        tell(Notice::BadRecord(&failure));
-                        bad_records += 1;
+            let (stretch, is_from_provider) = (log.stretch(rival.is_none()), input.sources[index].is_from_provider());
+            for (place, entry) in stretch.entries.iter().enumerate().filter(|(_, it)| modes.admits(log, index, it)) {
+                let item = |observation| Item {
+                    observation,
+                    source: index,
+                    line: entry.line,
+                    record: &stretch.text[entry.span.clone()],
+                    mapped_by: entry.mapped_by.map(|it| (&*log.mapping.name, log.mapping.entry_name(it as usize))),
+                    received_at: entry.received_at,
+                    before_wait: stretch.ends_before_wait && place + 1 == stretch.entries.len(),
+                    upcoming: if place == 0 { stretch.upcoming } else { Upcoming::default() },
+                };
+                let resolved;
+                let taken = match &entry.observation {
+                    Ok(observation) => {
+                        resolved = entry.mapped_by.and_then(|by| earlier.resolve(&log.mapping, by, observation));
+                        let observation = resolved.as_deref().unwrap_or(observation);
+                        earlier.joins.iter_mut().for_each(|joins| joins.note(observation, is_from_provider));
+                        each(&item(observation))
                     }
+                    Err(error) => Err(Stop::Refused((**error).clone())),
+                };
+                if let Err(stop) = taken {
+                    pass_over(stop, input, (index, entry.line), tell)?;
+                    bad_records += 1;
                 }
             }
-            log.advance();
+            log.advance(stretch.entries.len());
         }
     }
     let mut report = ReadReport::new(input, logs.iter().map(|log| (&log.tally, &*log.mapping)), bad_records)?;
-    report.warnings.extend(joins.and_then(|joins| joins.warning()));
+    report.warnings.extend(earlier.joins.and_then(|joins| joins.warning()));
     modes.report(&mut report);
     for (index, (source, log)) in input.sources.iter().zip(&logs).enumerate() {
-        let others_end =
-            || logs.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| other.tally.last).max();
+        let others_end = || {
+            logs.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| other.tally.times.last).max()
+        };
         report.warnings.extend(log.years.iter().flat_map(|years| years.warnings(&source.place(), others_end)));
     }
     Ok(report)
@@ -87,29 +96,26 @@ fn watch_years(logs: &mut [Log]) {
     }
 }
 
-/// Gives `each` the log's current entry. A fault comes with its line.
-#[inline]
-fn hand_over(
-    log: &Log,
-    source: usize,
-    earlier: &mut Earlier,
-    each: &mut impl FnMut(&Item) -> Result<(), Stop>,
-) -> Result<(), (u64, Stop)> {
-    let Some((text, entry)) = log.current() else { return Ok(()) };
-    let observation = entry.observation.as_ref().map_err(|error| (entry.line, Stop::Refused((**error).clone())))?;
-    let mut resolved = if log.mapping.from_provider { earlier.disputes.resolve(observation) } else { None };
-    if entry.mapped_by.is_some_and(|entry| log.mapping.recurs(entry as usize)) {
-        resolved = earlier.recurrences.resolve(resolved.as_ref().unwrap_or(observation)).or(resolved);
-    }
-    let item = Item {
-        observation: resolved.as_ref().unwrap_or(observation),
-        source,
-        line: entry.line,
-        record: &text[entry.span.clone()],
-        mapped_by: entry.mapped_by.map(|entry| (log.mapping.name.as_str(), log.mapping.entry_name(entry as usize))),
-        received_at: entry.received_at,
-        before_wait: log.is_before_wait(),
-        upcoming: log.upcoming(),
+/// Tells of a bad record, if the options say to keep going. Anything else ends the reading.
+#[cold]
+fn pass_over(stop: Stop, input: &Input, (source, line): (usize, u64), tell: &dyn Fn(Notice)) -> Result<(), Failure> {
+    let failure = match stop {
+        Stop::Failed(failure) => return Err(failure),
+        Stop::Refused(error) => Failure::at(format_args!("{}:{line}", input.sources[source].place()), error),
     };
-    each(&item).map_err(|stop| (entry.line, stop))
+    if !input.options.keep_going {
+        return Err(failure);
+    }
+    tell(Notice::BadRecord(&failure));
+    Ok(())
+}
+
+impl Earlier {
+    /// The observation that this entry of a mapping made, if earlier ones change it.
+    fn resolve(&mut self, mapping: &Mapping, entry: u32, observation: &Observation) -> Option<Box<Observation>> {
+        let resolved = if mapping.from_provider { self.disputes.resolve(observation) } else { None };
+        let recurs = mapping.recurs(entry as usize);
+        let recurring = recurs.then(|| self.recurrences.resolve(resolved.as_ref().unwrap_or(observation)));
+        recurring.flatten().or(resolved).map(Box::new)
+    }
 }

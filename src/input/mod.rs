@@ -6,6 +6,7 @@
 mod chunk;
 mod cut;
 mod decode;
+mod entry;
 mod joins;
 mod log;
 mod merge;
@@ -19,6 +20,7 @@ mod report;
 mod run_log;
 mod source;
 mod text_file;
+mod times;
 mod workers;
 mod years;
 
@@ -28,8 +30,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use chunk::Upcoming;
 pub(crate) use cut::Table;
+pub(crate) use entry::Upcoming;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 pub(crate) use period::{LogClock, Period};
@@ -114,7 +116,7 @@ pub(crate) struct Item<'r> {
     pub(crate) received_at: Option<Time>,
     /// Whether the next item must come from a pipe, and so may be long in coming: a time to flush output.
     pub(crate) before_wait: bool,
-    /// Now and then, the entries that are likely to come next.
+    /// Now and then, what is likely to come next.
     pub(crate) upcoming: Upcoming<'r>,
 }
 

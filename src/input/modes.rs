@@ -1,5 +1,6 @@
 //! Leaves out the events of a provider's other mode, and counts them.
 
+use super::entry::ParsedRecord;
 use super::log::Log;
 use super::{Input, ReadReport};
 use crate::mapping::{Modes, ProviderMode};
@@ -34,10 +35,13 @@ impl<'i> ModeFilter<'i> {
         filter
     }
 
-    /// Whether the log's current entry counts.
-    #[inline]
-    pub(super) fn admits(&mut self, log: &Log, source: usize) -> bool {
-        let Some((_, entry)) = log.current().filter(|(_, entry)| entry.mode.is_some()) else { return true };
+    /// Whether this entry of the log counts.
+    #[inline(always)]
+    pub(super) fn admits(&mut self, log: &Log, source: usize, entry: &ParsedRecord) -> bool {
+        entry.mode.is_none() || self.admits_event(log, source, entry)
+    }
+
+    fn admits_event(&mut self, log: &Log, source: usize, entry: &ParsedRecord) -> bool {
         let provider = &mut self.providers[self.places[source]];
         if log.tally.silent_live_line.is_some_and(|line| line <= entry.line) {
             provider.modes.admit(Some(ProviderMode::Live));

@@ -10,8 +10,8 @@ use super::cut::Cutter;
 use super::decode;
 use crate::Observation;
 use crate::mapping::Mapping;
-use crate::model::json::Cursor;
-use crate::model::{Draft, Scalar, Speller};
+use crate::model::json::{Cursor, plain_until};
+use crate::model::{Clock, Draft, PlainReader, Scalar, Speller, Vocabulary};
 
 const APP: &str = include_str!("../../examples/logs/app.jsonl");
 const STRIPE: &str = include_str!("../../examples/logs/stripe-events.json");
@@ -69,6 +69,7 @@ fn read(bytes: &[u8], mapping: &str, at_a_time: usize) -> Vec<(u64, Result<Obser
         mapping: Arc::clone(&mapping),
         header: Arc::default(),
         maps_json,
+        is_from_provider: false,
         zone: None,
         vocabulary: Arc::default(),
         needs_order: true,
@@ -99,6 +100,52 @@ fn a_list_that_is_cut_anywhere_gives_a_fault() {
     }
 }
 
+/// Whether the fast path takes the line, which it must read as the general one does.
+fn is_read_fast(line: &str, following: &str, speller: &mut Speller) -> bool {
+    let mut reader = PlainReader::of_many_lines(Arc::new(format!("é\n{line}\n{following}")));
+    let (span, id, whole) = (3..3 + line.len(), || "log:1".to_owned(), (Vocabulary::OPEN, Clock::default()));
+    let built_in = reader.read(span.clone(), speller, id, |fast, at| (fast, at));
+    let open = reader.read_under(whole, span, speller, id, |fast, at| (fast, at));
+    let is_taken = built_in.is_some();
+    for (read, vocabulary) in [(built_in, Vocabulary::BUILT_IN), (open, Vocabulary::OPEN)] {
+        let Some((mut fast, received_at)) = read else { continue };
+        let draft = Draft::from_json(line).expect(line);
+        let mut general = draft.finish_under(vocabulary, Clock::default(), || Some(id())).expect(line);
+        [&mut fast, &mut general].into_iter().for_each(Observation::show_every_extra);
+        assert_eq!(
+            (&general, general.actor(), general.fingerprint()),
+            (&fast, fast.actor(), fast.fingerprint()),
+            "{line}"
+        );
+        assert_eq!(fast.clone(), general, "{line}");
+        assert_eq!(draft.received_at.read_time("received_at", Clock::default()), Ok(received_at), "{line}");
+        assert_eq!(speller.check(&draft), [], "{line}");
+    }
+    is_taken
+}
+
+#[test]
+fn a_line_that_differs_in_one_byte_from_a_known_one_is_read_as_the_general_path_reads_it() {
+    let lines = [
+        r#"{"id":107,"at":"2028-02-29T10:05:00Z","actor":"gate:historx","kind":"order.paid","payload":{"order":"O é1","amount":10.05,"currency":"USD","method":"card","note":"n!","n":10e10,"b":true}}"#,
+        r#"{"id": "a", "kind": "payout.reconciled", "x": "\u0041", "payload": {"ticket": "T", "attempt": "T", "outcome": "paid"}}"#,
+    ];
+    for line in lines {
+        let (mut speller, mut taken) = (Speller::default(), 0);
+        assert!(is_read_fast(line, "", &mut speller));
+        for place in (0..line.len()).filter(|place| line.as_bytes()[*place].is_ascii()) {
+            // A new thread knows no layout, so the line's own is sure to be learnt.
+            let changed = |byte: u8| format!("{}{}{}", &line[..place], char::from(byte), &line[place + 1..]);
+            let read = || {
+                let lines = std::iter::once(line.to_owned()).chain((0..128).map(changed));
+                lines.filter(|line| is_read_fast(line, "", &mut speller)).count()
+            };
+            taken += std::thread::scope(|scope| scope.spawn(read).join().unwrap());
+        }
+        assert!(taken > 4 * line.len(), "{taken}");
+    }
+}
+
 #[test]
 fn the_fast_path_gives_what_the_general_one_gives() {
     let (mut random, mut speller, mut taken) = (Rng::with_seed(2), Speller::default(), 0);
@@ -110,17 +157,7 @@ fn the_fast_path_gives_what_the_general_one_gives() {
     let lines: Vec<_> = APP.lines().chain(outcomes).collect();
     for round in 0..40_000 {
         let line = String::from_utf8_lossy(&damaged(lines[round % lines.len()], &mut random)).into_owned();
-        let followed = format!("{line}\n{}", ["", "}}", "\"}}", APP][random.usize(..4)]);
-        let Some((fast, received_at)) =
-            Observation::from_plain_line(&followed, line.len(), &mut speller, || "log:1".to_owned())
-        else {
-            continue;
-        };
-        let draft = Draft::from_json(&line).expect(&line);
-        assert_eq!(draft.finish(|| Some("log:1".to_owned())), Ok(fast), "{line}");
-        assert_eq!(draft.received_at.read("received_at"), Ok(received_at), "{line}");
-        assert_eq!(speller.check(&draft), [], "{line}");
-        taken += 1;
+        taken += usize::from(is_read_fast(&line, ["", "}}", "\"}}", APP][random.usize(..4)], &mut speller));
     }
     assert!(taken > 2000, "{taken}");
 }
@@ -153,4 +190,15 @@ fn damaged_mappings_never_panic() {
         }
     }
     assert!((10..140).contains(&loaded), "{loaded}");
+}
+
+#[test]
+fn plain_text_ends_at_the_first_quote_backslash_or_control_character() {
+    for (length, mark) in (0..50).flat_map(|length| [b'"', b'\\', 0, 0x1F].map(|mark| (length, mark))) {
+        for (start, place) in (0..=length).flat_map(|start| (0..=length).map(move |place| (start, place))) {
+            let mut bytes: Vec<_> = b" a\x7F\x80\xFF!".iter().copied().cycle().take(length).collect();
+            bytes.get_mut(place).into_iter().for_each(|byte| *byte = mark);
+            assert_eq!(plain_until(&bytes, start), if place < start { length } else { place });
+        }
+    }
 }

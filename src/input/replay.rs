@@ -64,12 +64,16 @@ impl Replay {
     /// Judges every observation, and shows each outcome to `each`.
     pub(crate) fn run(
         &self,
-        mut each: impl FnMut(&Item, &Outcome) -> Result<(), Failure>,
+        mut each: impl FnMut(&Item, &mut Outcome) -> Result<(), Failure>,
     ) -> Result<(Engine, ReadReport), Failure> {
         let mut engine = self.engine();
         let report = self.input.read(|item| {
-            engine.prefetch(item.upcoming.observations());
-            Ok(each(item, &engine.observe(item.observation)?)?)
+            item.upcoming.prepare(&mut engine);
+            // By reference, since an outcome is slow to move just after it is written.
+            match &mut engine.observe(item.observation) {
+                Ok(outcome) => Ok(each(item, outcome)?),
+                Err(error) => Err(error.clone().into()),
+            }
         })?;
         Ok((engine, report))
     }

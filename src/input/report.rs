@@ -1,14 +1,14 @@
 //! What a reader counts on its way, and what it has to say at the end.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::chunk::Chunk;
+use super::times::Times;
 use super::{Input, Source};
 use crate::failure::Failure;
 use crate::mapping::{Mapping, Remark};
+use crate::model::Time;
 use crate::model::text::counted;
-use crate::model::{Field, Time};
 
 /// How many distinct remarks on one log are kept. Further kinds are counted together.
 const DISTINCT: usize = 500;
@@ -38,75 +38,40 @@ pub(crate) struct ReadReport {
 /// The counts of one log.
 pub(super) struct Tally {
     from_provider: bool,
-    observations: u64,
+    pub(super) times: Times,
     /// Each with its first line, and how often it was made.
     remarks: BTreeMap<Remark, (u64, u64)>,
     guessed_encoding: Option<u64>,
     has_more: bool,
     /// The first line with a live event that gave no observation.
     pub(super) silent_live_line: Option<u64>,
-    /// The sort time of the last observation that had a time.
-    pub(super) last: Time,
-    starts_untimed: bool,
     /// Whether a provider reports on an attempt by name.
     names_attempts: bool,
-    pub(super) trend: Trend,
     pub(super) is_sorted: bool,
-}
-
-/// Which way time moves from one observation to the next.
-#[derive(Default)]
-pub(super) struct Trend {
-    forward: u64,
-    back: u64,
-    level: u64,
 }
 
 fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-impl Trend {
-    /// Most steps must go back: late events cause a few such steps, and shuffled times about half.
-    pub(super) fn is_newest_first(&self) -> bool {
-        self.back > 3 * self.forward
-    }
-
-    pub(super) fn steps(&self) -> u64 {
-        self.forward + self.back
-    }
-}
-
 impl Tally {
     pub(super) fn new(from_provider: bool) -> Self {
         Self {
             from_provider,
-            observations: 0,
+            times: Times::default(),
             remarks: BTreeMap::new(),
             guessed_encoding: None,
             has_more: false,
             silent_live_line: None,
-            last: Time::DAWN,
-            starts_untimed: false,
             names_attempts: false,
-            trend: Trend::default(),
             is_sorted: false,
         }
     }
 
-    /// Counts the next chunk, and gives each entry its sort time. An entry with no time takes that of the one before.
+    /// Counts the next chunk, and settles its entries' sort times.
     pub(super) fn add(&mut self, chunk: &mut Chunk) {
-        for entry in &mut chunk.entries {
-            if let Ok(observation) = &entry.observation {
-                let at = if entry.sort_time == Time::DAWN { observation.at() } else { Some(entry.sort_time) };
-                let at = at.map(|at| if self.from_provider { at.end_of_whole_second() } else { at });
-                self.note_time(entry.received_at.or(at));
-                self.names_attempts |= self.from_provider
-                    && [Field::Ticket, Field::Attempt].iter().all(|field| observation.text(*field).is_some());
-                self.observations += 1;
-            }
-            entry.sort_time = self.last;
-        }
+        self.times.extend(&chunk.times, &mut chunk.entries);
+        self.names_attempts |= chunk.names_attempts;
         for (line, remark) in chunk.remarks.drain(..) {
             let remark = match remark {
                 _ if self.remarks.len() < DISTINCT || self.remarks.contains_key(&remark) => remark,
@@ -122,21 +87,6 @@ impl Tally {
         self.has_more |= chunk.has_more;
     }
 
-    #[inline]
-    fn note_time(&mut self, time: Option<Time>) {
-        let Some(time) = time else {
-            self.starts_untimed |= self.last == Time::DAWN;
-            return;
-        };
-        match time.cmp(&self.last) {
-            _ if self.last == Time::DAWN => {}
-            Ordering::Greater => self.trend.forward += 1,
-            Ordering::Less => self.trend.back += 1,
-            Ordering::Equal => self.trend.level += 1,
-        }
-        self.last = time;
-    }
-
     fn has_unmatched(&self) -> bool {
         self.remarks.keys().any(|remark| matches!(remark, Remark::Unmatched { .. }))
     }
@@ -144,11 +94,11 @@ impl Tally {
     /// Whether the mapping found no kind in any record, as when the log needs another mapping.
     fn is_foreign(&self) -> bool {
         let has_no_kind = |remark: &Remark| matches!(remark, Remark::Unmatched { kind } if kind.is_empty());
-        self.observations == 0 && self.has_unmatched() && self.remarks.keys().all(has_no_kind)
+        self.times.observations == 0 && self.has_unmatched() && self.remarks.keys().all(has_no_kind)
     }
 
     fn order_warning(&self, input: &Input) -> Option<String> {
-        let (trend, is_asked) = (&self.trend, input.options.sort);
+        let (trend, is_asked) = (&self.times, input.options.sort);
         Some(match (trend.is_newest_first(), self.is_sorted) {
             (true, false) => "runs newest first, but is taken in the order of the file; add --sort".to_owned(),
             (true, true) if !is_asked => "runs newest first, so it was sorted by time, as --sort does".to_owned(),
@@ -183,28 +133,28 @@ impl ReadReport {
     ) -> Result<Self, Failure> {
         let logs: Vec<_> = input.sources.iter().zip(logs).collect();
         let mut report = Self { incomplete: bad_records > 0, bad_records, ..Self::default() };
-        let has_times = logs.iter().any(|(_, (tally, _))| tally.last != Time::DAWN);
+        let has_times = logs.iter().any(|(_, (tally, _))| tally.times.last != Time::DAWN);
         for (source, (tally, mapping)) in &logs {
             report.add_remarks(source, tally, mapping);
             let warnings = [
                 tally.order_warning(input).filter(|_| input.is_judged),
-                (tally.starts_untimed && has_times && logs.len() > 1)
+                (tally.times.starts_untimed && has_times && logs.len() > 1)
                     .then(|| "starts with records that have no time, which go before all others".to_owned()),
                 (tally.names_attempts && input.is_judged && input.sources.iter().all(Source::is_from_provider)).then(|| {
                     "has refunds with `ticket` and `attempt` metadata; add the application's log, or they count as unauthorized".to_owned()
                 }),
                 tally.has_more.then(|| "ends with \"has_more\": true, so further pages are missing".to_owned()),
-                (tally.observations == 0 && tally.remarks.is_empty() && bad_records == 0 && input.is_judged)
+                (tally.times.observations == 0 && tally.remarks.is_empty() && bad_records == 0 && input.is_judged)
                     .then(|| "is empty: it has no records to judge".to_owned()),
             ];
             report
                 .warnings
                 .extend(warnings.into_iter().flatten().map(|warning| format!("{} {warning}", source.place())));
         }
-        let has_any = !input.is_judged || logs.iter().any(|(_, (tally, _))| tally.observations > 0);
+        let has_any = !input.is_judged || logs.iter().any(|(_, (tally, _))| tally.times.observations > 0);
         for (source, (tally, mapping)) in logs.iter().filter(|(source, _)| source.mapping.is_some()) {
             let maps_any =
-                || logs.iter().any(|(_, (tally, other))| tally.observations > 0 && other.name == mapping.name);
+                || logs.iter().any(|(_, (tally, other))| tally.times.observations > 0 && other.name == mapping.name);
             if bad_records == 0 && (!has_any || (tally.has_unmatched() && !maps_any()) || tally.is_foreign()) {
                 return Err(Failure::at(source.place(), report.nothing_maps(mapping)));
             }

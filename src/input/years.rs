@@ -1,6 +1,6 @@
 //! Finds a line whose year is mistyped. Logs are merged by time, so it would hold back the rest of its log.
 
-use super::chunk::ParsedRecord;
+use super::entry::ParsedRecord;
 use crate::model::text::counted;
 use crate::model::{Kind, Span, Time};
 

@@ -231,7 +231,7 @@ impl<'a> Application<'a> {
 
     fn check_spelling(&mut self, emit: &'a Emit, observation: &Observation) {
         let mapping = self.mapping;
-        let fields = emit.payload.iter().filter(|source| observation.kind().slot(source.field).is_some());
+        let fields = emit.payload.iter().filter(|source| observation.kind().has(source.field));
         let wanted =
             fields.map(|source| &source.value).chain([emit.id.as_ref().unwrap_or(&mapping.id), &mapping.received_at]);
         let lacking = wanted.filter(|value| value.fill(&self.values) == Scalar::Absent);
@@ -304,8 +304,7 @@ impl<'a> Application<'a> {
     fn amount(&self, emit: &Emit, draft: &Draft) -> Result<Option<String>, Error> {
         let is_declared =
             || draft.kind.read("kind").is_ok_and(|kind| self.mapping.vocabulary.may_declare(kind, "amount"));
-        let is_read =
-            || draft.read_kind().is_ok_and(|kind| kind.slot(Field::Amount).is_some()) || (emit.minor && is_declared());
+        let is_read = || draft.read_kind().is_ok_and(|kind| kind.has(Field::Amount)) || (emit.minor && is_declared());
         if !((emit.minor || self.row.is_some()) && is_read()) {
             return Ok(None);
         }

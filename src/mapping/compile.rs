@@ -215,9 +215,7 @@ fn check_fields(emit: &Emit, vocabulary: &Vocabulary) -> Result<(), String> {
     let kind = vocabulary.kind(name.trim()).map_err(|error| error.to_string())?;
     // An amount in minor units needs its currency, even if the kind does not.
     let is_read = |field: Field| {
-        kind.slot(field).is_some()
-            || vocabulary.may_declare(Some(name), field.name())
-            || (emit.minor && field == Field::Currency)
+        kind.has(field) || vocabulary.may_declare(Some(name), field.name()) || (emit.minor && field == Field::Currency)
     };
     if let Some(extra) = emit.payload.iter().find(|source| !is_read(source.field)) {
         let declared = vocabulary.fields_of(name).map(|field| field.name.as_str());

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use super::extras::Extras;
+use super::observation::Figures;
 use super::text::quoted;
+use super::texts::CopiedTexts;
 use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Scalar, Vocabulary, Word};
 use crate::Error;
 
@@ -68,22 +70,21 @@ impl<'t> Draft<'t> {
     ) -> Result<Observation, Error> {
         let name = self.kind_name()?;
         let (kind, at) = (vocabulary.kind(name)?, self.at.read_time("at", clock)?);
-        let begun = |id: &str| Observation::begun(kind, at, id, USUAL_FIELD_BYTES);
-        let mut observation = match self.id.read_id("id")? {
+        let begun = |id: &str| CopiedTexts::new(id, USUAL_FIELD_BYTES);
+        let mut texts = match self.id.read_id("id")? {
             Some(id) => begun(id),
             None => begun(&fallback_id().ok_or_else(|| Error::field("id", "is missing"))?),
         };
-        let mut has_subject = false;
+        let (mut figures, mut has_subject) = (Figures::default(), false);
         for (slot, field) in kind.fields().iter().copied().enumerate() {
             let is_subject = kind.is_hold() && Field::SUBJECTS.contains(&field);
-            let present = !(is_subject && has_subject) && self.take(field, &mut observation)?;
+            let present = !(is_subject && has_subject) && self.take(kind, field, &mut texts, &mut figures)?;
             has_subject |= is_subject && present;
             if !present && slot < kind.required().len() {
                 return Err(Error::field(field.name(), format!("is missing from the payload of {}", kind.name())));
             }
-            observation.ends[slot + 1] = observation.texts.len() as u32;
         }
-        observation.seal();
+        let mut observation = Observation::new(kind, at, figures, texts.finish());
         if kind.is_hold() && !has_subject {
             return Err(Error::field(
                 "order",
@@ -98,7 +99,7 @@ impl<'t> Draft<'t> {
             observation.extras = self.rule_files.map(extras);
         } else if !vocabulary.is_built_in() || self.actor.marks_history() {
             let is_unread = |field: Field| {
-                kind.slot(field).is_none() || (Field::SUBJECTS.contains(&field) && observation.text(field).is_none())
+                !kind.has(field) || (Field::SUBJECTS.contains(&field) && observation.text(field).is_none())
             };
             let stated = Field::ALL.iter().filter(|field| *self.field(**field) != Scalar::Absent && is_unread(**field));
             let unread: Vec<_> = stated.map(|field| (field.name(), self.field(*field).clone())).collect();
@@ -136,9 +137,9 @@ impl<'t> Draft<'t> {
         Error::field("kind", format!("is missing{advice}"))
     }
 
-    /// Moves one field into the observation, and says whether it was present.
+    /// Moves one field into the texts or the figures, and says whether it was present.
     #[inline]
-    fn take(&self, field: Field, observation: &mut Observation) -> Result<bool, Error> {
+    fn take(&self, kind: Kind, field: Field, texts: &mut CopiedTexts, figures: &mut Figures) -> Result<bool, Error> {
         let (scalar, name) = (&self.fields[field as usize], field.name());
         let value = match field {
             Field::Amount | Field::Policy => scalar.read(name)?,
@@ -148,14 +149,14 @@ impl<'t> Draft<'t> {
         let fault = |cause: String| Error::field(name, cause);
         match field {
             Field::Amount => match Amount::parse(value).map_err(fault)? {
-                Amount::ZERO if observation.kind != Kind::OrderRefunded => {
+                Amount::ZERO if kind != Kind::OrderRefunded => {
                     return Err(fault("must be above zero".to_owned()));
                 }
-                amount => observation.amount = Some(amount),
+                amount => figures.amount = Some(amount),
             },
-            Field::Currency => observation.currency = Some(Currency::parse(value).map_err(fault)?),
-            Field::Outcome | Field::Status => observation.word = Some(word(observation.kind, value).map_err(fault)?),
-            _ => observation.push_text(field, value),
+            Field::Currency => figures.currency = Some(Currency::parse(value).map_err(fault)?),
+            Field::Outcome | Field::Status => figures.word = Some(word(kind, value).map_err(fault)?),
+            _ => texts.push(field, value),
         }
         Ok(true)
     }

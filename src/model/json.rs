@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use wide::{CmpEq, CmpGt, i8x16};
+
 use crate::{Error, limits};
 
 pub(crate) struct Cursor<'t> {
@@ -15,6 +17,11 @@ pub(crate) struct Cursor<'t> {
 impl<'t> Cursor<'t> {
     pub(crate) fn new(text: &'t str) -> Self {
         Self { text, place: 0, depth: 0 }
+    }
+
+    /// At a place that is inside this many objects.
+    pub(super) fn inside(text: &'t str, place: usize, depth: usize) -> Self {
+        Self { text, place, depth }
     }
 
     pub(crate) fn place(&self) -> usize {
@@ -58,24 +65,15 @@ impl<'t> Cursor<'t> {
 
     /// Passes over an object. `member` must pass over one key and its value.
     #[inline(always)]
-    pub(super) fn members(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    fn members(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.enclosed(b'{', b'}', member)
     }
 
     /// Passes over a key and its colon.
     #[inline(always)]
-    pub(super) fn key(&mut self) -> Option<&'t str> {
+    fn key(&mut self) -> Option<&'t str> {
         let (key, _) = self.string()?;
         self.take(b':').map(|()| key)
-    }
-
-    /// Shows `known` the next 16 bytes, and passes over as many as it recognises, which must be ASCII.
-    #[inline(always)]
-    pub(super) fn recognise<T>(&mut self, known: impl FnOnce(u128) -> Option<(usize, T)>) -> Option<T> {
-        self.peek()?;
-        let (length, found) = known(u128::from_le_bytes(*self.text.as_bytes()[self.place..].first_chunk()?))?;
-        self.place += length;
-        Some(found)
     }
 
     /// As [`Cursor::object`], with the escapes in keys decoded.
@@ -203,19 +201,43 @@ impl<'t> Cursor<'t> {
     }
 }
 
-/// The place of the next quote, backslash or control character, found eight bytes at a time.
+/// The next 16 bytes, if there are so many.
+#[inline(always)]
+fn lanes(bytes: &[u8], place: usize) -> Option<i8x16> {
+    Some(i8x16::new(bytes.get(place..)?.first_chunk::<16>()?.map(u8::cast_signed)))
+}
+
+/// The place of the first quote, if only ASCII comes before it, with no space, backslash or control character.
+#[inline(always)]
+pub(super) fn bare_length(bytes: &[u8; 64]) -> Option<usize> {
+    for place in [0, 16, 32, 48] {
+        let lanes = lanes(bytes, place)?;
+        // With a sign, all that is not ASCII is below a quote. So is `!`, which is too rare to matter.
+        let marks = (lanes.cmp_eq(i8x16::splat(b'\\' as i8)) | i8x16::splat(b'#' as i8).cmp_gt(lanes)).move_mask();
+        if marks != 0 {
+            let end = place + marks.trailing_zeros() as usize % 16;
+            return (bytes[end] == b'"').then_some(end);
+        }
+    }
+    None
+}
+
+/// The place of the next quote, backslash or control character.
 #[inline(always)]
 pub(crate) fn plain_until(bytes: &[u8], mut place: usize) -> usize {
-    const ONES: u64 = u64::MAX / 0xFF;
-    let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
-    while let Some(word) = bytes.get(place..).and_then(<[u8]>::first_chunk) {
-        let word = u64::from_le_bytes(*word);
-        // Flipping bit 1 turns a quote into 0x20 and keeps control characters below it.
-        let marks = (below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * 0x5C), 1)) & (ONES * 0x80);
+    let marks_in = |lanes: i8x16| {
+        let is = |byte: u8| lanes.cmp_eq(i8x16::splat(byte.cast_signed()));
+        (is(b'"') | is(b'\\') | (lanes & i8x16::splat(!0x1F)).cmp_eq(i8x16::splat(0))).move_mask()
+    };
+    while let Some(marks) = lanes(bytes, place).map(marks_in) {
         if marks != 0 {
-            return place + marks.trailing_zeros() as usize / 8;
+            return place + marks.trailing_zeros() as usize;
         }
-        place += 8;
+        place += 16;
+    }
+    if let Some(last) = lanes(bytes, bytes.len().saturating_sub(16)) {
+        return bytes.len() - 16
+            + ((marks_in(last) | 1 << 16) & -1 << (place + 16 - bytes.len())).trailing_zeros() as usize;
     }
     place + bytes[place..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
 }
@@ -241,6 +263,25 @@ pub(crate) fn unescaped(written: &str) -> Option<Cow<'_, str>> {
 /// Text as a JSON string, with its quotes.
 pub(crate) fn string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// Adds what [`string`] gives. It is several times as quick, for a text with no control character.
+pub(crate) fn push_string(out: &mut Vec<u8>, text: &str) {
+    let (start, bytes) = (out.len(), text.as_bytes());
+    if plain_until(bytes, 0) == bytes.len() {
+        return [b"\"", bytes, b"\""].into_iter().for_each(|part| out.extend_from_slice(part));
+    }
+    if bytes.iter().fold(false, |has_control, byte| has_control | (*byte < b' ')) {
+        return out.extend_from_slice(string(text).as_bytes());
+    }
+    out.resize(start + 2 * bytes.len() + 2, b'\\');
+    let (room, mut end) = (&mut out[start..], 0);
+    for byte in bytes {
+        end += 1 + usize::from(matches!(byte, b'"' | b'\\'));
+        room[end] = *byte;
+    }
+    (room[0], room[end + 1]) = (b'"', b'"');
+    out.truncate(start + end + 2);
 }
 
 /// An object with these keys, each with the JSON of its value.

@@ -23,7 +23,7 @@ struct Key {
 
 /// A hash table with one key in each slot. If two keys collide, the first is stored, and the slower [`number`]
 /// finds the second.
-const TABLE: [Key; 64] = {
+static TABLE: [Key; 64] = {
     let (mut table, mut number) = ([Key { bytes: 1, mask: 0, length: 0, number: 0 }; 64], COUNT);
     while number > 0 {
         number -= 1;
@@ -49,7 +49,8 @@ const fn slot(bytes: u128) -> usize {
 #[inline(always)]
 pub(super) fn at_front(bytes: u128) -> Option<(usize, usize)> {
     let key = &TABLE[slot(bytes)];
-    (bytes & key.mask == key.bytes).then_some((key.length.into(), key.number.into()))
+    (bytes & key.mask == key.bytes)
+        .then_some((usize::from(key.length) % 16, usize::from(key.number) % COUNT.next_power_of_two()))
 }
 
 pub(super) fn number(key: &str) -> Option<usize> {

@@ -1,34 +1,7 @@
 //! The kinds of observation, and the fields that the rules read from each.
 
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? } $(or $other:ident = $other_text:literal)?) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) enum $name { $($variant,)* $($other)? }
-
-        impl $name {
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
-
-            pub(crate) const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* $(Self::$other => $other_text)? }
-            }
-
-            #[inline]
-            pub(crate) fn from_exact_name(name: &str) -> Option<Self> {
-                match name {
-                    $($text => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-
-            /// Ignores letter case and surrounding space.
-            pub(crate) fn from_name(name: &str) -> Option<Self> {
-                let loosely = || Self::ALL.iter().copied().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
-                Self::from_exact_name(name).or_else(loosely)
-            }
-        }
-    };
-}
+use super::named::named;
+use super::{Field, FieldSet};
 
 named! {
     /// What an observation reports. `Declared` stands for every kind that own rules add, and is not in `ALL`.
@@ -68,32 +41,6 @@ named! {
 }
 
 named! {
-    /// A payload field that the rules read.
-    Field {
-        Ticket = "ticket",
-        Attempt = "attempt",
-        Order = "order",
-        Payment = "payment",
-        Customer = "customer",
-        Amount = "amount",
-        Currency = "currency",
-        Method = "method",
-        Version = "version",
-        Requester = "requester",
-        Agent = "agent",
-        Reviewer = "reviewer",
-        Role = "role",
-        Dispute = "dispute",
-        Flag = "flag",
-        Receipt = "receipt",
-        Outcome = "outcome",
-        Status = "status",
-        Policy = "policy",
-        Capture = "capture",
-    }
-}
-
-named! {
     /// The value of an `outcome` or `status` field.
     Word {
         Won = "won",
@@ -106,10 +53,16 @@ named! {
     }
 }
 
-impl Kind {
-    /// The most fields that a kind has.
-    pub(crate) const MOST_FIELDS: usize = 8;
+/// Each kind's fields, and those that it requires.
+static SETS: [(FieldSet, FieldSet); Kind::ALL.len() + 1] = {
+    let (mut sets, mut kinds) = ([(FieldSet::of(&[]), FieldSet::of(&[])); Kind::ALL.len() + 1], Kind::ALL);
+    while let [kind, rest @ ..] = kinds {
+        (sets[*kind as usize], kinds) = ((FieldSet::of(kind.fields()), FieldSet::of(kind.required())), rest);
+    }
+    sets
+};
 
+impl Kind {
     /// The kind's fields, and how many at the front are required.
     const fn layout(self) -> (&'static [Field], usize) {
         use Field::*;
@@ -150,28 +103,24 @@ impl Kind {
         self.layout().0
     }
 
-    pub(crate) fn required(self) -> &'static [Field] {
+    pub(crate) const fn required(self) -> &'static [Field] {
         let (fields, required) = self.layout();
-        &fields[..required]
+        fields.split_at(required).0
     }
 
-    /// The field's place in [`Kind::fields`].
     #[inline]
-    pub(crate) fn slot(self, field: Field) -> Option<usize> {
-        const SLOTS: [[u8; Field::ALL.len()]; Kind::ALL.len() + 1] = {
-            let mut slots = [[u8::MAX; Field::ALL.len()]; Kind::ALL.len() + 1];
-            let mut kind = 0;
-            while kind < Kind::ALL.len() {
-                let (fields, mut slot) = (Kind::ALL[kind].fields(), 0);
-                while slot < fields.len() {
-                    slots[kind][fields[slot] as usize] = slot as u8;
-                    slot += 1;
-                }
-                kind += 1;
-            }
-            slots
-        };
-        Some(usize::from(SLOTS[self as usize][field as usize])).filter(|slot| *slot < Self::MOST_FIELDS)
+    pub(crate) fn has(self, field: Field) -> bool {
+        self.field_set().has(field)
+    }
+
+    #[inline(always)]
+    pub(super) fn field_set(self) -> FieldSet {
+        SETS[self as usize].0
+    }
+
+    #[inline(always)]
+    pub(super) fn required_set(self) -> FieldSet {
+        SETS[self as usize].1
     }
 
     /// Whether this is about a dispute or a fraud flag, and so needs a subject.
@@ -188,14 +137,5 @@ impl Kind {
             Self::RefundObserved => &[Word::Pending, Word::Succeeded, Word::Failed],
             _ => &[],
         }
-    }
-}
-
-impl Field {
-    /// What a hold can be about. The first that is present is its subject.
-    pub(crate) const SUBJECTS: [Self; 3] = [Self::Order, Self::Ticket, Self::Customer];
-
-    pub(crate) fn ignores_case(self) -> bool {
-        matches!(self, Self::Requester | Self::Agent | Self::Reviewer | Self::Role | Self::Method)
     }
 }

@@ -11,6 +11,8 @@ use crate::limits;
 /// The most decimals that any ISO 4217 currency has.
 const SCALE: u32 = 4;
 const UNIT: i64 = 10_i64.pow(SCALE);
+/// What the last digit counts, by the number of decimals.
+const STEPS: [i64; SCALE as usize + 1] = [UNIT, 1000, 100, 10, 1];
 
 /// An exact amount, in ten-thousandths of a unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,21 +72,18 @@ impl Amount {
     /// The usual form, which needs no allocation.
     #[inline]
     pub(super) fn plain(text: &str) -> Option<Self> {
-        let (mut value, mut decimals) = (0_i64, None);
         if !(1..=14).contains(&text.len()) || text == "." {
             return None;
         }
-        for byte in text.bytes() {
-            match (byte, &mut decimals) {
-                (b'.', None) => decimals = Some(0),
-                (b'0'..=b'9', decimals) => {
-                    value = value * 10 + i64::from(byte - b'0');
-                    *decimals = decimals.map(|count| count + 1);
-                }
+        let (mut value, mut point) = (0_i64, text.len());
+        for (place, byte) in text.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' => value = value * 10 + i64::from(byte - b'0'),
+                b'.' if point == text.len() => point = place,
                 _ => return None,
             }
         }
-        Some(Self(value * 10_i64.pow(SCALE.checked_sub(decimals.unwrap_or(0))?)))
+        Some(Self(value * STEPS.get(text.len().saturating_sub(point + 1))?))
     }
 
     /// A sum as an amount. One too large to hold is still above every limit.
@@ -100,17 +99,24 @@ impl Amount {
 impl Currency {
     pub(crate) const USD: Self = Self { code: *b"USD", decimals: 2 };
 
-    #[inline]
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let known = <[u8; 3]>::try_from(trimmed(text).as_bytes()).ok().and_then(|mut code| {
-            code.make_ascii_uppercase();
-            Some(Self { code, decimals: currencies::decimals(code)? })
-        });
+        let known = Self::from_code(trimmed(text));
         known.ok_or_else(|| format!("{} is not an ISO 4217 currency code, such as USD", quoted(text)))
+    }
+
+    /// In any letter case.
+    #[inline(always)]
+    pub(super) fn from_code(text: &str) -> Option<Self> {
+        let code = <[u8; 3]>::try_from(text.as_bytes()).ok()?.map(|letter| letter.to_ascii_uppercase());
+        Some(Self { code, decimals: currencies::decimals(code)? })
     }
 
     pub(crate) fn code(&self) -> &str {
         str::from_utf8(&self.code).unwrap_or_default()
+    }
+
+    pub(crate) fn letters(self) -> [u8; 3] {
+        self.code
     }
 
     pub(crate) fn decimals(self) -> u32 {
@@ -119,11 +125,11 @@ impl Currency {
 
     /// The smallest amount, such as one cent.
     pub(crate) fn minor_unit(self) -> Amount {
-        Amount(10_i64.pow(SCALE.saturating_sub(self.decimals())))
+        Amount(STEPS[self.decimals().min(SCALE) as usize])
     }
 
     /// A sum in this currency, with the currency's decimals and no code.
-    pub(crate) fn figure(self, sum: i128) -> impl fmt::Display {
+    pub(crate) fn figure(self, sum: i128) -> Figure {
         Figure { sum, decimals: self.decimals() }
     }
 
@@ -139,6 +145,7 @@ impl Currency {
 
 impl Money {
     /// Refuses an amount with more decimals than its currency has.
+    #[inline]
     pub(crate) fn new(amount: Amount, currency: Currency) -> Result<Self, String> {
         if amount.0 % currency.minor_unit().0 != 0 {
             return Err(format!("{amount} has more decimals than {currency}, which has {}", currency.decimals));
@@ -146,24 +153,37 @@ impl Money {
         Ok(Self { amount, currency })
     }
 
-    pub(crate) fn figure(self) -> impl fmt::Display {
+    pub(crate) fn figure(self) -> Figure {
         self.currency.figure(self.amount.0.into())
     }
 }
 
-struct Figure {
+pub(crate) struct Figure {
     sum: i128,
     decimals: u32,
 }
 
+impl Figure {
+    /// Its text, if it is as simple as nearly all are. `Decimal` takes several times as long to print.
+    #[inline]
+    pub(crate) fn simply<'b>(&self, buffer: &'b mut [u8; 24]) -> Option<&'b [u8]> {
+        let (mut rest, mut start) = (u64::try_from(self.sum).ok()?, buffer.len());
+        for _ in self.decimals..SCALE {
+            rest = (rest % 10 == 0).then_some(rest / 10)?;
+        }
+        let point = buffer.len() - 1 - Some(self.decimals as usize).filter(|decimals| *decimals > 0)?;
+        while rest > 0 || start >= point {
+            start -= 1;
+            (buffer[start], rest) = if start == point { (b'.', rest) } else { (b'0' + (rest % 10) as u8, rest / 10) };
+        }
+        Some(&buffer[start..])
+    }
+}
+
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        // Nearly every figure is this simple, and `Decimal` takes several times as long to print.
-        let step = 10_u64.pow(SCALE.saturating_sub(self.decimals));
-        if let Some(sum) = u64::try_from(self.sum).ok().filter(|sum| sum % step == 0 && self.decimals > 0) {
-            out.write_str(itoa::Buffer::new().format(sum / UNIT as u64))?;
-            out.write_str(".")?;
-            return out.write_str(&itoa::Buffer::new().format((sum % UNIT as u64 + UNIT as u64) / step)[1..]);
+        if let Some(text) = self.simply(&mut [0; 24]).and_then(|text| str::from_utf8(text).ok()) {
+            return out.write_str(text);
         }
         let Ok(exact) = Decimal::try_from_i128_with_scale(self.sum, SCALE) else {
             return write!(out, "{}e-{SCALE}", self.sum);

@@ -1,6 +1,8 @@
 //! An observation in few bytes, for an engine that keeps its whole history.
 
 use super::extras::{ExtraField, Extras, Form};
+use super::observation::Figures;
+use super::texts::CopiedTexts;
 use super::{Amount, Currency, Field, Kind, Observation, Time, Word};
 use crate::limits;
 
@@ -25,9 +27,9 @@ impl Observation {
         out.push(self.kind as u8);
         for field in self.kind.fields() {
             match field {
-                Field::Amount => push_text(out, self.amount.map_or(String::new(), |it| it.0.to_string()).as_str()),
-                Field::Currency => push_text(out, self.currency.as_ref().map_or("", |currency| currency.code())),
-                Field::Outcome | Field::Status => push_text(out, self.word.map_or("", Word::name)),
+                Field::Amount => push_text(out, self.amount().map_or(String::new(), |it| it.0.to_string()).as_str()),
+                Field::Currency => push_text(out, self.currency().as_ref().map_or("", |currency| currency.code())),
+                Field::Outcome | Field::Status => push_text(out, self.word().map_or("", Word::name)),
                 Field::Policy => push_text(out, ""),
                 _ => push_text(out, self.text(*field).unwrap_or_default()),
             }
@@ -57,18 +59,18 @@ impl Observation {
 
     pub(crate) fn unpack(bytes: &[u8], id: &str, at: Time) -> Option<Self> {
         let kind = Self::packed_kind(bytes);
-        let (mut observation, mut rest) = (Self::begun(kind, Some(at), id, bytes.len()), Unpacker(bytes.get(1..)?));
-        for (slot, field) in kind.fields().iter().enumerate() {
+        let (mut texts, mut figures) = (CopiedTexts::new(id, bytes.len()), Figures::default());
+        let mut rest = Unpacker(bytes.get(1..)?);
+        for field in kind.fields() {
             match (field, rest.text()?) {
                 (_, "") => {}
-                (Field::Amount, text) => observation.amount = Some(Amount(text.parse().ok()?)),
-                (Field::Currency, text) => observation.currency = Currency::parse(text).ok(),
-                (Field::Outcome | Field::Status, text) => observation.word = Word::from_exact_name(text),
-                (_, text) => observation.texts.push_str(text),
+                (Field::Amount, text) => figures.amount = Some(Amount(text.parse().ok()?)),
+                (Field::Currency, text) => figures.currency = Currency::parse(text).ok(),
+                (Field::Outcome | Field::Status, text) => figures.word = Word::from_exact_name(text),
+                (_, text) => texts.push_as_it_is(*field, text),
             }
-            observation.ends[slot + 1] = observation.texts.len() as u32;
         }
-        observation.seal();
+        let mut observation = Self::new(kind, Some(at), figures, texts.finish());
         if !rest.0.is_empty() {
             let mut extras = Extras { kind: rest.text()?.into(), actor: rest.text()?.into(), ..Extras::default() };
             while let Some(form) = rest.byte() {

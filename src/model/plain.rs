@@ -2,184 +2,211 @@
 //!
 //! It declines whatever is unusual or wrong, and [`super::Draft`] then reads the line. A test holds the two equal.
 
-use smallvec::SmallVec;
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::json::Cursor;
-use super::keys::{self, AT, ID, KIND, PAYLOAD, RECEIVED_AT};
+use super::hashed_id::Extent;
+use super::keys::{AT, ID, KIND, RECEIVED_AT};
+use super::known_layouts::KnownLayouts;
+use super::layout::Layout;
+use super::observation::Figures;
+use super::shared_text::{Repeats, SharedText};
 use super::spelling::Speller;
-use super::text::is_bare;
-use super::{Amount, Clock, Currency, Field, Kind, Money, Observation, Scalar, Time, Vocabulary, Word};
-use crate::limits;
+use super::text::is_folded;
+use super::texts::{CopiedTexts, Texts};
+use super::{Amount, Clock, Currency, Field, FieldSet, Kind, Money, Observation, Scalar, Time, Vocabulary, Word};
 
-/// `WHOLE` says whether it keeps what only own rules read, so that other logs pay nothing for that.
-#[derive(Default)]
-struct Line<'t, const WHOLE: bool> {
-    /// By the number of each key. An empty text is absent.
-    texts: [&'t str; keys::COUNT],
-    has_payload: bool,
-    /// A bit for each [`Field`] in the payload.
-    fields_stated: u32,
-    /// A bit for each key whose value is a JSON number.
-    numbers: u32,
-    /// The JSON of `actor`, and of each key of the payload that is no [`Field`].
-    actor: Option<&'t str>,
-    others: SmallVec<[(&'t str, &'t str); 4]>,
+thread_local! {
+    /// Those of the thread's last reader.
+    static LAYOUTS: Cell<Option<Box<KnownLayouts>>> = const { Cell::new(None) };
 }
 
-enum Key<'t> {
-    Numbered(usize),
-    /// It is nothing like any built-in key.
-    Other(&'t str),
+/// Reads lines of one text. The observations share that text.
+pub(crate) struct PlainReader {
+    shared: SharedText,
+    repeats: Option<Repeats>,
+    /// None only once it is dropped.
+    layouts: Option<Box<KnownLayouts>>,
 }
 
-impl Observation {
-    /// The observation on the first `length` bytes, and its `received_at` as written.
-    /// Any text after the line lets it be read many bytes at a time to its very end.
-    #[inline]
-    pub(crate) fn from_plain_line<'t>(
-        text: &'t str,
-        length: usize,
+struct Line<'l> {
+    text: &'l str,
+    start: u32,
+    layout: &'l Layout,
+}
+
+impl PlainReader {
+    pub(crate) fn of_many_lines(text: Arc<String>) -> Self {
+        Self::new(SharedText::numbered(text), Some(Repeats::new()))
+    }
+
+    #[cfg(feature = "gate")]
+    pub(crate) fn of_one_line(text: Arc<String>) -> Self {
+        Self::new(SharedText::unnumbered(text), None)
+    }
+
+    fn new(shared: SharedText, repeats: Option<Repeats>) -> Self {
+        Self { shared, repeats, layouts: Some(LAYOUTS.take().unwrap_or_default()) }
+    }
+
+    /// Gives `take` the observation on this line, and its `received_at`. To return them would copy them.
+    #[inline(always)]
+    pub(crate) fn read<T>(
+        &mut self,
+        span: Range<usize>,
         speller: &mut Speller,
         fallback_id: impl FnOnce() -> String,
-    ) -> Option<(Self, Option<&'t str>)> {
-        let mut line = Line::<false>::default();
-        line.read(text, length, speller)?;
-        Some((line.finish(Kind::from_exact_name(line.texts[KIND])?, fallback_id)?, line.received_at()))
-    }
-
-    /// As [`Observation::from_plain_line`], with what own rules may read.
-    pub(crate) fn from_plain_line_under<'t>(
-        text: &'t str,
-        length: usize,
-        speller: &mut Speller,
-        (vocabulary, clock): (&Vocabulary, Clock),
-        fallback_id: impl FnOnce() -> String,
-    ) -> Option<(Self, Option<&'t str>)> {
-        let mut line = Line::<true>::default();
-        line.read(text, length, speller)?;
-        let name = Some(line.texts[KIND]).filter(|name| !name.is_empty())?;
-        let kind = vocabulary.kind(name).ok().filter(|kind| *kind != Kind::PolicyChanged)?;
-        let mut observation = line.finish(kind, fallback_id)?;
-        let unread = kind.fields().iter().fold(line.fields_stated, |stated, field| stated & !(1 << *field as u32));
-        if kind == Kind::Declared || line.actor.is_some() || !line.others.is_empty() || unread != 0 {
-            let unread = Field::ALL.iter().filter(|field| unread & (1 << **field as u32) != 0);
-            let unread = unread.map(|field| (field.name(), line.scalar(*field as usize)));
-            let others = line.others.iter().map(|(key, json)| (*key, Scalar::from_json_text(json)));
-            let actor = line.actor.map_or(Scalar::Absent, Scalar::from_json_text);
-            vocabulary.complete(&mut observation, name, &actor, others.chain(unread), clock);
-        }
-        let is_misspelt = line.others.iter().any(|(key, _)| vocabulary.misspelling(&observation, key).is_some());
-        (!is_misspelt).then(|| (observation, line.received_at()))
-    }
-}
-
-impl<'t, const WHOLE: bool> Line<'t, WHOLE> {
-    #[inline(always)]
-    fn read(&mut self, text: &'t str, length: usize, speller: &mut Speller) -> Option<()> {
-        let mut json = Cursor::new(text);
-        json.members(
-            #[inline(always)]
-            |json| self.envelope(json, speller),
-        )?;
-        (json.place() == length && length <= limits::RECORD_BYTES).then_some(())
-    }
-
-    #[inline(always)]
-    fn received_at(&self) -> Option<&'t str> {
-        Some(self.texts[RECEIVED_AT]).filter(|time| !time.is_empty())
-    }
-
-    fn scalar(&self, key: usize) -> Scalar<'t> {
-        if self.numbers & (1 << key) == 0 { Scalar::text(self.texts[key]) } else { Scalar::Number(self.texts[key]) }
-    }
-
-    #[inline(always)]
-    fn envelope(&mut self, json: &mut Cursor<'t>, speller: &mut Speller) -> Option<()> {
-        match key(json, speller)? {
-            Key::Other(key) if key.trim().eq_ignore_ascii_case("actor") => match json.value()? {
-                actor if WHOLE => self.actor.replace(actor).is_none().then_some(()),
-                actor => (!Scalar::from_json_text(actor).marks_history()).then_some(()),
-            },
-            Key::Other(_) => json.skip(),
-            Key::Numbered(PAYLOAD) if !std::mem::replace(&mut self.has_payload, true) => json.members(
-                #[inline(always)]
-                |json| self.payload(json, speller),
-            ),
-            Key::Numbered(key @ ID..PAYLOAD) => self.fill(key, json),
-            Key::Numbered(_) => None,
-        }
-    }
-
-    #[inline(always)]
-    fn payload(&mut self, json: &mut Cursor<'t>, speller: &mut Speller) -> Option<()> {
-        match key(json, speller)? {
-            Key::Other(key) if WHOLE => json.value().map(|value| self.others.push((key, value))),
-            Key::Other(_) => json.skip(),
-            Key::Numbered(key @ ..ID) => {
-                self.fields_stated |= u32::from(WHOLE) << key;
-                self.fill(key, json)
-            }
-            Key::Numbered(_) => None,
-        }
-    }
-
-    /// Takes the first value of a key, if it needs no trimming and no decoding.
-    #[inline(always)]
-    fn fill(&mut self, key: usize, json: &mut Cursor<'t>) -> Option<()> {
-        if WHOLE && json.peek()? != b'"' {
-            self.numbers |= 1 << key;
-        }
-        let text = match json.peek()? {
-            b'"' => json.string().filter(|(_, escaped)| !escaped)?.0,
-            b'0'..=b'9' if key == Field::Amount as usize => json.value()?,
-            b'0'..=b'9' => json.value().filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))?,
-            _ => return None,
-        };
-        (is_bare(text) && text.len() <= limits::ID_BYTES && self.texts[key].is_empty()).then(|| self.texts[key] = text)
-    }
-
-    #[inline(always)]
-    fn finish(&self, kind: Kind, fallback_id: impl FnOnce() -> String) -> Option<Observation> {
-        if kind.is_hold() {
+        take: impl FnOnce(Observation, Option<Time>) -> T,
+    ) -> Option<T> {
+        let (text, start) = (self.shared.text.as_str(), span.start as u32);
+        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, span, speller)? };
+        if line.layout.actor.is_some_and(|actor| line.json(actor).marks_history()) {
             return None;
         }
-        let fallback;
-        let id = match self.texts[ID] {
-            "" => {
-                fallback = fallback_id();
-                &fallback
-            }
-            id => id,
-        };
-        let at = if self.texts[AT].is_empty() { None } else { Some(Time::parse(self.texts[AT]).ok()?) };
-        let bytes = kind.fields().iter().map(|field| self.texts[*field as usize].len()).sum();
-        let mut observation = Observation::begun(kind, at, id, bytes);
-        for (slot, field) in kind.fields().iter().enumerate() {
-            match (field, self.texts[*field as usize]) {
-                (_, "") if slot < kind.required().len() => return None,
-                (_, "") => {}
-                (Field::Amount, text) => observation.amount = Some(Amount::plain(text).filter(|sum| sum.0 > 0)?),
-                (Field::Currency, text) => observation.currency = Some(Currency::parse(text).ok()?),
-                (Field::Outcome | Field::Status, text) => {
-                    observation.word = Some(Word::from_exact_name(text).filter(|word| kind.words().contains(word))?);
-                }
-                (_, text) => observation.push_text(*field, text),
-            }
-            observation.ends[slot + 1] = observation.texts.len() as u32;
+        let (kind, received_at) = (line.layout.kind?, line.time(RECEIVED_AT)?);
+        let (at, figures) = (line.time(AT)?, line.figures(kind)?);
+        let texts = line.texts(kind, &self.shared, &mut self.repeats, fallback_id);
+        Some(take(Observation::new(kind, at, figures, texts), received_at))
+    }
+
+    /// As [`PlainReader::read`], with what own rules may read.
+    #[inline(always)]
+    pub(crate) fn read_under<T>(
+        &mut self,
+        (vocabulary, clock): (&Vocabulary, Clock),
+        span: Range<usize>,
+        speller: &mut Speller,
+        fallback_id: impl FnOnce() -> String,
+        take: impl FnOnce(Observation, Option<Time>) -> T,
+    ) -> Option<T> {
+        let (text, start) = (self.shared.text.as_str(), span.start as u32);
+        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, span, speller)? };
+        let (name, received_at) = (line.get(KIND)?, line.time(RECEIVED_AT)?);
+        let kind = vocabulary.kind_or(name, line.layout.kind).filter(|kind| *kind != Kind::PolicyChanged)?;
+        let (at, figures) = (line.time(AT)?, line.figures(kind)?);
+        let texts = line.texts(kind, &self.shared, &mut self.repeats, fallback_id);
+        let mut observation = Observation::new(kind, at, figures, texts);
+        let (unread, Layout { actor, others, .. }) = (line.fields().without(kind.field_set()), line.layout);
+        if kind == Kind::Declared || actor.is_some() || !others.is_empty() || !unread.is_empty() {
+            line.complete(&mut observation, name, (vocabulary, clock))?;
         }
-        observation.seal();
-        observation.money().map_or(Ok(()), |money| Money::new(money.amount, money.currency).map(drop)).ok()?;
-        Some(observation)
+        Some(take(observation, received_at))
     }
 }
 
-#[inline(always)]
-fn key<'t>(json: &mut Cursor<'t>, speller: &mut Speller) -> Option<Key<'t>> {
-    match json.recognise(keys::at_front) {
-        Some(known) => Some(Key::Numbered(known)),
-        None => {
-            let key = json.key()?;
-            keys::number(key).map(Key::Numbered).or_else(|| speller.is_unrelated(key).then_some(Key::Other(key)))
+impl Drop for PlainReader {
+    fn drop(&mut self) {
+        LAYOUTS.set(self.layouts.take());
+    }
+}
+
+impl<'l> Line<'l> {
+    #[inline(always)]
+    fn in_text(&self, Extent(start, end): Extent) -> Extent {
+        Extent(self.start + start, self.start + end)
+    }
+
+    #[inline(always)]
+    fn extent(&self, key: usize) -> Extent {
+        self.in_text(self.layout.values[key])
+    }
+
+    #[inline(always)]
+    fn get(&self, key: usize) -> Option<&'l str> {
+        if self.layout.stated & (1 << key) == 0 { None } else { Some(self.extent(key).of(self.text)) }
+    }
+
+    #[inline(always)]
+    fn fields(&self) -> FieldSet {
+        FieldSet::from_bits(self.layout.stated)
+    }
+
+    fn scalar(&self, key: usize) -> Scalar<'l> {
+        let text = self.extent(key).of(self.text);
+        if self.layout.numbers & (1 << key) == 0 { Scalar::text(text) } else { Scalar::Number(text) }
+    }
+
+    fn json(&self, extent: Extent) -> Scalar<'l> {
+        Scalar::from_json_text(self.in_text(extent).of(self.text))
+    }
+
+    /// None if it is bad.
+    #[inline(always)]
+    fn time(&self, key: usize) -> Option<Option<Time>> {
+        match self.get(key) {
+            Some(time) => Time::parse(time).ok().map(Some),
+            None => Some(None),
         }
+    }
+
+    /// Adds what only own rules read. None if a key may be a misspelt field.
+    #[inline(never)]
+    fn complete(
+        &self,
+        observation: &mut Observation,
+        kind: &str,
+        (vocabulary, clock): (&Vocabulary, Clock),
+    ) -> Option<()> {
+        let unread = self.fields().without(observation.kind().field_set()).iter();
+        let unread = unread.map(|field| (field.name(), self.scalar(field as usize)));
+        let of_payload = self.layout.others.iter().filter(|(.., in_payload)| *in_payload);
+        let mut others = of_payload.map(|(key, json, _)| (self.in_text(*key).of(self.text), *json));
+        let actor = self.layout.actor.map_or(Scalar::Absent, |actor| self.json(actor));
+        let all = others.clone().map(|(key, json)| (key, self.json(json))).chain(unread);
+        vocabulary.complete(observation, kind, &actor, all, clock);
+        others.all(|(key, _)| vocabulary.misspelling(observation, key).is_none()).then_some(())
+    }
+
+    #[inline(always)]
+    fn texts(
+        &self,
+        kind: Kind,
+        shared: &SharedText,
+        repeats: &mut Option<Repeats>,
+        fallback_id: impl FnOnce() -> String,
+    ) -> (Texts, u64) {
+        let texts = self.fields().among(kind.field_set()).without(FieldSet::FIGURES);
+        let extent = |field: Field| self.extent(field as usize);
+        let are_folded = texts.among(FieldSet::IGNORING_CASE).iter().all(|it| is_folded(extent(it).of(self.text)));
+        if !are_folded || self.layout.stated & (1 << ID) == 0 {
+            return self.copied(texts, fallback_id);
+        }
+        let settle = |extent, hash| repeats.as_mut().map_or(extent, |it| it.earliest(self.text, extent, hash));
+        Texts::within(shared, (self.extent(ID), texts), extent, settle)
+    }
+
+    #[inline(never)]
+    fn copied(&self, fields: FieldSet, fallback_id: impl FnOnce() -> String) -> (Texts, u64) {
+        let text = |field: Field| self.extent(field as usize).of(self.text);
+        let bytes = fields.iter().map(|field| text(field).len()).sum();
+        let mut copied = match self.get(ID) {
+            Some(id) => CopiedTexts::new(id, bytes),
+            None => CopiedTexts::new(&fallback_id(), bytes),
+        };
+        fields.iter().for_each(|field| copied.push(field, text(field)));
+        copied.finish()
+    }
+
+    /// None if one is bad, or if the line lacks a field that the kind requires.
+    #[inline(always)]
+    fn figures(&self, kind: Kind) -> Option<Figures> {
+        let (fields, mut figures) = (self.fields().among(kind.field_set()), Figures::default());
+        if kind.is_hold() || !kind.required_set().without(fields).is_empty() {
+            return None;
+        }
+        let text = |field: Field| self.extent(field as usize).of(self.text);
+        if fields.has(Field::Amount) {
+            figures.amount = Some(Amount::plain(text(Field::Amount)).filter(|sum| sum.0 > 0)?);
+        }
+        if fields.has(Field::Currency) {
+            let currency = Currency::from_code(text(Field::Currency))?;
+            figures.amount.map_or(Ok(()), |amount| Money::new(amount, currency).map(drop)).ok()?;
+            figures.currency = Some(currency);
+        }
+        if let Some(field) = fields.among(const { FieldSet::of(&[Field::Outcome, Field::Status]) }).iter().next() {
+            figures.word = Some(Word::from_exact_name(text(field)).filter(|word| kind.words().contains(word))?);
+        }
+        Some(figures)
     }
 }

@@ -34,7 +34,7 @@ impl Speller {
         let (Scalar::Text(kind), false) = (&draft.kind, draft.strays.is_empty()) else { return Vec::new() };
         let Some(kind) = Kind::from_name(kind) else { return Vec::new() };
         let is_lacking = |meant: &str, key: &str| match Field::from_exact_name(meant) {
-            Some(field) => kind.slot(field).is_some() && *draft.field(field) == Scalar::Absent,
+            Some(field) => kind.has(field) && *draft.field(field) == Scalar::Absent,
             // A payload may have an `id` or an `at` of its own.
             None if key.eq_ignore_ascii_case(meant) => false,
             None => ENVELOPE

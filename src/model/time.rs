@@ -55,7 +55,9 @@ impl Time {
 
     /// For a sentence: `2026-03-02 10:45:00 UTC`.
     pub(crate) fn spoken(self) -> String {
-        self.to_string().replace('T', " ").replace('Z', " UTC")
+        let printed = self.to_string();
+        let (date, time) = printed.split_once('T').unwrap_or_default();
+        [date, " ", time.trim_end_matches('Z'), " UTC"].concat()
     }
 }
 

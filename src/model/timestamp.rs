@@ -1,7 +1,7 @@
 //! The ways in which logs write a time.
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::fmt::{rfc2822, temporal};
 use jiff::tz::TimeZone;
 
@@ -31,16 +31,19 @@ pub(crate) struct Clock<'z> {
 
 impl Time {
     /// Reads a time that has an offset, or a Unix time.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         Clock::default().read(text)
     }
 }
 
 impl Clock<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(self, text: &str) -> Result<Time, String> {
-        usual(text.as_bytes()).map_or_else(|| self.read_any(trimmed(text)), Ok)
+        match usual(text.as_bytes()) {
+            Some(time) => Ok(time),
+            None => self.read_any(trimmed(text)),
+        }
     }
 
     fn read_any(self, text: &str) -> Result<Time, String> {
@@ -127,14 +130,13 @@ fn tidied(text: &str) -> String {
 }
 
 /// `2026-03-02T10:05:00Z`, with or without a fraction: nearly every time in a log.
-#[inline]
+#[inline(always)]
 fn usual(text: &[u8]) -> Option<Time> {
     let (head, [fraction @ .., b'Z']) = text.split_first_chunk::<19>()? else { return None };
+    let [century, _, year, _, _, month, ..] = pairs(head.first_chunk()?, b"0000-00-")?;
+    let [day, _, _, hour, _, _, minute, _] = pairs(head[8..].first_chunk()?, b"00T00:00")?;
+    let [.., second, _] = pairs(head.last_chunk()?, b"00:00:00")?;
     let digit = |byte: u8| Some(byte.wrapping_sub(b'0')).filter(|digit| *digit < 10);
-    let pair = |place: usize| Some((digit(head[place])? * 10 + digit(head[place + 1])?) as i8);
-    if [head[4], head[7], head[10], head[13], head[16]] != *b"--T::" {
-        return None;
-    }
     let nanoseconds = match fraction {
         [] => 0,
         [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
@@ -143,17 +145,31 @@ fn usual(text: &[u8]) -> Option<Time> {
         }
         _ => return None,
     };
-    let date = Date::new(i16::from(pair(0)?) * 100 + i16::from(pair(2)?), pair(5)?, pair(8)?).ok()?;
-    let (hour, minute, second) = (i64::from(pair(11)?), i64::from(pair(14)?), i64::from(pair(17)?));
-    if !(1970..2262).contains(&date.year()) || hour > 23 || minute > 59 || second > 59 {
+    let year = century * 100 + year;
+    let days_in_month = match month {
+        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => 0,
+    };
+    if !(1970..2262).contains(&year) || !(1..=days_in_month).contains(&day) || hour > 23 || minute > 59 || second > 59 {
         return None;
     }
     // If years start in March, the leap day comes last, and a linear formula gives the first day of each month.
-    let (year, month) = (i64::from(date.year()) - i64::from(date.month() < 3), (i64::from(date.month()) + 9) % 12);
-    let days =
-        year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + i64::from(date.day()) - 719_469;
-    let seconds = days * 86_400 + hour * 3600 + minute * 60 + second;
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
+    let seconds = i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second);
     Some(Time(seconds * SECOND + i64::from(nanoseconds)))
+}
+
+/// The two-digit number that starts at each place, if the text is the pattern with any digit for each zero.
+#[inline(always)]
+fn pairs(text: &[u8; 8], pattern: &[u8; 8]) -> Option<[u32; 8]> {
+    let digits = u64::from_le_bytes(*text) ^ u64::from_le_bytes(*pattern);
+    // Adding this sets the top bit of each byte that is too large.
+    let room = u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { 0x7F - 9 } else { 0x7F }));
+    let fits = (digits | digits.wrapping_add(room)) & u64::from_le_bytes([0x80; 8]) == 0;
+    fits.then(|| (digits * 10 + (digits >> 8)).to_le_bytes().map(u32::from))
 }
 
 #[cfg(test)]

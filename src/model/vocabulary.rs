@@ -99,6 +99,14 @@ impl Vocabulary {
         }
     }
 
+    /// As [`Vocabulary::kind`], for a name that is known to be exactly that of `built_in`, if there is one.
+    #[inline]
+    pub(super) fn kind_or(&self, name: &str, built_in: Option<Kind>) -> Option<Kind> {
+        built_in
+            .filter(|_| self.new_kinds().all(|new| !new.eq_ignore_ascii_case(name)))
+            .or_else(|| self.kind(name).ok())
+    }
+
     pub(crate) fn unknown_kind(&self, name: &str) -> Error {
         let known = Kind::ALL.iter().map(|kind| -> &str { kind.name() }).chain(self.new_kinds());
         let nearest = nearest(name, known).unwrap_or_default();

@@ -4,6 +4,7 @@
 
 use std::ops::Add;
 
+use prefetch_index::prefetch_index;
 use smallvec::{SmallVec, smallvec};
 
 use super::Time;
@@ -94,6 +95,19 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
 
     pub(crate) fn sum_since(&self, ledger: usize, start: Time, left_out: Option<Key>) -> Sum {
         self.0.get(ledger).map_or_else(Sum::default, |ledger| ledger.sum_since(start, left_out))
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_root(&self, ledger: usize) {
+        prefetch_index(&self.0, ledger);
+    }
+
+    /// Fetches where a short ledger's next entry will go.
+    #[inline(always)]
+    pub(crate) fn prefetch_end(&self, ledger: usize) {
+        if let Some(WindowSum { root: Node::Leaf(entries), .. }) = self.0.get(ledger) {
+            [entries.len().saturating_sub(1), entries.len() + 1].into_iter().for_each(|it| prefetch_index(entries, it));
+        }
     }
 
     /// Each ledger that is not empty, with its whole sum.

@@ -6,14 +6,17 @@ pub(crate) mod recorder;
 mod row;
 mod sentence;
 mod set_hasher;
+mod shape;
 pub(crate) mod sorts;
 mod switches;
 
 pub(crate) use base_facts::BaseFacts;
-pub(crate) use memo::Facts;
+pub(crate) use memo::{Inputs, recall};
 pub(crate) use row::{Column, Fact, Firing, Premise, Row};
 pub(crate) use sentence::{fill_gaps, say};
 pub(crate) use set_hasher::SetHasher;
+use shape::Comparison;
+pub(crate) use shape::Shaper;
 use sorts::Sort;
 pub(crate) use switches::Switches;
 
@@ -87,6 +90,7 @@ impl RelationId {
         &RELATIONS[usize::from(self.0)]
     }
 
+    #[inline]
     pub(crate) fn sorts(self) -> &'static [Sort] {
         SORTS[usize::from(self.0)]
     }
@@ -126,16 +130,7 @@ impl Program {
         Self { name, derive }
     }
 
-    /// The output rows, sorted. Facts that compare like those of an earlier run reuse its result.
-    pub(crate) fn run(&'static self, facts: Box<Facts>, off: &Switches) -> Vec<Row> {
-        let mut rows = memo::recall(self, facts, off, |facts| self.run_afresh(facts, off));
-        if rows.len() > 1 {
-            rows.sort_unstable();
-        }
-        rows
-    }
-
-    /// As [`Program::run`], without the memo.
+    /// The output rows, sorted. [`recall`] is faster.
     pub(crate) fn run_afresh(&self, facts: &[Row], off: &Switches) -> Vec<Row> {
         let mut rows = recorder::running(off, || (self.derive)(facts));
         rows.sort_unstable();

@@ -41,7 +41,7 @@ pub(crate) struct Firing {
 }
 
 impl Row {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new<const N: usize>(relation: RelationId, given: [i64; N]) -> Self {
         let mut values = [0; MAX_COLUMNS];
         values[..N].copy_from_slice(&given);

@@ -33,45 +33,6 @@ pub(crate) trait HasSort: Column {
     const SORT: Sort;
 }
 
-/// How rules compare a sort's values, and the group in which the memo keeps them.
-#[derive(Clone, Copy)]
-pub(super) enum Comparison {
-    Constant,
-    Equality(u8),
-    Order(u8),
-}
-
-impl Sort {
-    pub(super) const GROUPS: usize = 19;
-
-    pub(super) const fn comparison(self) -> Comparison {
-        use Comparison::{Equality, Order};
-        match self {
-            Self::Obs => Order(0),
-            Self::Time => Order(1),
-            Self::Money => Order(2),
-            Self::Count => Order(3),
-            // `Currency` has an order for printing, so the memo must respect it.
-            Self::Currency => Order(4),
-            Self::Ticket => Equality(5),
-            Self::Attempt => Equality(6),
-            Self::Order => Equality(7),
-            Self::Customer => Equality(8),
-            Self::Person => Equality(9),
-            Self::Role => Equality(10),
-            Self::Label => Equality(11),
-            Self::Method => Equality(12),
-            Self::Receipt => Equality(13),
-            Self::Subject => Equality(14),
-            Self::Value => Equality(15),
-            Self::Tier => Equality(16),
-            Self::Budget => Equality(17),
-            Self::HoldName => Equality(18),
-            Self::Enum(_) => Comparison::Constant,
-        }
-    }
-}
-
 /// Declares sorts whose values are places in a table.
 macro_rules! indexes {
     ($($(#[$attribute:meta])* $name:ident;)*) => {$(

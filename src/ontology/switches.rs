@@ -47,8 +47,4 @@ impl Switches {
     pub(crate) fn names_off(&self) -> Vec<&'static str> {
         RuleId::all().filter(|rule| self.is_off(*rule)).map(|rule| rule.get().name).collect()
     }
-
-    pub(super) fn words(&self) -> [u64; WORDS] {
-        self.0
-    }
 }

@@ -82,7 +82,7 @@ impl Results {
     fn observe_untraced(&mut self, sourced: &SourcedObservation) -> Result<Outcome, Error> {
         match self.detail {
             Detail::Totals => {
-                self.tracer.engine.prefetch(sourced.upcoming.observations());
+                sourced.upcoming.prepare(&mut self.tracer.engine);
                 self.tracer.engine.observe(sourced.observation)
             }
             _ => self.tracer.observe(sourced),
@@ -116,7 +116,5 @@ impl Results {
 }
 
 fn without_records(outcome: &Outcome) -> Outcome {
-    let mut bare = Outcome::default();
-    bare.filing = outcome.filing;
-    bare
+    Outcome { filing: outcome.filing, ..Outcome::default() }
 }

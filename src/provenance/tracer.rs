@@ -38,7 +38,7 @@ impl Tracer {
     /// At the speed of a plain replay.
     pub(crate) fn observe(&mut self, sourced: &SourcedObservation) -> Result<Outcome, Error> {
         self.log.open(sourced, self.engine.policy().vocabulary());
-        self.engine.prefetch(sourced.upcoming.observations());
+        sourced.upcoming.prepare(&mut self.engine);
         let outcome = self.engine.observe(sourced.observation);
         self.log.file(outcome.as_ref().ok());
         outcome

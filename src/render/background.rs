@@ -1,52 +1,77 @@
-//! Writes on a thread of its own, so that the system's copying does not hold up the thread that judges.
+//! Formats and writes on a thread of its own, so that neither holds up the thread that judges.
 
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
 
-const BUFFER_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 256 << 10;
+const BATCH_ITEMS: usize = 1024;
 
-/// A buffered writer with two buffers: one is filled while the other is written. Dropping it flushes it.
-pub(crate) struct BackgroundWriter {
-    filling: Vec<u8>,
-    to_write: Sender<Vec<u8>>,
-    /// Gives each buffer back, once it is written.
-    written: Receiver<io::Result<Vec<u8>>>,
+/// A buffered writer with two batches: one is filled while the other is written. Dropping it flushes it.
+pub(crate) struct BackgroundWriter<T> {
+    filling: Batch<T>,
+    to_write: Sender<Batch<T>>,
+    /// Gives each batch back, once it is written. To free its items on another thread would be slow.
+    written: Receiver<io::Result<Batch<T>>>,
     is_writing: bool,
 }
 
-impl BackgroundWriter {
-    pub(crate) fn new(mut out: impl Write + Send + 'static) -> Self {
-        let ((to_write, full), (done, written)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
+/// The bytes come first.
+struct Batch<T> {
+    bytes: Vec<u8>,
+    items: Vec<T>,
+}
+
+impl<T: Send + 'static> BackgroundWriter<T> {
+    pub(crate) fn new(mut out: impl Write + Send + 'static, format: fn(&mut Vec<u8>, &T) -> io::Result<()>) -> Self {
+        let ((to_write, full), (done, written)) = (mpsc::channel::<Batch<T>>(), mpsc::channel());
         thread::spawn(move || {
-            for mut buffer in full {
-                let result = out.write_all(&buffer).and_then(|()| out.flush());
-                buffer.clear();
-                let _ = done.send(result.map(|()| buffer));
+            for mut batch in full {
+                let formatted = batch.items.iter().try_for_each(|item| format(&mut batch.bytes, item));
+                let result = formatted.and_then(|()| out.write_all(&batch.bytes)).and_then(|()| out.flush());
+                let _ = done.send(result.map(|()| batch));
             }
         });
-        Self { filling: Vec::with_capacity(BUFFER_BYTES), to_write, written, is_writing: false }
+        Self { filling: Batch::new(), to_write, written, is_writing: false }
+    }
+}
+
+impl<T> BackgroundWriter<T> {
+    /// Takes the items out of the list.
+    #[inline]
+    pub(crate) fn append(&mut self, items: &mut Vec<T>) -> io::Result<()> {
+        self.filling.items.append(items);
+        if self.filling.items.len() >= BATCH_ITEMS { self.hand_over() } else { Ok(()) }
     }
 
-    /// Waits for the buffer that is being written, if there is one.
-    fn take_back(&mut self) -> io::Result<Vec<u8>> {
+    /// Waits for the batch that is being written, if there is one.
+    fn take_back(&mut self) -> io::Result<Batch<T>> {
         if !mem::take(&mut self.is_writing) {
-            return Ok(Vec::new());
+            return Ok(Batch::new());
         }
-        self.written.recv().map_err(io::Error::other)?
+        let mut batch = self.written.recv().map_err(io::Error::other)??;
+        batch.bytes.clear();
+        batch.items.clear();
+        Ok(batch)
     }
 
     #[cold]
     fn hand_over(&mut self) -> io::Result<()> {
         // After a failure nothing more may be written, or the output would have a gap in it.
-        let empty = self.take_back().inspect_err(|_| self.filling.clear())?;
-        self.to_write.send(mem::replace(&mut self.filling, empty)).map_err(io::Error::other)?;
-        self.is_writing = true;
-        Ok(())
+        let empty = self.take_back().inspect_err(|_| self.filling = Batch::new())?;
+        let sent = self.to_write.send(mem::replace(&mut self.filling, empty));
+        self.is_writing = sent.is_ok();
+        sent.map_err(|_| io::Error::other("the thread that writes has ended"))
     }
 }
 
-impl Write for BackgroundWriter {
+impl<T> Batch<T> {
+    fn new() -> Self {
+        Self { bytes: Vec::new(), items: Vec::new() }
+    }
+}
+
+impl<T> Write for BackgroundWriter<T> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
@@ -54,10 +79,10 @@ impl Write for BackgroundWriter {
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.filling.len() + bytes.len() > BUFFER_BYTES {
+        if self.filling.bytes.len() + bytes.len() > BATCH_BYTES || !self.filling.items.is_empty() {
             self.hand_over()?;
         }
-        self.filling.extend_from_slice(bytes);
+        self.filling.bytes.extend_from_slice(bytes);
         Ok(())
     }
 
@@ -67,7 +92,7 @@ impl Write for BackgroundWriter {
     }
 }
 
-impl Drop for BackgroundWriter {
+impl<T> Drop for BackgroundWriter<T> {
     fn drop(&mut self) {
         let _ = self.flush();
     }
@@ -85,8 +110,11 @@ mod tests {
         let lines: Vec<_> = (0..200_000).map(|number| format!("{number}\n")).collect();
         let (mut read, expected) = (String::new(), lines.concat());
         thread::spawn(move || {
-            let mut out = BackgroundWriter::new(writer);
-            lines.iter().for_each(|line| out.write_all(line.as_bytes()).unwrap());
+            let mut out = BackgroundWriter::new(writer, |bytes, line: &String| bytes.write_all(line.as_bytes()));
+            for (number, line) in lines.into_iter().enumerate() {
+                let is_item = number > 100_000 && number % 5000 > 2;
+                if is_item { out.append(&mut vec![line]) } else { out.write_all(line.as_bytes()) }.unwrap();
+            }
         });
         reader.read_to_string(&mut read).unwrap();
         assert!(read == expected);
@@ -94,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_failure_to_write_is_reported_by_the_flush() {
-        let mut out = BackgroundWriter::new(io::pipe().unwrap().1);
+        let mut out = BackgroundWriter::new(io::pipe().unwrap().1, |_, (): &()| Ok(()));
         out.write_all(b"lost").unwrap();
         assert_eq!(out.flush().unwrap_err().kind(), io::ErrorKind::BrokenPipe);
     }

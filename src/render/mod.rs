@@ -5,4 +5,5 @@ pub(crate) mod background;
 pub(crate) mod json_lines;
 pub(crate) mod junit;
 pub(crate) mod narration;
+pub(crate) mod record_lines;
 pub(crate) mod terminal;

@@ -2,15 +2,18 @@
 
 use std::io::{self, Write};
 
+use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use super::shown::Shown;
+use crate::engine::STRIDE;
 use crate::input::{Period, ReadReport, Replay};
-use crate::model::json::plain_until;
 use crate::ontology::sorts::Ticket;
 use crate::render::json_lines::write_line;
-use crate::{Engine, Record, Summary, TicketReport, Verdict};
+use crate::render::record_lines;
+use crate::{Engine, Summary};
 
 /// Tickets whose lines one thread writes at a time.
 const BATCH: usize = 1024;
@@ -29,44 +32,6 @@ struct SummaryLine<'r> {
     read: &'r ReadReport,
 }
 
-/// As [`write_line`]. Most records are allows, which are written directly: serde would check each key for escapes.
-pub(crate) fn record(out: &mut impl Write, record: &Record) -> io::Result<()> {
-    let Record::Decision(decision) = record else { return write_line(out, record) };
-    let ids = [decision.observation(), decision.ticket(), decision.attempt()];
-    let (Verdict::Allow, Some(money), true) =
-        (decision.verdict(), decision.money, ids.into_iter().all(is_plain) && decision.watched().is_empty())
-    else {
-        return write_line(out, record);
-    };
-    write_all(
-        out,
-        [r#"{"type":"decision","observation":""#, ids[0], r#"","ticket":""#, ids[1], r#"","attempt":""#, ids[2]],
-    )?;
-    write!(out, r#"","verdict":"allow","reasons":[],"amount":"{}"#, money.figure())?;
-    write_all(out, [r#"","currency":""#, money.currency.code(), "\"}\n"])
-}
-
-/// As [`record`], for a ticket with no reason, no alert and one intent at most.
-fn ticket(out: &mut impl Write, report: &TicketReport) -> io::Result<()> {
-    let (id, status) = (report.ticket(), report.status());
-    if !(report.reasons().is_empty() && report.alerts().is_empty() && report.intents().len() <= 1 && is_plain(id)) {
-        return write_line(out, report);
-    }
-    write_all(out, [r#"{"type":"ticket","ticket":""#, id, r#"","status":""#, status, r#"","intents":["#])?;
-    report.intents().iter().try_for_each(|intent| write_all(out, ["\"", intent, "\""]))?;
-    out.write_all(b"]}\n")
-}
-
-/// Whether JSON writes the text as it is.
-fn is_plain(text: &str) -> bool {
-    plain_until(text.as_bytes(), 0) == text.len()
-}
-
-#[inline]
-fn write_all<const N: usize>(out: &mut impl Write, parts: [&str; N]) -> io::Result<()> {
-    parts.iter().try_for_each(|part| out.write_all(part.as_bytes()))
-}
-
 pub(crate) fn ending(
     out: &mut impl Write,
     replay: &Replay,
@@ -79,27 +44,32 @@ pub(crate) fn ending(
     let (view, numbers) = (engine.view(), engine.view().tickets().next_back().map_or(0, |last| last.0 + 1));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     // In the order in which they were filed, since that of their ids would jump all over memory.
-    let lines = |bytes: &mut Vec<u8>, first: u32| {
+    let batch = |bytes: &mut Vec<u8>, first: u32| {
         let mut ends = Vec::with_capacity(BATCH + 1);
         bytes.clear();
         ends.push(0);
         for id in (first..numbers.min(first + BATCH as u32)).map(Ticket) {
             if view.ticket(id).exists && shown.has(id) {
-                ticket(bytes, &engine.ticket_report(id, view.now()))?;
+                record_lines::ticket(bytes, &engine.ticket_report(id, view.now()))?;
             }
             ends.push(bytes.len());
         }
         Ok((bytes.clone(), ends))
     };
     let firsts = (0..numbers).into_par_iter().step_by(BATCH);
-    let batches = || firsts.map_init(Vec::new, lines).collect::<io::Result<Vec<_>>>();
+    let batches = || firsts.map_init(Vec::new, batch).collect::<io::Result<Vec<_>>>();
     let ((totals, tickets), batches) = pool.join(|| (totals(), shown.tickets(engine)), batches);
     let batches = batches?;
     let line = |Ticket(number): &Ticket| {
         let ((bytes, ends), place) = (&batches[*number as usize / BATCH], *number as usize % BATCH);
         &bytes[ends[place]..ends[place + 1]]
     };
-    tickets.iter().try_for_each(|ticket| out.write_all(line(ticket)))?;
+    // To find several before any is copied lets the waits for memory overlap.
+    for few in tickets.chunks(STRIDE * 2) {
+        let lines: SmallVec<[_; STRIDE * 2]> = few.iter().map(line).collect();
+        lines.iter().for_each(|line| [0, line.len()].into_iter().for_each(|place| prefetch_index(line, place)));
+        lines.iter().try_for_each(|line| out.write_all(line))?;
+    }
     summary(out, replay, totals, read)
 }
 
@@ -132,35 +102,4 @@ pub(crate) fn summary(
             read,
         },
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::{Observation, Policy};
-
-    #[test]
-    fn the_direct_forms_are_what_serde_writes() {
-        let (mut engine, mut direct, mut by_serde) = (Engine::new(Policy::default()), Vec::new(), Vec::new());
-        for (name, amount) in
-            [("T", "5"), ("é\u{7f}", "0.1"), ("a\"b", "5"), ("a\\b", "5"), ("a\tb", "5"), ("big", "500")]
-        {
-            let payload = json!({"ticket": name, "attempt": name, "requester": "r", "order": name, "amount": amount, "currency": "usd"});
-            for kind in &["refund.requested", "payout.requested", "payout.succeeded"][..2 + usize::from(name == "T")] {
-                let observation = json!({"id": format!("{kind}{name}"), "kind": kind, "payload": payload});
-                for made in
-                    engine.observe(&Observation::from_json(&observation.to_string()).unwrap()).unwrap().records()
-                {
-                    record(&mut direct, made).and(write_line(&mut by_serde, made)).unwrap();
-                }
-            }
-        }
-        engine
-            .tickets()
-            .try_for_each(|report| ticket(&mut direct, &report).and(write_line(&mut by_serde, &report)))
-            .unwrap();
-        assert_eq!(String::from_utf8(direct), String::from_utf8(by_serde));
-    }
 }

@@ -18,12 +18,19 @@ pub(crate) struct LineWarnings {
 }
 
 impl LineWarnings {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, input: &Input, item: &Item, outcome: &Outcome) {
         let Some(filing) = outcome.filing else { return };
         if matches!(item.observation.kind(), Kind::ApprovalGranted | Kind::ApprovalReduced) {
             self.approvals.push((filing.observation, item.source as u32, item.line));
         }
+        if outcome.warning.is_some() {
+            self.add_warning(input, item, outcome);
+        }
+    }
+
+    #[cold]
+    fn add_warning(&mut self, input: &Input, item: &Item, outcome: &Outcome) {
         let Some(warning) = &outcome.warning else { return };
         if self.named.iter().any(|(about, _)| *about == warning.about) {
             return;

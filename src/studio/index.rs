@@ -135,7 +135,7 @@ impl Index {
             Kind::RefundObserved if view.ticket(ticket).outside => self.note_usage(view, observation, place, ticket),
             _ => {}
         }
-        if let Some(version) = version.filter(|_| observation.kind().slot(Field::Attempt).is_some()) {
+        if let Some(version) = version.filter(|_| observation.kind().has(Field::Attempt)) {
             self.touch_order(version.terms.order, SIBLINGS);
         }
     }

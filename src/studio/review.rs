@@ -233,7 +233,9 @@ impl Studio<'_> {
 
     pub(super) fn has_moved_money(self, ticket: Ticket) -> bool {
         let file = self.engine.view().ticket(ticket);
-        file.by_state().any(|(state, mut attempts)| state != AttemptState::Failed && attempts.next().is_some())
+        [AttemptState::Open, AttemptState::Unknown, AttemptState::Paid]
+            .iter()
+            .any(|state| file.in_state(*state).next().is_some())
     }
 
     fn earlier(self, ticket: Ticket) -> Earlier {

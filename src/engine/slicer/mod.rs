@@ -4,6 +4,7 @@
 //! true of the question, whichever program asks, and none knows what the rules will make of it.
 
 mod attempts;
+mod budgets;
 mod orders;
 mod own;
 mod policy;
@@ -12,8 +13,9 @@ mod slice;
 mod ticket;
 
 pub(super) use own::reason_of;
-pub(super) use slice::Slice;
+use policy::PolicySlicer;
 pub(crate) use slice::{Basis, Clause, Derivation, OwnRun};
+pub(super) use slice::{Sink, Slice};
 
 use super::state::{AttemptFile, OrderFile, Reported, Stated, TicketFile, Version};
 use super::view::View;
@@ -73,6 +75,12 @@ impl<'s> Slicer<'s> {
             version: version.map(|version| (version, &view.state.orders[version.terms.order])),
             leaves_out: false,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn policy(&self) -> PolicySlicer<'s> {
+        let currency = self.version.map(|(version, _)| version.terms.money.currency);
+        PolicySlicer { rulebook: self.view.rulebook, currency }
     }
 
     /// Whether the attempt is in any list or ledger, so that leaving it out could make a difference.

@@ -1,7 +1,7 @@
 //! The base facts about the version's order: what was paid for it, and what is refunded on it.
 
 use super::Slicer;
-use super::slice::{Basis, Clause, Rows};
+use super::slice::{Basis, Clause, Rows, Sink};
 use crate::engine::state::{AttemptFile, Named, OrderDetails, Terms};
 use crate::model::Amount;
 use crate::ontology::Fact;
@@ -12,16 +12,16 @@ use crate::ontology::facts::{
 use crate::ontology::sorts::{Attempt, Customer, Match, Method, Obs};
 
 impl Slicer<'_> {
-    #[inline]
-    pub(crate) fn unknown_on_order(&self, rows: &mut Rows<UnknownOnOrder>) {
+    #[inline(always)]
+    pub(crate) fn unknown_on_order(&self, rows: &mut Rows<UnknownOnOrder, impl Sink>) {
         let Some((_, order)) = self.version else { return };
-        for attempt in order.unknown.on_other_tickets(self.ticket).take(rows.max_rows()) {
+        for attempt in order.unknown.on_other_tickets(self.ticket, rows.max_rows()) {
             rows.add(UnknownOnOrder(attempt), Basis::Attempt(attempt));
         }
     }
 
-    #[inline]
-    pub(crate) fn order_total(&self, rows: &mut Rows<OrderTotal>) {
+    #[inline(always)]
+    pub(crate) fn order_total(&self, rows: &mut Rows<OrderTotal, impl Sink>) {
         let Some((version, order)) = self.version else { return };
         let Some((_, first_payment)) = order.first_paid else { return };
         let currency = version.terms.money.currency;
@@ -34,16 +34,16 @@ impl Slicer<'_> {
         rows.add(OrderTotal(version.terms.order, total, currency), Basis::Observation(payment));
     }
 
-    #[inline]
-    pub(crate) fn order_sum(&self, rows: &mut Rows<OrderSum>) {
+    #[inline(always)]
+    pub(crate) fn order_sum(&self, rows: &mut Rows<OrderSum, impl Sink>) {
         let Some((version, order)) = self.version else { return };
         let currency = version.terms.money.currency;
         let ledger = (None, order.balance(currency).refunded);
         self.add_sum(rows, ledger, committed, |sum| OrderSum(Amount::saturating(sum), currency));
     }
 
-    #[inline]
-    pub(crate) fn stated_sum(&self, rows: &mut Rows<StatedSum>) {
+    #[inline(always)]
+    pub(crate) fn stated_sum(&self, rows: &mut Rows<StatedSum, impl Sink>) {
         let Some((terms, details)) = self.details() else { return };
         let Some(total) = details.running_total(terms.money.currency) else { return };
         let stated = |sum: i128| Amount::saturating((sum + i128::from(total.money.amount.0)).max(0));
@@ -52,16 +52,16 @@ impl Slicer<'_> {
         self.add_sum(rows, ledger, correction, |sum| StatedSum(total.observation, stated(sum), terms.money.currency));
     }
 
-    #[inline]
-    pub(crate) fn method_total(&self, rows: &mut Rows<MethodTotal>) {
+    #[inline(always)]
+    pub(crate) fn method_total(&self, rows: &mut Rows<MethodTotal, impl Sink>) {
         let Some((Terms { method, money, .. }, details)) = self.details_of_method() else { return };
         let total = Amount::saturating(details.captures.total(money.currency, Some(*method)));
         let basis = |breadth| captures_behind(details, Some(*method), breadth);
         rows.add_with(MethodTotal(*method, total, money.currency), basis);
     }
 
-    #[inline]
-    pub(crate) fn method_sum(&self, rows: &mut Rows<MethodSum>) {
+    #[inline(always)]
+    pub(crate) fn method_sum(&self, rows: &mut Rows<MethodSum, impl Sink>) {
         let Some((Terms { method, money, .. }, details)) = self.details_of_method() else { return };
         let ledger = (None, details.refunded_by(*method, money.currency));
         let by_method =
@@ -69,8 +69,8 @@ impl Slicer<'_> {
         self.add_sum(rows, ledger, by_method, |sum| MethodSum(*method, Amount::saturating(sum), money.currency));
     }
 
-    #[inline]
-    pub(crate) fn like_refund(&self, rows: &mut Rows<LikeRefund>) {
+    #[inline(always)]
+    pub(crate) fn like_refund(&self, rows: &mut Rows<LikeRefund, impl Sink>) {
         let (true, Some((_, own))) = (self.file.outside, self.file.attempts.first()) else { return };
         let (view, file) = (self.view, self.view.attempt(*own));
         let Some((version, at)) = file.version.zip(file.authorized) else { return };
@@ -83,14 +83,14 @@ impl Slicer<'_> {
         }
     }
 
-    #[inline]
-    pub(crate) fn paid_by(&self, rows: &mut Rows<PaidBy>) {
+    #[inline(always)]
+    pub(crate) fn paid_by(&self, rows: &mut Rows<PaidBy, impl Sink>) {
         let Some((version, order)) = self.version else { return };
         compare(order.payers(), version.terms.customer.0, rows, |payer, matches| PaidBy(Customer(payer), matches));
     }
 
-    #[inline]
-    pub(crate) fn paid_with(&self, rows: &mut Rows<PaidWith>) {
+    #[inline(always)]
+    pub(crate) fn paid_with(&self, rows: &mut Rows<PaidWith, impl Sink>) {
         let Some((version, order)) = self.version else { return };
         if let Some(details) = order.details.as_deref().filter(|details| details.captures.methods().next().is_some()) {
             for method in details.captures.methods() {
@@ -102,30 +102,30 @@ impl Slicer<'_> {
         compare(&order.methods, version.terms.method.0, rows, |method, matches| PaidWith(Method(method), matches));
     }
 
-    #[inline]
-    pub(crate) fn refundable_until(&self, rows: &mut Rows<RefundableUntil>) {
+    #[inline(always)]
+    pub(crate) fn refundable_until(&self, rows: &mut Rows<RefundableUntil, impl Sink>) {
         let first_paid = self.version.and_then(|(_, order)| order.first_paid);
         if let Some(((at, payment), window)) = first_paid.zip(self.view.policy().refund_window) {
             rows.add(RefundableUntil(at.plus(window)), Basis::Under(payment, Clause::RefundWindow));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn details(&self) -> Option<(&Terms, &OrderDetails)> {
         self.version.and_then(|(version, order)| Some((&version.terms, order.details.as_deref()?)))
     }
 
     /// None unless a succeeded capture names the version's method.
-    #[inline]
+    #[inline(always)]
     fn details_of_method(&self) -> Option<(&Terms, &OrderDetails)> {
         self.details().filter(|(terms, details)| details.captures.methods().any(|method| method == terms.method))
     }
 
     /// Adds what one of the order's ledgers comes to with this payout. `weight` is what an attempt has put into it.
-    #[inline]
+    #[inline(always)]
     fn add_sum<F: Fact>(
         &self,
-        rows: &mut Rows<F>,
+        rows: &mut Rows<F, impl Sink>,
         (start, ledger): (Option<Obs>, i128),
         weight: impl Fn(&AttemptFile, &Terms) -> i128,
         fact: impl FnOnce(i128) -> F,
@@ -152,7 +152,7 @@ impl Slicer<'_> {
 }
 
 /// The attempt's amount, if its money has left or may leave.
-#[inline]
+#[inline(always)]
 fn committed(file: &AttemptFile, terms: &Terms) -> i128 {
     if file.is_committed() { file.money(terms).amount.0.into() } else { 0 }
 }
@@ -164,8 +164,8 @@ fn captures_behind(details: &OrderDetails, method: Option<Method>, breadth: usiz
 }
 
 /// Adds the customers or methods that payments name, each with whether it is the one requested.
-#[inline]
-fn compare<F: Fact>(named: &Named, requested: u32, rows: &mut Rows<F>, fact: impl Fn(u32, Match) -> F) {
+#[inline(always)]
+fn compare<F: Fact>(named: &Named, requested: u32, rows: &mut Rows<F, impl Sink>, fact: impl Fn(u32, Match) -> F) {
     if let Some(observation) = named.first_naming(requested) {
         rows.add(fact(requested, Match::Same), Basis::Observation(observation));
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Question, Slice, Slicer};
+use super::{Question, Sink, Slice, Slicer};
 use crate::engine::record::{Origin, Reason};
 use crate::engine::state::{DeclaredTerms, TermsRow};
 use crate::ontology::sorts::Step;
@@ -23,7 +23,7 @@ impl Row for PayoutRow<'_> {
         }
         let mut slice = Slice::new(None);
         self.slicer.order_total(&mut slice.rows(false));
-        let total = slice.facts.rows().first().and_then(facts::OrderTotal::of);
+        let total = slice.facts.first().and_then(facts::OrderTotal::of);
         total.map(|total| Input::Amount(total.1))
     }
 }

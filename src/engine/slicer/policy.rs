@@ -1,20 +1,29 @@
-//! The base facts that come from the policy, and what its budgets have used.
+//! The base facts that come from the policy.
 
-use super::Slicer;
-use super::slice::{Basis, Clause, Rows};
-use crate::engine::state::Usage;
+use super::slice::{Basis, Clause, Rows, Sink};
+use crate::engine::rulebook::Rulebook;
 use crate::model::{Amount, Currency, Money};
-use crate::ontology::Fact;
-use crate::ontology::facts::{
-    BudgetCount, BudgetSum, CountLimit, Requires, SumLimit, Supported, TierOrder, TierOver, TierRole,
-};
+use crate::ontology::facts::{CountLimit, Requires, SumLimit, Supported, TierOrder, TierOver, TierRole};
 use crate::ontology::sorts::{Budget, Count, Role, Setting, Tier};
 use crate::policy::Limit;
 
-impl Slicer<'_> {
-    #[inline]
-    pub(crate) fn requires(&self, rows: &mut Rows<Requires>) {
-        let policy = self.view.policy();
+/// It sees nothing but the rulebook and the version's currency, so the memo can keep what it gives.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct PolicySlicer<'p> {
+    pub(super) rulebook: &'p Rulebook,
+    pub(super) currency: Option<Currency>,
+}
+
+impl PolicySlicer<'_> {
+    /// Two with the same key give the same facts.
+    #[inline(always)]
+    pub(crate) fn key(self) -> (u64, u32) {
+        (self.rulebook.serial, self.currency.map_or(0, Currency::to_bits))
+    }
+
+    #[inline(always)]
+    pub(crate) fn requires(&self, rows: &mut Rows<Requires, impl Sink>) {
+        let policy = &self.rulebook.policy;
         for setting in Setting::ALL {
             let is_on = match setting {
                 Setting::Proposal => policy.require_proposal,
@@ -29,110 +38,72 @@ impl Slicer<'_> {
         }
     }
 
-    #[inline]
-    pub(crate) fn supported(&self, rows: &mut Rows<Supported>) {
-        if let Some(currency) = self.currency().filter(|currency| self.view.policy().currencies.contains(currency)) {
+    #[inline(always)]
+    pub(crate) fn supported(&self, rows: &mut Rows<Supported, impl Sink>) {
+        if let Some(currency) = self.currency.filter(|currency| self.rulebook.policy.currencies.contains(currency)) {
             rows.add(Supported(currency), Basis::Policy(Clause::Currencies));
         }
     }
 
-    #[inline]
-    pub(crate) fn tier_over(&self, rows: &mut Rows<TierOver>) {
+    #[inline(always)]
+    pub(crate) fn tier_over(&self, rows: &mut Rows<TierOver, impl Sink>) {
         for (tier, over, _) in self.tiers() {
             rows.add(TierOver(tier, over), tier_clause(tier));
         }
     }
 
-    #[inline]
-    pub(crate) fn tier_role(&self, rows: &mut Rows<TierRole>) {
+    #[inline(always)]
+    pub(crate) fn tier_role(&self, rows: &mut Rows<TierRole, impl Sink>) {
         for (tier, _, roles) in self.tiers() {
             roles.iter().for_each(|role| rows.add(TierRole(tier, *role), tier_clause(tier)));
         }
     }
 
-    #[inline]
-    pub(crate) fn tier_order(&self, rows: &mut Rows<TierOrder>) {
+    #[inline(always)]
+    pub(crate) fn tier_order(&self, rows: &mut Rows<TierOrder, impl Sink>) {
         for (tier, _, roles) in self.tiers() {
             roles.windows(2).for_each(|pair| rows.add(TierOrder(tier, pair[0], pair[1]), tier_clause(tier)));
         }
     }
 
-    #[inline]
-    pub(crate) fn sum_limit(&self, rows: &mut Rows<SumLimit>) {
+    #[inline(always)]
+    pub(crate) fn sum_limit(&self, rows: &mut Rows<SumLimit, impl Sink>) {
         for (budget, limit) in self.amount_limits() {
             rows.add(SumLimit(budget, limit.amount, limit.currency), budget_clause(budget));
         }
     }
 
-    #[inline]
-    pub(crate) fn count_limit(&self, rows: &mut Rows<CountLimit>) {
+    #[inline(always)]
+    pub(crate) fn count_limit(&self, rows: &mut Rows<CountLimit, impl Sink>) {
         for (budget, limit) in self.count_limits() {
             rows.add(CountLimit(budget, limit), budget_clause(budget));
         }
     }
 
-    #[inline]
-    pub(crate) fn budget_sum(&self, rows: &mut Rows<BudgetSum>) {
-        for (budget, limit) in self.amount_limits() {
-            self.add_usage(budget, rows, |sum| BudgetSum(budget, Amount(sum), limit.currency));
-        }
-    }
-
-    #[inline]
-    pub(crate) fn budget_count(&self, rows: &mut Rows<BudgetCount>) {
-        for (budget, _) in self.count_limits() {
-            self.add_usage(budget, rows, |count| BudgetCount(budget, Count(count)));
-        }
-    }
-
-    /// Adds what the budget has used, with this payout.
-    #[inline]
-    fn add_usage<F: Fact>(&self, budget: Budget, rows: &mut Rows<F>, fact: impl FnOnce(i64) -> F) {
-        let (state, budget) = (self.view.state, budget.0 as usize);
-        let Some((version, _)) = self.version else { return };
-        let cap = &self.view.policy().budgets[budget].cap;
-        let ledger = self.view.ledger_key(cap.per, &version.terms);
-        let usage = Usage { budget, ledger, now: self.now, left_out: self.left_out() };
-        let weight = cap.limit.weight(version.terms.money).unwrap_or_default();
-        let sum = Amount::saturating(state.budgets.used(&usage, &state.tickets, &state.orders) + i128::from(weight));
-        rows.add_with(fact(sum.0), |breadth| {
-            let mut attempts = state.budgets.users(&usage, breadth.saturating_add(1));
-            let complete = attempts.len() <= breadth && state.budgets.carried(&usage) == 0;
-            attempts.truncate(breadth);
-            attempts.sort_by_key(|attempt| attempt.0);
-            Basis::Sum { start: None, attempts, complete }
-        });
-    }
-
-    #[inline]
-    fn currency(&self) -> Option<Currency> {
-        self.version.map(|(version, _)| version.terms.money.currency)
-    }
-
     /// Those in the version's currency, each with its threshold and roles.
-    #[inline]
+    #[inline(always)]
     fn tiers(&self) -> impl Iterator<Item = (Tier, Amount, &[Role])> {
-        let all = (0..).map(Tier).zip(&self.view.policy().tiers).zip(&self.view.rulebook.tier_roles);
-        let in_currency = all.filter(|((_, tier), _)| Some(tier.currency) == self.currency());
+        let all = (0..).map(Tier).zip(&self.rulebook.policy.tiers).zip(&self.rulebook.tier_roles);
+        let in_currency = all.filter(|((_, tier), _)| Some(tier.currency) == self.currency);
         in_currency.map(|((id, tier), roles)| (id, tier.over, roles.as_slice()))
     }
 
-    #[inline]
-    fn limits(&self) -> impl Iterator<Item = (Budget, Limit)> {
-        (0..).map(Budget).zip(self.view.policy().budgets.iter().map(|budget| budget.cap.limit))
+    #[inline(always)]
+    fn limits(self) -> impl Iterator<Item = (Budget, Limit)> {
+        (0..).map(Budget).zip(self.rulebook.policy.budgets.iter().map(|budget| budget.cap.limit))
     }
 
     /// Those in the version's currency.
-    #[inline]
-    fn amount_limits(&self) -> impl Iterator<Item = (Budget, Money)> {
-        self.limits().filter_map(|(budget, limit)| match limit {
-            Limit::Amount(limit) if Some(limit.currency) == self.currency() => Some((budget, limit)),
+    #[inline(always)]
+    pub(super) fn amount_limits(self) -> impl Iterator<Item = (Budget, Money)> {
+        self.limits().filter_map(move |(budget, limit)| match limit {
+            Limit::Amount(limit) if Some(limit.currency) == self.currency => Some((budget, limit)),
             _ => None,
         })
     }
 
-    #[inline]
-    fn count_limits(&self) -> impl Iterator<Item = (Budget, Count)> {
+    #[inline(always)]
+    pub(super) fn count_limits(self) -> impl Iterator<Item = (Budget, Count)> {
         self.limits().filter_map(|(budget, limit)| match limit {
             Limit::Count(limit) => Some((budget, Count(limit.into()))),
             Limit::Amount(_) => None,

@@ -5,20 +5,33 @@ use std::marker::PhantomData;
 
 use crate::limits;
 use crate::ontology::sorts::{Attempt, Obs, Setting};
-use crate::ontology::{Fact, Facts, Firing, Row};
+use crate::ontology::{Fact, Firing, Row, Shaper};
 use crate::own_rules::{HeadProof, Judgement, RowSource};
 
+/// What takes a slicer's facts.
+pub(crate) trait Sink: Sized {
+    /// `basis` is given the proof's breadth.
+    fn put<F: Fact>(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis);
+
+    /// How many like facts, or attempts of a sum, a proof shows. None if no proof is wanted.
+    fn breadth(&self) -> Option<usize>;
+
+    #[inline(always)]
+    fn rows<F>(&mut self, is_witness: bool) -> Rows<'_, F, Self> {
+        Rows { sink: self, is_witness, relation: PhantomData }
+    }
+}
+
 pub(crate) struct Slice {
-    pub(crate) facts: Box<Facts>,
+    pub(crate) facts: Vec<Row>,
     /// One for each fact, if a proof is wanted.
     pub(crate) bases: Vec<Basis>,
-    /// How many like facts, or attempts of a sum, a proof shows. None if no proof is wanted.
     breadth: Option<usize>,
 }
 
 /// Where the slicer puts the rows of one relation.
-pub(crate) struct Rows<'s, F> {
-    slice: &'s mut Slice,
+pub(crate) struct Rows<'s, F, S> {
+    sink: &'s mut S,
     is_witness: bool,
     relation: PhantomData<F>,
 }
@@ -79,23 +92,35 @@ pub(crate) struct OwnRun {
 }
 
 impl Slice {
-    #[inline]
     pub(crate) fn new(breadth: Option<usize>) -> Self {
-        Self { facts: Facts::new(), bases: Vec::new(), breadth }
-    }
-
-    #[cold]
-    fn cite(&mut self, basis: Basis) {
-        self.bases.push(basis);
-    }
-
-    #[inline]
-    pub(crate) fn rows<F>(&mut self, is_witness: bool) -> Rows<'_, F> {
-        Rows { slice: self, is_witness, relation: PhantomData }
+        Self { facts: Vec::new(), bases: Vec::new(), breadth }
     }
 }
 
-impl<F: Fact> Rows<'_, F> {
+impl Sink for Slice {
+    fn put<F: Fact>(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
+        self.facts.push(fact.row());
+        self.bases.extend(self.breadth.map(basis));
+    }
+
+    fn breadth(&self) -> Option<usize> {
+        self.breadth
+    }
+}
+
+impl<const PROGRAM: usize> Sink for Shaper<'_, PROGRAM> {
+    #[inline(always)]
+    fn put<F: Fact>(&mut self, fact: F, _: impl FnOnce(usize) -> Basis) {
+        self.push(fact);
+    }
+
+    #[inline(always)]
+    fn breadth(&self) -> Option<usize> {
+        None
+    }
+}
+
+impl<F: Fact, S: Sink> Rows<'_, F, S> {
     #[inline(always)]
     pub(super) fn add(&mut self, fact: F, basis: Basis) {
         self.add_with(fact, |_| basis);
@@ -104,18 +129,15 @@ impl<F: Fact> Rows<'_, F> {
     /// For a basis that costs something to find. It is given the proof's breadth.
     #[inline(always)]
     pub(super) fn add_with(&mut self, fact: F, basis: impl FnOnce(usize) -> Basis) {
-        self.slice.facts.push(fact);
-        if let Some(breadth) = self.slice.breadth {
-            self.slice.cite(basis(breadth));
-        }
+        self.sink.put(fact, basis);
     }
 
     /// How many like rows to give. One witness settles the verdict, but a proof shows more.
     ///
     /// A reason tells its greatest row, so give the greatest first. Then a proof and a plain run tell the same one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn max_rows(&self) -> usize {
-        match (self.is_witness, self.slice.breadth) {
+        match (self.is_witness, self.sink.breadth()) {
             (false, _) => usize::MAX,
             (true, None) => 1,
             (true, Some(breadth)) => breadth.clamp(1, limits::FACTS_PER_TICKET),

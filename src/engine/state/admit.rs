@@ -24,6 +24,7 @@ use crate::{Error, Observation, Policy, limits};
 /// The requester of a refund that was made outside.
 const OUTSIDE: &str = "outside";
 
+#[cold]
 fn missing(field: Field) -> Error {
     Error::field(field.name(), "is missing")
 }
@@ -33,16 +34,22 @@ fn required(observation: &Observation, field: Field) -> Result<HashedId<'_>, Err
     observation.hashed(field).ok_or_else(|| missing(field))
 }
 
+#[inline(always)]
 fn money(observation: &Observation) -> Result<Money, Error> {
     observation.money().ok_or_else(|| missing(Field::Amount))
 }
 
 impl State {
-    /// `None` for a redelivery.
-    pub(crate) fn admit(&mut self, observation: &Observation, rulebook: &Rulebook) -> Result<Option<Admitted>, Error> {
+    /// Fills `admitted`, and says so, unless it is a redelivery.
+    pub(crate) fn admit(
+        &mut self,
+        observation: &Observation,
+        rulebook: &Rulebook,
+        admitted: &mut Admitted,
+    ) -> Result<bool, Error> {
         if let Some(first) = self.names.observations.find(observation.hashed_id()) {
             return match self.repeats(first, observation) {
-                true => Ok(None),
+                true => Ok(false),
                 false => Err(Error::Conflict { id: observation.id().to_owned() }),
             };
         }
@@ -59,35 +66,40 @@ impl State {
             };
             return Err(Error::field("at", cause));
         }
-        let (ticket, effect) = match observation.kind() {
-            Kind::OrderPaid => (None, Effect::OrderPaid(self.payment(observation)?)),
+        let effect = &mut admitted.effect;
+        match observation.kind() {
+            Kind::OrderPaid => *effect = Effect::OrderPaid(self.payment(observation)?),
             Kind::OrderLinked | Kind::OrderReassigned | Kind::OrderRefunded | Kind::CaptureObserved => {
-                (None, self.on_order(observation)?)
+                *effect = self.on_order(observation)?
             }
-            Kind::PayoutsFrozen => (None, Effect::Frozen(self.person(observation, Field::Requester).ok())),
-            Kind::PayoutsResumed => (None, Effect::Resumed(self.person(observation, Field::Requester).ok())),
-            Kind::PolicyChanged => (None, Effect::PolicyChanged(new_policy(observation, rulebook)?)),
-            Kind::Declared => (None, Effect::Declared),
-            Kind::RefundObserved => self.place_refund(observation, rulebook)?,
-            kind if kind.is_hold() => (None, self.hold(observation)?),
+            Kind::PayoutsFrozen => *effect = Effect::Frozen(self.person(observation, Field::Requester).ok()),
+            Kind::PayoutsResumed => *effect = Effect::Resumed(self.person(observation, Field::Requester).ok()),
+            Kind::PolicyChanged => {
+                (admitted.policy, *effect) = (Some(new_policy(observation, rulebook)?), Effect::PolicyChanged)
+            }
+            Kind::Declared => *effect = Effect::Declared,
+            Kind::RefundObserved => (admitted.ticket, *effect) = self.place_refund(observation, rulebook)?,
+            kind if kind.is_hold() => *effect = self.hold(observation)?,
             _ => {
                 let ticket = self.intern_ticket(required(observation, Field::Ticket)?);
-                (Some(ticket), self.on_ticket(ticket, observation)?)
+                admitted.ticket = Some(ticket);
+                self.on_ticket(ticket, observation, effect)?;
             }
-        };
-        let declared = match (&rulebook.policy.rules, &effect) {
-            (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) => rules.request_values(observation),
-            _ => Vec::new(),
-        };
-        let (at, is_history) = (observation.at().unwrap_or(self.last_at), observation.is_history());
-        Ok(Some(Admitted { at, ticket, effect, is_history, declared }))
+        }
+        if let (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) = (&rulebook.policy.rules, effect) {
+            admitted.declared = rules.request_values(observation);
+        }
+        (admitted.at, admitted.is_history) = (observation.at().unwrap_or(self.last_at), observation.is_history());
+        Ok(true)
     }
 
+    #[inline]
     pub(crate) fn admit_role<'r>(&mut self, role: impl Into<HashedId<'r>>) -> Role {
         Role(self.names.words.intern(role))
     }
 
-    fn on_ticket(&mut self, ticket: Ticket, observation: &Observation) -> Result<Effect, Error> {
+    #[inline(always)]
+    fn on_ticket(&mut self, ticket: Ticket, observation: &Observation, effect: &mut Effect) -> Result<(), Error> {
         let kind = observation.kind();
         // A rejection or a revocation is never refused: to lose one could turn a block into an allow.
         if matches!(kind, Kind::RefundRequested | Kind::RefundProposed | Kind::ApprovalGranted | Kind::ApprovalReduced)
@@ -97,14 +109,14 @@ impl State {
             let what = "versions, requesters, proposals or approvals";
             return Err(Error::Limit { cause: format!("ticket {name} has reached the limit of {limit} {what}") });
         }
-        let stated = self.stated(observation);
-        Ok(match kind {
-            Kind::TicketOpened => Effect::Opened(ticket),
-            Kind::TicketReopened => Effect::Reopened(ticket),
-            Kind::TicketResolved => Effect::Ended(ticket, End::Resolved),
-            Kind::TicketRejected => Effect::Ended(ticket, End::Rejected),
-            Kind::CustomerNotified => Effect::Notified(ticket),
+        match kind {
+            Kind::TicketOpened => *effect = Effect::Opened(ticket),
+            Kind::TicketReopened => *effect = Effect::Reopened(ticket),
+            Kind::TicketResolved => *effect = Effect::Ended(ticket, End::Resolved),
+            Kind::TicketRejected => *effect = Effect::Ended(ticket, End::Rejected),
+            Kind::CustomerNotified => *effect = Effect::Notified(ticket),
             Kind::RefundRequested => {
+                let stated = self.stated(observation);
                 let terms = Terms {
                     order: stated.order.ok_or_else(|| missing(Field::Order))?,
                     money: money(observation)?,
@@ -112,27 +124,32 @@ impl State {
                     method: stated.method.unwrap_or(Method(NONE)),
                     requester: self.person(observation, Field::Requester)?,
                 };
-                Effect::Requested { ticket, terms, label: stated.label }
+                *effect = Effect::Requested { ticket, terms, label: stated.label };
             }
             Kind::RefundProposed => {
-                Effect::Proposed { ticket, agent: self.person(observation, Field::Agent)?, money: money(observation)? }
+                let agent = self.person(observation, Field::Agent)?;
+                *effect = Effect::Proposed { ticket, agent, money: money(observation)? };
             }
-            Kind::ApprovalRevoked => Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? },
+            Kind::ApprovalRevoked => {
+                *effect = Effect::Revoked { ticket, reviewer: self.person(observation, Field::Reviewer)? }
+            }
             Kind::ApprovalGranted | Kind::ApprovalReduced | Kind::ApprovalRejected => {
-                let reviewer = self.person(observation, Field::Reviewer)?;
-                let role = self.admit_role(required(observation, Field::Role)?);
-                let review = Review { ticket, reviewer, role, label: stated.label };
-                match kind {
+                let (label, reviewer) = (self.label(observation), self.person(observation, Field::Reviewer)?);
+                let review =
+                    Review { ticket, reviewer, role: self.admit_role(required(observation, Field::Role)?), label };
+                *effect = match kind {
                     Kind::ApprovalGranted => Effect::Granted(review),
                     Kind::ApprovalRejected => Effect::Rejected(review),
-                    _ => self.reduction(review, stated.amount.ok_or_else(|| missing(Field::Amount))?)?,
-                }
+                    _ => self.reduction(review, observation.amount().ok_or_else(|| missing(Field::Amount))?)?,
+                };
             }
-            _ => self.on_attempt(ticket, observation, stated)?,
-        })
+            _ => self.on_attempt(ticket, observation, effect)?,
+        }
+        Ok(())
     }
 
     /// A reduction states no currency, so its decimals can only be checked against the version's.
+    #[inline(never)]
     fn reduction(&self, review: Review, amount: Amount) -> Result<Effect, Error> {
         if let Some(version) = self.tickets.version_reduced_by(&review, amount) {
             Money::new(amount, version.terms.money.currency).map_err(|cause| Error::field("amount", cause))?;
@@ -140,6 +157,7 @@ impl State {
         Ok(Effect::Reduced(review, amount))
     }
 
+    #[inline(never)]
     fn on_order(&mut self, observation: &Observation) -> Result<Effect, Error> {
         let Stated { order, customer, method, .. } = self.stated(observation);
         let order = order.ok_or_else(|| missing(Field::Order))?;
@@ -162,30 +180,39 @@ impl State {
         })
     }
 
-    fn on_attempt(&mut self, ticket: Ticket, observation: &Observation, stated: Stated) -> Result<Effect, Error> {
+    #[inline(always)]
+    fn on_attempt(&mut self, ticket: Ticket, observation: &Observation, effect: &mut Effect) -> Result<(), Error> {
+        let stated = self.stated(observation);
         let attempt = self.intern_attempt(ticket, required(observation, Field::Attempt)?);
-        let report = match (observation.kind(), observation.word()) {
-            (Kind::PayoutRequested, _) => return Ok(Effect::Payout { step: Step::Request, attempt, stated }),
-            (Kind::PayoutDispatched, _) => return Ok(Effect::Payout { step: Step::Dispatch, attempt, stated }),
-            (Kind::PayoutShadowed, _) => return Ok(Effect::Shadowed(attempt)),
-            (Kind::PayoutSucceeded, _) => Report::Succeeded,
-            (Kind::PayoutFailed, _) => Report::Failed,
-            (Kind::PayoutTimedOut, _) => Report::TimedOut,
-            (_, Some(Word::Paid)) => Report::Paid,
-            (_, Some(Word::NotPaid)) => Report::NotPaid,
-            _ => return Err(missing(Field::Outcome)),
-        };
-        let receipt = observation.hashed(Field::Receipt).map(|receipt| Receipt(self.names.receipts.intern(receipt)));
-        Ok(Effect::Reported(Reported { attempt, report, stated, receipt, guessed: false }))
+        match observation.kind() {
+            Kind::PayoutRequested => *effect = Effect::Payout { step: Step::Request, attempt, stated },
+            Kind::PayoutDispatched => *effect = Effect::Payout { step: Step::Dispatch, attempt, stated },
+            Kind::PayoutShadowed => *effect = Effect::Shadowed(attempt),
+            kind => {
+                let report = match (kind, observation.word()) {
+                    (Kind::PayoutSucceeded, _) => Report::Succeeded,
+                    (Kind::PayoutFailed, _) => Report::Failed,
+                    (Kind::PayoutTimedOut, _) => Report::TimedOut,
+                    (_, Some(Word::Paid)) => Report::Paid,
+                    (_, Some(Word::NotPaid)) => Report::NotPaid,
+                    _ => return Err(missing(Field::Outcome)),
+                };
+                let receipt = self.names.receipts.intern_field(observation, Field::Receipt).map(Receipt);
+                *effect = Effect::Reported(Reported { attempt, report, stated, receipt, guessed: false });
+            }
+        }
+        Ok(())
     }
 
     /// Finds the attempt that a `refund.observed` is about.
+    #[inline(never)]
     fn place_refund(
         &mut self,
         observation: &Observation,
         rulebook: &Rulebook,
     ) -> Result<(Option<Ticket>, Effect), Error> {
         let (name, money) = (required(observation, Field::Receipt)?, money(observation)?);
+        self.count_waiting_attempts();
         let receipt = Receipt(self.names.receipts.intern(name));
         let stated = self.stated(observation);
         let order = stated.order.ok_or_else(|| missing(Field::Order))?;
@@ -207,7 +234,7 @@ impl State {
             (Some(attempt), _)
                 if report == Report::Failed
                     && !rulebook.is_release_1
-                    && self.differences(&reported(attempt)).next().is_some() =>
+                    && !self.differences(&reported(attempt)).is_empty() =>
             {
                 doubtful(attempt)
             }
@@ -221,7 +248,7 @@ impl State {
                 let ticket = self.intern_ticket(name);
                 if self.tickets[ticket].exists {
                     let cause = "matches no attempt and so names a new ticket, but a ticket of that name exists";
-                    return Err(Error::field("receipt", format!("{} {cause}", quoted(name.text))));
+                    return Err(Error::field("receipt", format!("{} {cause}", quoted(name.text()))));
                 }
                 let customer = Customer(self.orders[order].payers().first().unwrap_or(NONE));
                 let requester = Person(self.names.people.intern(OUTSIDE));
@@ -232,13 +259,15 @@ impl State {
         Ok((Some(self.attempt(placed.attempt).ticket), Effect::Reported(placed)))
     }
 
+    #[inline(always)]
     fn payment(&mut self, observation: &Observation) -> Result<Payment, Error> {
         let Stated { order, customer, method, .. } = self.stated(observation);
         let order = order.ok_or_else(|| missing(Field::Order))?;
-        let charge = observation.hashed(Field::Payment).map(|charge| Order(self.names.orders.intern(charge)));
+        let charge = self.names.orders.intern_field(observation, Field::Payment).map(Order);
         Ok(Payment { order, charge, money: money(observation)?, customer, method })
     }
 
+    #[inline(never)]
     fn hold(&mut self, observation: &Observation) -> Result<Effect, Error> {
         let (family, field, status) = match (observation.kind(), observation.word()) {
             (Kind::FraudFlagged, _) => (Family::Fraud, Field::Flag, HoldStatus::Flagged),
@@ -250,37 +279,44 @@ impl State {
         let Stated { order, customer, .. } = self.stated(observation);
         let ticket = observation.hashed(Field::Ticket).map(|ticket| self.intern_ticket(ticket));
         let subject = order.map(Subject::Order).or(ticket.map(Subject::Ticket)).or(customer.map(Subject::Customer));
-        let name = observation.hashed(field).map_or(HoldName(NONE), |name| HoldName(self.names.words.intern(name)));
+        let name = HoldName(self.names.words.intern_field(observation, field).unwrap_or(NONE));
         Ok(Effect::Hold(HoldId { family, subject: subject.ok_or_else(|| missing(Field::Order))?, name }, status))
     }
 
-    #[inline]
+    #[inline(always)]
     fn stated(&mut self, observation: &Observation) -> Stated {
-        let names = &mut self.names;
-        let order = observation.hashed(Field::Order).map(|order| Order(names.orders.intern(order)));
+        let order = self.names.orders.intern_field(observation, Field::Order).map(Order);
         if let Some(order) = order {
             self.orders.open(order);
         }
         Stated {
-            label: observation.hashed(Field::Version).map(|label| Label(names.words.intern(label))),
-            customer: observation.hashed(Field::Customer).map(|customer| Customer(names.customers.intern(customer))),
+            label: self.label(observation),
+            customer: self.names.customers.intern_field(observation, Field::Customer).map(Customer),
             order,
             amount: observation.amount(),
             currency: observation.currency(),
-            method: observation.hashed(Field::Method).map(|method| Method(names.words.intern(method))),
+            method: self.names.words.intern_field(observation, Field::Method).map(Method),
         }
     }
 
+    #[inline(always)]
+    fn label(&mut self, observation: &Observation) -> Option<Label> {
+        self.names.words.intern_field(observation, Field::Version).map(Label)
+    }
+
+    #[inline(always)]
     fn person(&mut self, observation: &Observation, field: Field) -> Result<Person, Error> {
         Ok(Person(self.names.people.intern(required(observation, field)?)))
     }
 
+    #[inline(always)]
     fn intern_ticket(&mut self, name: HashedId) -> Ticket {
         let ticket = Ticket(self.names.tickets.intern(name));
         self.tickets.open(ticket);
         ticket
     }
 
+    #[inline(always)]
     fn intern_attempt(&mut self, ticket: Ticket, name: HashedId) -> Attempt {
         let name = self.names.words.intern(name);
         self.tickets.attempt_named(ticket, name).unwrap_or_else(|| {

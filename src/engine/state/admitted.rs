@@ -13,6 +13,7 @@ use crate::ontology::sorts::{
 };
 use crate::own_rules::RequestValues;
 
+#[derive(Default)]
 pub(crate) struct Admitted {
     pub(crate) at: Time,
     /// The ticket that it is about. A hold is about no ticket, even if that is its subject.
@@ -22,8 +23,11 @@ pub(crate) struct Admitted {
     pub(crate) is_history: bool,
     /// For a refund request or a payout, what it states for the declared fields of a request.
     pub(crate) declared: RequestValues,
+    /// That of a `policy.changed`.
+    pub(crate) policy: Option<Arc<Policy>>,
 }
 
+#[derive(Default)]
 pub(crate) enum Effect {
     OrderPaid(Payment),
     Linked {
@@ -85,8 +89,9 @@ pub(crate) enum Effect {
         money: Money,
         receipt: Receipt,
     },
-    PolicyChanged(Arc<Policy>),
+    PolicyChanged,
     /// An observation of a declared kind, which only own rules read.
+    #[default]
     Declared,
 }
 
@@ -101,6 +106,16 @@ pub(crate) struct Filing {
 }
 
 impl Admitted {
+    /// Whether it asks the rules a question.
+    #[inline]
+    pub(crate) fn is_judged(&self) -> bool {
+        let asks = matches!(
+            self.effect,
+            Effect::Payout { .. } | Effect::Reported(_) | Effect::Outside(..) | Effect::Ended(..)
+        );
+        asks && !self.is_history
+    }
+
     /// The attempt that it is about.
     #[inline]
     pub(crate) fn attempt(&self) -> Option<Attempt> {

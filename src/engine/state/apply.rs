@@ -1,5 +1,7 @@
 //! Lets an admitted observation take effect, and keeps the ledgers in step with the attempts.
 
+use std::sync::Arc;
+
 use super::State;
 use super::admitted::{Admitted, Effect};
 use super::attempts::AttemptFile;
@@ -9,10 +11,10 @@ use super::order_details::RunningTotal;
 use super::orders::{OrderRoot, Payment};
 use super::stated::Reported;
 use super::tickets::{Proposal, Review, Terms};
-use crate::Observation;
 use crate::model::{Amount, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Label, Obs, Order, Report, Step, Ticket};
 use crate::own_rules::RequestValues;
+use crate::{Observation, Policy};
 
 impl State {
     pub(crate) fn apply_redelivery(&mut self) {
@@ -29,7 +31,7 @@ impl State {
     ) {
         let (this, at) = (Obs(self.fingerprints.len() as u32), admitted.at);
         self.tally.violations += violations as u64;
-        self.names.observations.add(observation.hashed_id());
+        self.names.observations.add(observation.id(), observation.hashed_id().hash);
         self.fingerprints.push(self.filed_fingerprint(observation));
         self.show_own_rules(observation, this, at);
         self.last_at = at;
@@ -92,10 +94,7 @@ impl State {
                 self.tally.set_aside += 1;
                 self.receipts.set_aside(order, money, receipt, &self.orders);
             }
-            Effect::PolicyChanged(ref policy) => {
-                self.change_own_rules(policy.rules.clone());
-                self.rebuild_budgets(Budgets::new(policy.clone()));
-            }
+            Effect::PolicyChanged => admitted.policy.iter().for_each(|policy| self.change_policy(policy)),
             Effect::Declared => {}
         }
         #[cfg(debug_assertions)]
@@ -103,8 +102,9 @@ impl State {
     }
 
     /// Enters every attempt in a new policy's ledgers, so that it keeps the history.
-    fn rebuild_budgets(&mut self, empty: Budgets) {
-        self.budgets = empty;
+    fn change_policy(&mut self, policy: &Arc<Policy>) {
+        self.change_own_rules(policy.rules.clone());
+        self.budgets = Budgets::new(Arc::clone(policy));
         for (attempt, file) in (0..).map(Attempt).zip(self.attempts.iter()) {
             self.budgets.recharge(attempt, [None, Some(file)], &self.tickets, &self.orders);
         }
@@ -211,7 +211,13 @@ impl State {
     }
 
     fn pay_out(&mut self, step: Step, attempt: Attempt, observation: Obs, at: Time, allowed: bool) {
-        let mut file = *self.attempt(attempt);
+        let file = &mut self.attempts[attempt.0];
+        // No list or ledger goes by whether an attempt was dispatched.
+        if step == Step::Dispatch && file.allowed && file.requested.is_some() {
+            file.dispatched = true;
+            return;
+        }
+        let mut file = *file;
         let current = self.tickets[file.ticket].current();
         if step != Step::Request || allowed {
             file.authorize(observation, at, current);
@@ -262,7 +268,9 @@ impl State {
         }
         let before = std::mem::replace(&mut self.attempts[attempt.0], after);
         let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];
-        for version in versions(&after).into_iter().flatten().filter(|new| !versions(&before).contains(&Some(*new))) {
+        let ([bound, requested], known) = (versions(&after), versions(&before));
+        for version in [bound, requested.filter(|_| requested != bound)] {
+            let Some(version) = version.filter(|_| version != known[0] && version != known[1]) else { continue };
             let root = self.orders.root(self.tickets[version].terms.order);
             if self.orders[root].attempts.last() != Some(&attempt) {
                 self.orders[root].attempts.push(attempt);
@@ -272,6 +280,7 @@ impl State {
         self.show_own_rules_the_attempt(attempt, &before);
     }
 
+    #[inline]
     fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {
         let listed_by = |file: &AttemptFile| {
             (
@@ -307,8 +316,19 @@ impl State {
         if let Some(details) = &mut self.orders[root].details {
             details.list(attempt, file, terms, member);
         }
-        if awaits_receipt(file) {
+        if self.receipts.counts_waiting && awaits_receipt(file) {
             self.receipts.set_waiting(root, terms.money, attempt, member);
+        }
+    }
+
+    /// Only a provider's report needs this count, so it starts with the first of those.
+    pub(super) fn count_waiting_attempts(&mut self) {
+        if std::mem::replace(&mut self.receipts.counts_waiting, true) {
+            return;
+        }
+        for (attempt, file) in (0..).map(Attempt).zip(self.attempts.iter()).filter(|(_, file)| awaits_receipt(file)) {
+            let Some(terms) = file.version.map(|version| &self.tickets[version].terms) else { continue };
+            self.receipts.set_waiting(self.orders.root(terms.order), terms.money, attempt, true);
         }
     }
 }

@@ -25,19 +25,26 @@ impl AttemptSet {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn newest_first(&self) -> impl Iterator<Item = Attempt> {
-        std::iter::successors(self.newest_before(u32::MAX), |attempt| self.newest_before(attempt.0))
+        let mut limit = u32::MAX;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                limit = match self {
+                    Self::Empty => return None,
+                    Self::One(only) => Some(only.0).filter(|only| *only < limit)?,
+                    Self::Many(members) => newest_before(members, limit)?,
+                };
+                Some(Attempt(limit))
+            },
+        )
     }
+}
 
-    #[inline]
-    fn newest_before(&self, limit: u32) -> Option<Attempt> {
-        match self {
-            Self::Empty => None,
-            Self::One(only) => Some(*only).filter(|only| only.0 < limit),
-            Self::Many(members) => members.range(..limit).next_back().copied().map(Attempt),
-        }
-    }
+#[inline(never)]
+fn newest_before(members: &BTreeSet<u32>, limit: u32) -> Option<u32> {
+    members.range(..limit).next_back().copied()
 }
 
 /// Attempts on several tickets, kept so that one ticket's can be passed over in a single step.
@@ -53,6 +60,12 @@ struct Grouped {
 }
 
 impl Grouped {
+    #[inline(never)]
+    fn on_others(&self, own: u32, most: usize) -> Vec<Attempt> {
+        let others = self.newest.iter().rev().filter(|(_, ticket)| *ticket != own);
+        others.flat_map(|(_, ticket)| self.on(*ticket)).map(Attempt).take(most).collect()
+    }
+
     fn on(&self, ticket: u32) -> impl Iterator<Item = u32> {
         self.all.range((ticket, 0)..=(ticket, u32::MAX)).rev().map(|(_, attempt)| *attempt)
     }
@@ -77,12 +90,9 @@ impl AttemptsByTicket {
         }
     }
 
-    /// The newest of them comes first.
-    #[inline]
-    pub(crate) fn on_other_tickets(&self, Ticket(own): Ticket) -> impl Iterator<Item = Attempt> {
-        self.0.iter().flat_map(move |sets| {
-            let others = sets.newest.iter().rev().filter(move |(_, ticket)| *ticket != own);
-            others.flat_map(|(_, ticket)| sets.on(*ticket)).map(Attempt)
-        })
+    /// At most so many. The newest of them comes first.
+    #[inline(always)]
+    pub(crate) fn on_other_tickets(&self, Ticket(own): Ticket, most: usize) -> Vec<Attempt> {
+        self.0.as_ref().map_or_else(Vec::new, |sets| sets.on_others(own, most))
     }
 }

@@ -7,7 +7,7 @@ use super::orders::Orders;
 use super::tickets::{Terms, Tickets};
 use crate::Policy;
 use crate::model::{Time, WindowSums};
-use crate::ontology::sorts::{Attempt, AttemptState};
+use crate::ontology::sorts::{Attempt, AttemptState, Customer};
 use crate::policy::{Budget, Counts, Per};
 
 /// One set of ledgers for each budget of a policy.
@@ -43,17 +43,22 @@ impl LedgerKey {
     #[inline]
     pub(crate) fn of(per: Per, terms: &Terms, orders: &Orders) -> Self {
         Self(match per {
-            // "No customer" is the greatest index, so it wraps to ledger 0.
-            Per::Customer => terms.customer.0.wrapping_add(1) as usize,
+            Per::Customer => Self::of_customer(terms.customer),
             Per::Requester => terms.requester.0 as usize,
             Per::Order => orders.root(terms.order).0 as usize,
             Per::All => 0,
         })
     }
+
+    /// "No customer" is the greatest index, so it wraps to ledger 0.
+    #[inline]
+    fn of_customer(customer: Customer) -> usize {
+        customer.0.wrapping_add(1) as usize
+    }
 }
 
 impl Charge {
-    #[inline]
+    #[inline(never)]
     pub(super) fn of(budget: &Budget, file: &AttemptFile, tickets: &Tickets, orders: &Orders) -> Option<Self> {
         let (date, version) = match (budget.counts, file.state) {
             (Counts::Requested, _) => file.requested?,
@@ -72,6 +77,13 @@ impl Charge {
 impl Budgets {
     pub(super) fn new(policy: Arc<Policy>) -> Self {
         Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy, carried: Default::default() }
+    }
+
+    /// In each budget that is per customer.
+    #[inline(always)]
+    pub(super) fn ledgers_of(&self, customer: Customer) -> impl Iterator<Item = (&WindowSums<i64, i128>, usize)> {
+        let budgets = self.policy.budgets.iter().zip(&self.windows).filter(|(it, _)| it.cap.per == Per::Customer);
+        budgets.map(move |(_, windows)| (windows, LedgerKey::of_customer(customer)))
     }
 
     pub(crate) fn carry(&mut self, at: Time, used: Vec<i128>) {
@@ -94,7 +106,8 @@ impl Budgets {
         orders: &Orders,
     ) {
         for (budget, windows) in self.policy.budgets.iter().zip(&mut self.windows) {
-            let [before, after] = change.map(|file| Charge::of(budget, file?, tickets, orders));
+            let before = change[0].and_then(|file| Charge::of(budget, file, tickets, orders));
+            let after = change[1].and_then(|file| Charge::of(budget, file, tickets, orders));
             if before == after {
                 continue;
             }

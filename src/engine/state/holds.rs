@@ -81,7 +81,7 @@ impl Holds {
     }
 
     /// Shows the newest `most` holds on a subject in each status. A status belongs to one family.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn each_on(&self, subject: Subject, orders: &Orders, most: usize, mut show: impl FnMut(&Hold)) {
         let may_have_holds = match subject {
             Subject::Order(_) => true,
@@ -93,6 +93,7 @@ impl Holds {
         }
     }
 
+    #[inline(never)]
     fn show_newest(&self, on_subject: &ByStatus, most: usize, show: &mut dyn FnMut(&Hold)) {
         for status in HoldStatus::ALL.iter().map(|status| *status as u8) {
             let newest = on_subject.range((status, Obs(0))..=(status, Obs(u32::MAX))).rev().take(most);

@@ -19,6 +19,7 @@ mod names;
 mod order_details;
 mod orders;
 mod own;
+mod prefetch;
 mod receipts;
 #[cfg(feature = "gate")]
 mod rehearsal;
@@ -48,6 +49,8 @@ use orders::Orders;
 pub(super) use orders::{Named, OrderFile};
 use own::Own;
 pub(super) use own::{DeclaredTerms, TermsRow};
+use prefetch::Fetching;
+pub(crate) use prefetch::STRIDE;
 use receipts::Receipts;
 use shadow::Shadow;
 pub(crate) use shadow::ShadowTotals;
@@ -82,6 +85,7 @@ pub(super) struct State {
     pub(super) own: Own,
     pub(super) shadow: Shadow,
     pub(super) tally: Tally,
+    fetching: Fetching,
 }
 
 #[derive(Clone, Default)]
@@ -116,6 +120,7 @@ impl State {
             own: Own::new(policy.rules.clone()),
             budgets: Budgets::new(policy),
             tally: Tally::default(),
+            fetching: Fetching::default(),
         }
     }
 
@@ -133,22 +138,30 @@ impl State {
     /// Each field in which a report differs from its attempt's version, with the two values.
     /// The attempt's next state and the rules both go by this.
     #[inline]
-    pub(super) fn differences(&self, reported: &Reported) -> impl Iterator<Item = (Field, Value, Value)> {
+    pub(super) fn differences(&self, reported: &Reported) -> Vec<(Field, Value, Value)> {
         let terms = self.version_for(self.attempt(reported.attempt)).map(|version| &self.tickets[version].terms);
-        let compared = terms.into_iter().flat_map(|terms| reported.stated.beside(terms));
-        compared.filter(|(_, stated, requested)| match (stated, requested) {
+        match terms {
+            Some(terms) if !reported.stated.has_only_the_money_of(terms) => self.compare(&reported.stated, terms),
+            _ => Vec::new(),
+        }
+    }
+
+    #[inline(never)]
+    fn compare(&self, stated: &Stated, terms: &Terms) -> Vec<(Field, Value, Value)> {
+        let differs = |(_, stated, requested): &(Field, Value, Value)| match (stated, requested) {
             // A report may name the order by any of its ids.
             (Value::Order(stated), Value::Order(requested)) => {
                 self.orders.root(*stated) != self.orders.root(*requested)
             }
             _ => stated != requested,
-        })
+        };
+        stated.beside(terms).filter(differs).collect()
     }
 
     /// The attempt as it will be once this report has taken effect.
     #[inline]
     pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
         let before = self.attempt(reported.attempt);
-        before.after(reported, at, self.differences(reported).next().is_none(), self.version_for(before))
+        before.after(reported, at, self.differences(reported).is_empty(), self.version_for(before))
     }
 }

@@ -1,6 +1,8 @@
 //! Interns ids, so that the rest of the engine compares small numbers.
 
-use std::hint::black_box;
+use std::num::NonZeroU64;
+
+use prefetch_index::prefetch_index;
 
 use crate::Observation;
 use crate::model::{Field, HashedId, PagedVec};
@@ -8,6 +10,9 @@ use crate::model::{Field, HashedId, PagedVec};
 /// Texts are kept in blocks of about this many bytes.
 const BLOCK: usize = 1 << 16;
 const FIRST_SLOTS: usize = 8;
+/// A guess at a table's size never takes it beyond this.
+const MOST_EXPECTED: usize = 1 << 24;
+const RECENT: usize = 256;
 
 #[derive(Clone, Default)]
 pub(crate) struct Names {
@@ -24,13 +29,14 @@ pub(crate) struct Names {
 
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 ///
-/// The table keeps each entry in one place, which [`Names::prefetch`] can read ahead. hashbrown's keeps it in two.
+/// The table keeps each entry in one place, which can be fetched ahead. hashbrown's keeps it in two.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,
     spans: PagedVec<Span>,
     /// A text is in the first free slot from its home on. There are none, or a power of two.
     slots: Vec<Slot>,
+    recent: Option<Box<RecentPlaces>>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
 }
@@ -45,30 +51,12 @@ struct Span {
 
 /// A text's hash in the high half, and one more than its number in the low. Zero is free.
 type Slot = u64;
+/// By their hashes, the places in a log at which some texts were read, each with the text's number.
+type RecentPlaces = [(Option<NonZeroU64>, u32); RECENT];
 
+#[cfg(feature = "gate")]
 impl Names {
-    /// Brings into the cache what these observations will look up. Read together, the waits for memory overlap.
-    #[inline]
-    pub(crate) fn prefetch<'o>(&self, upcoming: impl Iterator<Item = &'o Observation> + Clone) {
-        let mut read = 0;
-        for observation in upcoming.clone() {
-            read ^= Slot::from(observation.touch_texts())
-                ^ self.observations.at_home(observation.hash_of_id())
-                ^ self.tickets.at_home(observation.hash_of(Field::Ticket))
-                ^ self.orders.at_home(observation.hash_of(Field::Order))
-                ^ self.customers.at_home(observation.hash_of(Field::Customer))
-                ^ self.receipts.at_home(observation.hash_of(Field::Receipt));
-        }
-        // Other known ids were used a moment ago, but a customer seldom was.
-        for customer in upcoming.filter_map(|observation| observation.hashed(Field::Customer)) {
-            let known = (self.customers.at_home(customer.hash) as u32).checked_sub(1);
-            read ^= known.and_then(|known| self.customers.bytes(known).first()).map_or(0, |byte| Slot::from(*byte));
-        }
-        black_box(read);
-    }
-
     /// Turned off, it forgets all that was interned while it was on.
-    #[cfg(feature = "gate")]
     pub(super) fn set_passing(&mut self, is_on: bool) {
         let Self { observations: _, receipts, captures, tickets, orders, customers, people, words } = self;
         for interner in [receipts, captures, tickets, orders, customers, people, words] {
@@ -78,36 +66,63 @@ impl Names {
 }
 
 impl Interner {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn intern<'t>(&mut self, id: impl Into<HashedId<'t>>) -> u32 {
         let id = id.into();
-        match (self.look_up(id), &mut self.passing) {
-            (Some(index), _) => index,
-            (None, None) => self.add(id),
-            (None, Some(passing)) => {
-                let place = passing.iter().position(|known| known == id.text).unwrap_or(passing.len());
-                passing.extend((place == passing.len()).then(|| id.text.to_owned()));
-                (self.spans.len() + place) as u32
-            }
+        if let (Some(recent), place @ Some(_)) = (&self.recent, id.place())
+            && let (known, index) = recent[id.hash as usize % RECENT]
+            && known == place
+        {
+            return index;
         }
+        self.intern_by_text(id.text(), id.hash, id.place())
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn intern_field(&mut self, observation: &Observation, field: Field) -> Option<u32> {
+        Some(self.intern(observation.hashed(field)?))
+    }
+
+    #[inline(never)]
+    fn intern_by_text(&mut self, text: &str, hash: u32, place: Option<NonZeroU64>) -> u32 {
+        let index = match (self.look_up(text, hash), &mut self.passing) {
+            (Some(index), _) => index,
+            (None, None) => self.add(text, hash),
+            (None, Some(passing)) => return (self.spans.len() + place_among(passing, text)) as u32,
+        };
+        if place.is_some() {
+            self.recent.get_or_insert_with(no_recent_places)[hash as usize % RECENT] = (place, index);
+        }
+        index
+    }
+
+    #[inline(always)]
     pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
-        self.look_up(id.into())
+        let id = id.into();
+        self.look_up(id.text(), id.hash)
+    }
+
+    /// Makes room for this many times its texts.
+    pub(super) fn expect_growth(&mut self, times: usize) {
+        self.spans.expect_growth(times);
+        let slots = (self.spans.len().saturating_mul(times).min(MOST_EXPECTED) / 5 * 8).next_power_of_two();
+        if slots > self.slots.len() {
+            self.grow_to(slots);
+        }
     }
 
     /// Numbers a text that is known to be new.
-    pub(super) fn add(&mut self, HashedId { text, hash }: HashedId) -> u32 {
-        if self.blocks.last().is_none_or(|block| block.len() + text.len() >= BLOCK) {
-            self.blocks.push(String::with_capacity(if self.blocks.is_empty() { 0 } else { BLOCK }));
-        }
-        let block = self.blocks.len() - 1;
-        let start = self.blocks[block].len();
-        self.blocks[block].push_str(text);
-        let index = self.spans.push(Span { block: block as u32, start: start as u16, len: text.len() as u16 });
+    #[inline(always)]
+    pub(super) fn add(&mut self, text: &str, hash: u32) -> u32 {
+        let block = match self.blocks.last_mut() {
+            Some(block) if block.len() + text.len() < BLOCK => block,
+            _ => self.new_block(),
+        };
+        let start = block.len() as u16;
+        block.push_str(text);
+        let index = self.spans.push(Span { block: self.blocks.len() as u32 - 1, start, len: text.len() as u16 });
         if self.spans.len() > self.slots.len() / 8 * 5 {
-            self.grow();
+            self.grow_to(2 * self.slots.len());
         }
         self.place(Slot::from(hash) << 32 | Slot::from(index + 1));
         index
@@ -118,11 +133,11 @@ impl Interner {
         let Some(&Span { block, start, len }) = self.spans.get(index) else {
             return &self.passing.as_deref().unwrap_or_default()[index as usize - self.spans.len()];
         };
-        &self.blocks[block as usize][usize::from(start)..][..usize::from(len)]
+        self.blocks[block as usize].split_at(start.into()).1.split_at(len.into()).0
     }
 
-    #[inline]
-    fn look_up(&self, HashedId { text, hash }: HashedId) -> Option<u32> {
+    #[inline(always)]
+    fn look_up(&self, text: &str, hash: u32) -> Option<u32> {
         let mut place = self.home(hash);
         loop {
             let slot = *self.slots.get(place)?;
@@ -134,7 +149,7 @@ impl Interner {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, index: u32) -> &[u8] {
         let Span { block, start, len } = self.spans[index];
         &self.blocks[block as usize].as_bytes()[usize::from(start)..][..usize::from(len)]
@@ -146,9 +161,32 @@ impl Interner {
         ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
     }
 
-    #[inline]
-    fn at_home(&self, hash: u32) -> Slot {
-        self.slots.get(self.home(hash)).copied().unwrap_or_default()
+    #[inline(always)]
+    pub(super) fn prefetch_slot(&self, hash: u32) {
+        prefetch_index(&self.slots, self.home(hash));
+    }
+
+    /// The number that a text with this hash is likely to have. It fetches where that text is kept.
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u32) -> Option<u32> {
+        let slots = self.slots.get(self.home(hash)..)?.iter().take_while(|slot| **slot != 0);
+        let index =
+            slots.filter(|slot| (**slot >> 32) as u32 == hash).find_map(|slot| (*slot as u32).checked_sub(1))?;
+        self.spans.prefetch(index);
+        Some(index)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_text(&self, index: u32) {
+        let bytes = self.bytes(index);
+        [0, bytes.len()].into_iter().for_each(|place| prefetch_index(bytes, place));
+    }
+
+    #[cold]
+    fn new_block(&mut self) -> &mut String {
+        let last = self.blocks.len();
+        self.blocks.push(String::with_capacity(if last == 0 { 0 } else { BLOCK }));
+        &mut self.blocks[last]
     }
 
     #[inline]
@@ -161,11 +199,29 @@ impl Interner {
     }
 
     #[cold]
-    fn grow(&mut self) {
-        let larger = vec![0; FIRST_SLOTS.max(2 * self.slots.len())];
-        let old = std::mem::replace(&mut self.slots, larger);
-        old.into_iter().filter(|slot| *slot != 0).for_each(|slot| self.place(slot));
+    fn grow_to(&mut self, slots: usize) {
+        let larger = vec![0; FIRST_SLOTS.max(slots)];
+        let (mut old, mut taken) = (std::mem::replace(&mut self.slots, larger), 0);
+        // Which slots are taken is random, so a branch on that would be slow.
+        for place in 0..old.len() {
+            old[taken] = old[place];
+            taken += usize::from(old[place] != 0);
+        }
+        old[..taken].iter().for_each(|slot| self.place(*slot));
     }
+}
+
+#[cold]
+fn no_recent_places() -> Box<RecentPlaces> {
+    Box::new([(None, 0); RECENT])
+}
+
+/// Adds the text if it is not there.
+#[cold]
+fn place_among(texts: &mut Vec<String>, text: &str) -> usize {
+    let place = texts.iter().position(|known| known == text).unwrap_or(texts.len());
+    texts.extend((place == texts.len()).then(|| text.to_owned()));
+    place
 }
 
 #[cfg(test)]
@@ -196,9 +252,9 @@ mod tests {
     fn texts_with_one_hash_stay_apart_where_the_table_wraps_round() {
         let (mut interner, texts) = (Interner::default(), (0..100).map(|it| it.to_string()).collect::<Vec<_>>());
         for _ in 0..2 {
-            let numbers = texts.iter().map(|text| interner.intern(HashedId { text, hash: u32::MAX }));
+            let numbers = texts.iter().map(|text| interner.intern_by_text(text, u32::MAX, None));
             assert!(numbers.eq(0..100));
         }
-        assert_eq!(interner.find(HashedId { text: "new", hash: u32::MAX }), None);
+        assert_eq!(interner.look_up("new", u32::MAX), None);
     }
 }

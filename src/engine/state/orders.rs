@@ -17,6 +17,8 @@ pub(crate) struct Orders {
     files: PagedVec<OrderFile>,
     /// An empty file that no id names, for the next new order.
     spare: Option<OrderRoot>,
+    /// Until then, an id's file is its root, and need not be read to find that out.
+    any_merged: bool,
 }
 
 /// An order, whichever of its ids was written.
@@ -96,6 +98,7 @@ pub(crate) struct Balance {
 }
 
 impl OrderFile {
+    #[inline(always)]
     pub(crate) fn balance(&self, currency: Currency) -> Balance {
         let known = self.balances.iter().find(|balance| balance.currency == currency);
         known.copied().unwrap_or(Balance { currency, paid: None, refunded: 0 })
@@ -137,6 +140,7 @@ impl OrderFile {
         self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
     }
 
+    #[inline]
     pub(super) fn balance_mut(&mut self, currency: Currency) -> &mut Balance {
         let place = self.balances.iter().position(|balance| balance.currency == currency).unwrap_or_else(|| {
             self.balances.push(self.balance(currency));
@@ -170,7 +174,12 @@ impl OrderFile {
 }
 
 impl Orders {
+    pub(super) fn expect_growth(&mut self, times: usize) {
+        self.files.expect_growth(times);
+    }
+
     /// Gives the id a file, if it has none.
+    #[inline(always)]
     pub(super) fn open(&mut self, order: Order) {
         if !self.has_file(order) {
             let root = self.spare.take().unwrap_or_else(|| OrderRoot(self.files.push(OrderFile::default())));
@@ -187,6 +196,7 @@ impl Orders {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn has_file(&self, order: Order) -> bool {
         self.file_of.get(order.0 as usize).is_some_and(|file| *file != NONE)
     }
@@ -200,10 +210,12 @@ impl Orders {
         self.file_of[place] = root.0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn root(&self, order: Order) -> OrderRoot {
         let mut file = self.file_of[order.0 as usize];
-        while let Some(larger) = self.files[file].merged_into {
+        while self.any_merged
+            && let Some(larger) = self.files[file].merged_into
+        {
             file = larger;
         }
         OrderRoot(file)
@@ -231,6 +243,7 @@ impl Orders {
     /// Moves the payments. The caller withdraws the attempts first, and enters them again after.
     /// If `from` has details, `into` must have them too.
     pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
+        self.any_merged = true;
         let emptied = OrderFile { merged_into: Some(into.0), ..OrderFile::default() };
         let from = std::mem::replace(&mut self[from], emptied);
         let into = &mut self[into];
@@ -257,12 +270,14 @@ impl Orders {
 impl Index<OrderRoot> for Orders {
     type Output = OrderFile;
 
+    #[inline(always)]
     fn index(&self, root: OrderRoot) -> &OrderFile {
         &self.files[root.0]
     }
 }
 
 impl IndexMut<OrderRoot> for Orders {
+    #[inline(always)]
     fn index_mut(&mut self, root: OrderRoot) -> &mut OrderFile {
         &mut self.files[root.0]
     }
@@ -271,6 +286,7 @@ impl IndexMut<OrderRoot> for Orders {
 impl Index<Order> for Orders {
     type Output = OrderFile;
 
+    #[inline(always)]
     fn index(&self, order: Order) -> &OrderFile {
         &self[self.root(order)]
     }

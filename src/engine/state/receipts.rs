@@ -14,6 +14,7 @@ pub(crate) struct Receipts {
     shared: HashSet<(Attempt, Receipt)>,
     /// How many authorized attempts have no receipt, and the XOR of their indexes: with one left, its index.
     waiting: HashMap<(OrderRoot, Money), (u32, u32)>,
+    pub(super) counts_waiting: bool,
     /// Receipts that were set aside and that no attempt has yet.
     aside: HashMap<OrderRoot, HashMap<Money, HashSet<Receipt>>>,
     aside_under: HashMap<Receipt, Vec<(Order, Money)>>,
@@ -47,6 +48,9 @@ impl Receipts {
             self.owners.resize(place + 1, Attempt(NONE));
         }
         self.owners[place] = attempt;
+        if self.aside_under.is_empty() {
+            return;
+        }
         for (order, money) in self.aside_under.remove(&receipt).unwrap_or_default() {
             self.aside.entry(orders.root(order)).or_default().entry(money).or_default().remove(&receipt);
         }

@@ -13,6 +13,8 @@ use crate::ontology::sorts::Attempt;
 pub(crate) struct Shadow {
     /// The reasons against each attempt whose last request was blocked, until it is shadowed.
     blocks: HashMap<Attempt, SmallVec<[&'static str; 1]>>,
+    /// The greatest number of a blocked attempt, which spares a new attempt the look-up.
+    last_blocked: Option<u32>,
     pub(crate) totals: ShadowTotals,
     /// The reasons of the block that was overruled last. Empty if that attempt had none.
     pub(crate) last: SmallVec<[&'static str; 1]>,
@@ -30,12 +32,15 @@ pub(crate) struct ShadowTotals {
 impl Shadow {
     /// An allow has no reasons.
     #[inline]
-    pub(crate) fn note_verdict(&mut self, attempt: Attempt, reasons: impl Iterator<Item = &'static str>) {
-        let mut reasons: SmallVec<_> = reasons.collect();
-        if reasons.is_empty() {
-            self.blocks.remove(&attempt);
+    pub(crate) fn note_verdict(&mut self, attempt: Attempt, reasons: impl ExactSizeIterator<Item = &'static str>) {
+        if reasons.len() == 0 {
+            if self.last_blocked.is_some_and(|last| attempt.0 <= last) {
+                self.blocks.remove(&attempt);
+            }
             return;
         }
+        self.last_blocked = self.last_blocked.max(Some(attempt.0));
+        let mut reasons: SmallVec<_> = reasons.collect();
         reasons.sort_unstable();
         reasons.dedup();
         self.blocks.insert(attempt, reasons);

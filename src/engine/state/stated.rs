@@ -26,6 +26,13 @@ pub(crate) struct Reported {
 }
 
 impl Stated {
+    /// Whether it states no bound field but the amount or the currency, and those as the terms do.
+    #[inline]
+    pub(super) fn has_only_the_money_of(&self, Terms { money, .. }: &Terms) -> bool {
+        let Self { label: _, customer: None, order: None, method: None, amount, currency } = self else { return false };
+        amount.is_none_or(|amount| amount == money.amount) && currency.is_none_or(|currency| currency == money.currency)
+    }
+
     /// Each bound field that is stated, with its value and the version's.
     #[inline]
     pub(crate) fn beside(&self, terms: &Terms) -> impl Iterator<Item = (Field, Value, Value)> + use<> {

@@ -105,16 +105,19 @@ impl Terms {
 }
 
 impl TicketFile {
+    #[inline(always)]
     pub(crate) fn current(&self) -> Option<VersionId> {
         self.versions.last().copied()
     }
 
+    #[inline(always)]
     pub(crate) fn is_full(&self) -> bool {
         let counts = [self.versions.len(), self.requesters.len(), self.proposals.len(), self.approvals.len()];
         counts.iter().any(|count| *count >= limits::FACTS_PER_TICKET)
     }
 
     /// The first observation of each end that the ticket has met.
+    #[inline(always)]
     pub(crate) fn ends(&self) -> impl Iterator<Item = (Obs, End)> {
         let ends = [(self.resolved, End::Resolved), (self.rejected, End::Rejected)];
         ends.into_iter().filter_map(|(observation, end)| Some((observation?, end)))
@@ -136,17 +139,10 @@ impl TicketFile {
     }
 
     /// The attempts in a state other than none, newest first.
+    #[inline(always)]
     pub(crate) fn in_state(&self, state: AttemptState) -> impl Iterator<Item = Attempt> {
         let set = (state as usize).checked_sub(1).map(|place| &self.by_state[place]);
         set.unwrap_or(&AttemptSet::Empty).newest_first()
-    }
-
-    /// As [`TicketFile::in_state`], for each state that an attempt is or was in.
-    #[inline]
-    pub(crate) fn by_state(&self) -> impl Iterator<Item = (AttemptState, impl Iterator<Item = Attempt>)> {
-        let sets =
-            AttemptState::ALL[1..].iter().zip(&self.by_state).filter(|(_, set)| !matches!(set, AttemptSet::Empty));
-        sets.map(|(state, set)| (*state, set.newest_first()))
     }
 
     /// The approvals that are bound to the current version.
@@ -175,6 +171,12 @@ impl TicketFile {
 }
 
 impl Tickets {
+    pub(super) fn expect_growth(&mut self, times: usize) {
+        self.files.expect_growth(times);
+        self.versions.expect_growth(times);
+    }
+
+    #[inline(always)]
     pub(super) fn open(&mut self, ticket: Ticket) {
         while self.files.len() <= ticket.0 as usize {
             self.files.push(TicketFile::default());
@@ -189,10 +191,12 @@ impl Tickets {
         self.versions.iter()
     }
 
+    #[inline(always)]
     pub(crate) fn current(&self, ticket: Ticket) -> Option<&Version> {
         self[ticket].current().map(|version| &self[version])
     }
 
+    #[inline(always)]
     pub(crate) fn rejection(&self, ticket: Ticket, label: Label) -> Option<Rejection> {
         self[ticket].first_rejection.and_then(|_| self.rejections.get(&(ticket, label)).copied())
     }
@@ -201,6 +205,7 @@ impl Tickets {
         self.rejections.keys().copied()
     }
 
+    #[inline(always)]
     pub(crate) fn attempt_named(&self, ticket: Ticket, name: u32) -> Option<Attempt> {
         match self[ticket].attempts.first()? {
             (first, attempt) if *first == name => Some(*attempt),
@@ -307,12 +312,14 @@ impl Tickets {
 impl Index<Ticket> for Tickets {
     type Output = TicketFile;
 
+    #[inline(always)]
     fn index(&self, ticket: Ticket) -> &TicketFile {
         &self.files[ticket.0]
     }
 }
 
 impl IndexMut<Ticket> for Tickets {
+    #[inline(always)]
     fn index_mut(&mut self, ticket: Ticket) -> &mut TicketFile {
         &mut self.files[ticket.0]
     }
@@ -321,6 +328,7 @@ impl IndexMut<Ticket> for Tickets {
 impl Index<VersionId> for Tickets {
     type Output = Version;
 
+    #[inline(always)]
     fn index(&self, version: VersionId) -> &Version {
         &self.versions[version.0]
     }

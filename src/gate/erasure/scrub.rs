@@ -73,7 +73,7 @@ impl Scrubber<'_> {
     fn payload(self, json: &str, observation: &Observation, is_theirs: bool) -> serde_json::Result<String> {
         let (Members(members), mut kept) = (serde_json::from_str(json)?, Vec::new());
         for (key, value) in members {
-            let is_built_in = |field: &Field| observation.kind().slot(*field).is_some() || observation.is_erasure();
+            let is_built_in = |field: &Field| observation.kind().has(*field) || observation.is_erasure();
             let built_in = Field::from_name(&key).filter(is_built_in);
             let declared =
                 self.subject.declared_for(observation).iter().filter(|(name, _)| name.eq_ignore_ascii_case(key.trim()));

@@ -24,7 +24,7 @@ pub(crate) use access::Access;
 use access::{Caller, Reader};
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -99,7 +99,7 @@ fn with_fallbacks(routes: Router) -> Router {
 }
 
 fn typed(content_type: &'static str, body: impl IntoResponse) -> Response {
-    ([(header::CONTENT_TYPE, content_type)], body).into_response()
+    ([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))], body).into_response()
 }
 
 async fn health(State(gate): Gate) -> Result<Response, Refusal> {

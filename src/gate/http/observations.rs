@@ -1,10 +1,13 @@
 //! `POST /v1/observations`, its form for batches, and `POST /v1/checks`.
 
+use std::sync::Arc;
+
 use axum::Extension;
 use axum::body::Body;
-use axum::extract::State;
-use axum::http::StatusCode;
+use axum::extract::{FromRequestParts, State};
+use axum::http::{Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -25,7 +28,32 @@ pub(super) async fn record(
     Caller(token): Caller,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let submission = read(&gate, &visitor, token.as_deref(), body, permitted).await?;
+    record_from(&gate, &visitor, token, body).await
+}
+
+pub(super) fn is_to_record<B>(request: &Request<B>) -> bool {
+    request.method() == Method::POST && request.uri().path() == "/v1/observations"
+}
+
+/// As [`record`]. Nearly every request is one of these, and the router would add a good part to its cost.
+pub(super) async fn record_unrouted(
+    gate: &Arc<Shared>,
+    visitor: &Visitor,
+    request: Request<Incoming>,
+) -> Result<Response, Refusal> {
+    let (mut head, body) = request.into_parts();
+    let Caller(token) = Caller::from_request_parts(&mut head, gate).await?;
+    token.iter().for_each(|_| visitor.leave_lobby());
+    record_from(gate, visitor, token, Body::new(body)).await
+}
+
+async fn record_from(
+    gate: &Shared,
+    visitor: &Visitor,
+    token: Option<Arc<Token>>,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let submission = read(gate, visitor, token.as_deref(), body, permitted).await?;
     let answer = gate.queue.write(submission, token.map(|token| token.hash)).await?;
     Ok(typed(JSON, written(&answer) + "\n"))
 }
@@ -122,6 +150,18 @@ fn written(answer: &Answer) -> String {
         [] => String::new(),
         warnings => format!(",\"warnings\":{}", Value::from(warnings)),
     };
-    let (records, replayed, proceed) = (&answer.records, answer.replayed, answer.proceed());
-    format!("{{\"records\":{records},\"replayed\":{replayed},\"proceed\":{proceed}{warnings}}}")
+    let word = |truth| if truth { "true" } else { "false" };
+    let (replayed, proceed) = (word(answer.replayed), word(answer.proceed()));
+    let mut text = String::with_capacity(answer.records.len() + warnings.len() + 64);
+    text.extend([
+        "{\"records\":",
+        &answer.records,
+        ",\"replayed\":",
+        replayed,
+        ",\"proceed\":",
+        proceed,
+        &warnings,
+        "}",
+    ]);
+    text
 }

@@ -21,9 +21,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 use super::lobby::{Lobby, Visitor};
-use super::{Access, Logs, Shared, Source, parameters, routes, studio, with_fallbacks};
+use super::{Access, Logs, Shared, Source, observations, parameters, routes, studio, with_fallbacks};
 use crate::gate::demo::DemoPerson;
-use crate::gate::metrics::Metrics;
 use crate::gate::providers::Secrets;
 use crate::gate::{Writer, limits};
 use crate::render::terminal::warn;
@@ -40,8 +39,9 @@ pub(crate) struct Server {
 struct Site {
     /// What a request must be like. A demo gives its tokens away, so it is as open as a server with none.
     access: Access,
-    metrics: Arc<Metrics>,
     routes: TowerToHyperService<Router>,
+    /// None if it only shows logs.
+    gate: Option<Arc<Shared>>,
     stopping: watch::Receiver<()>,
 }
 
@@ -64,10 +64,9 @@ impl Server {
     /// Serves until SIGINT or SIGTERM. `ready` gets the address once requests are answered.
     pub(crate) fn run(mut self, writer: Writer, secrets: Secrets, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
         let (shared, writer_ended) = Shared::start(writer, self.access, secrets)?;
-        let shared = Shared { demo: std::mem::take(&mut self.demo), ..shared };
-        let (access, metrics) =
-            (if shared.demo.is_empty() { self.access } else { Access::Open }, Arc::clone(&shared.queue.metrics));
-        let served = Self { access, ..self }.serve(routes(Arc::new(shared)), metrics, ready);
+        let shared = Arc::new(Shared { demo: std::mem::take(&mut self.demo), ..shared });
+        let access = if shared.demo.is_empty() { self.access } else { Access::Open };
+        let served = Self { access, ..self }.serve(routes(Arc::clone(&shared)), Some(shared), ready);
         // The writer closes the store tidily. Every answer is durable already, so a store that hangs is not waited for.
         let _ = writer_ended.recv_timeout(limits::STORE_WAIT);
         served
@@ -75,16 +74,16 @@ impl Server {
 
     /// As [`Server::run`], with only Studio, over logs.
     pub(crate) fn show(self, logs: Arc<Logs>, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
-        self.serve(with_fallbacks(studio::routes(Source::Logs(logs))), Arc::default(), ready)
+        self.serve(with_fallbacks(studio::routes(Source::Logs(logs))), None, ready)
     }
 
-    fn serve(self, routes: Router, metrics: Arc<Metrics>, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
+    fn serve(self, routes: Router, gate: Option<Arc<Shared>>, ready: impl FnOnce(SocketAddr)) -> io::Result<()> {
         let Self { listener, access, runtime, .. } = self;
         let served = runtime.block_on(async {
             let stop = stop_signal()?;
             ready(listener.local_addr()?);
             let (tell_to_stop, stopping) = watch::channel(());
-            let site = Site { routes: TowerToHyperService::new(routes), access, metrics, stopping };
+            let site = Site { routes: TowerToHyperService::new(routes), gate, access, stopping };
             tokio::select! {
                 () = accept(listener, site) => {}
                 () = stop => {}
@@ -149,10 +148,9 @@ impl Site {
         let mut stopping = self.stopping.clone();
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_WAIT).max_header_size(limits::HEADER_BYTES);
-        let answer = service_fn(|mut request: Request<Incoming>| {
-            request.extensions_mut().insert(visitor.clone());
-            self.answer(request)
-        });
+        // Answers are small, and one buffer is quicker to send than several.
+        http.writev(false);
+        let answer = service_fn(|request| self.answer(request, visitor));
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), answer));
         tokio::select! {
             _ = &mut connection => return,
@@ -164,18 +162,24 @@ impl Site {
         let _ = connection.await;
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn answer(&self, mut request: Request<Incoming>, visitor: &Visitor) -> Result<Response, Infallible> {
         let admitted = self.access.admits(request.uri(), request.headers());
         let mut response = match admitted.and_then(|()| parameters::check(request.method(), request.uri())) {
-            Ok(()) => self.routes.call(request).await?,
+            Ok(()) => match self.gate.as_ref().filter(|_| observations::is_to_record(&request)) {
+                Some(gate) => observations::record_unrouted(gate, visitor, request).await.into_response(),
+                None => {
+                    request.extensions_mut().insert(visitor.clone());
+                    self.routes.call(request).await?
+                }
+            },
             Err(refusal) => {
                 // Many clients hear no answer until they have sent their body.
                 let _ = super::body::text(axum::body::Body::new(request.into_body())).await;
                 refusal.into_response()
             }
         };
-        if !response.status().is_success() {
-            self.metrics.count_refusal(response.status().as_u16());
+        if let Some(gate) = self.gate.as_ref().filter(|_| !response.status().is_success()) {
+            gate.queue.metrics.count_refusal(response.status().as_u16());
         }
         let headers = response.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -92,9 +92,10 @@ impl Sqlite {
 impl Store for Sqlite {
     fn head(&mut self) -> Result<Head, StoreError> {
         self.file.check_in_place()?;
-        let query = "SELECT user_version, length, checksum, revision FROM head, pragma_user_version";
-        let mut query = self.connection.prepare_cached(query)?;
-        let rows = query.query_map([], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?]))?;
+        let mut query = self.connection.prepare_cached("SELECT length, checksum, revision FROM head")?;
+        // As a table in the query, the pragma would be compiled anew each time. It is read in the same snapshot.
+        let format = || self.connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0));
+        let rows = query.query_map([], |row| Ok([format()?, row.get(0)?, row.get(1)?, row.get(2)?]))?;
         Head::from_rows(&rows.collect::<Result<Vec<_>, _>>()?, None)
     }
 

@@ -147,7 +147,7 @@ impl Scope {
                     "{name} can free money, so an agent's token must not state it; make another token"
                 ));
             }
-            if self.own_tickets && kind.slot(Field::Ticket).is_none() && *kind != Kind::PayoutsFrozen {
+            if self.own_tickets && !kind.has(Field::Ticket) && *kind != Kind::PayoutsFrozen {
                 return Err(format!("{name} is not about a ticket, so --own-tickets rules it out; make another token"));
             }
         }
@@ -221,7 +221,7 @@ impl Scope {
 
 /// The `requester` of a freeze says whose payouts it stops, and not who is acting.
 fn names_the_caller(kind: Kind, field: Field) -> bool {
-    kind.slot(field).is_some() && !matches!(kind, Kind::PayoutsFrozen | Kind::PayoutsResumed)
+    kind.has(field) && !matches!(kind, Kind::PayoutsFrozen | Kind::PayoutsResumed)
 }
 
 /// Whether a policy declares a kind that is not built in is for the caller to check.

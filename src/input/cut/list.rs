@@ -8,7 +8,7 @@ use crate::model::json::Cursor;
 const KEYS: [&str; 6] = ["object", "data", "has_more", "url", "count", "total_count"];
 
 /// If this object, or this start of one, is a list: its text up to the `[` of `data`.
-#[inline]
+#[inline(always)]
 pub(super) fn head(object: &[u8]) -> Option<String> {
     let first_key = object[1..].trim_ascii_start().strip_prefix(b"\"")?;
     let is_key = |key: &&str| first_key.strip_prefix(key.as_bytes()).is_some_and(|rest| rest.starts_with(b"\""));
@@ -16,6 +16,7 @@ pub(super) fn head(object: &[u8]) -> Option<String> {
     read_head(object.utf8_chunks().next()?.valid())
 }
 
+#[inline(never)]
 fn read_head(text: &str) -> Option<String> {
     let (mut is_list, mut data) = (None, None);
     let whole = Cursor::new(text).object(|json, key| {

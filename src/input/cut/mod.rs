@@ -191,7 +191,7 @@ impl Iterator for Cutter {
 }
 
 impl Form {
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, window: &mut Window, mapping: &Mapping) -> Step {
         match self {
             Self::Json(framer) => framer.step(window),

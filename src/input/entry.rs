@@ -1,0 +1,51 @@
+//! The entries of a log, once they are parsed.
+
+use std::ops::Range;
+
+use crate::mapping::ProviderMode;
+use crate::model::Time;
+use crate::{Engine, Error, Observation};
+
+/// An observation, or the fault of a record.
+pub(super) struct ParsedRecord {
+    pub(super) line: u64,
+    pub(super) span: Range<usize>,
+    pub(super) observation: Result<Observation, Box<Error>>,
+    pub(super) received_at: Option<Time>,
+    /// The entry of the mapping that made it.
+    pub(super) mapped_by: Option<u32>,
+    pub(super) mode: Option<ProviderMode>,
+    /// False for all but the first observation of a provider's event.
+    pub(super) starts_item: bool,
+    /// The time by which it is sorted and merged. An entry with no time takes that of the one before.
+    /// Until the chunk is parsed it is [`Time::DAWN`], or the record's time if the observation was backdated.
+    pub(super) sort_time: Time,
+}
+
+impl ParsedRecord {
+    #[inline(always)]
+    pub(super) fn new(line: u64, span: Range<usize>, observation: Result<Observation, Box<Error>>) -> Self {
+        let sort_time = Time::DAWN;
+        Self { line, span, observation, received_at: None, mapped_by: None, mode: None, starts_item: true, sort_time }
+    }
+}
+
+/// What is likely to come next in a log.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Upcoming<'c> {
+    /// A stride of entries, a few strides ahead.
+    pub(super) entries: &'c [ParsedRecord],
+    /// Once in a long log, how many times longer it is than what has been read. Otherwise zero.
+    pub(super) growth: usize,
+}
+
+impl Upcoming<'_> {
+    /// Makes it quicker to judge.
+    #[inline(always)]
+    pub(crate) fn prepare(self, engine: &mut Engine) {
+        if !self.entries.is_empty() {
+            engine.expect_growth(self.growth);
+            engine.prefetch(self.entries.iter().filter_map(|entry| entry.observation.as_ref().ok()));
+        }
+    }
+}
