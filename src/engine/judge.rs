@@ -5,7 +5,7 @@ use super::slicer::{Derivation, OwnRun, Question, Sink, Slice, Slicer, reason_of
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
 use crate::Observation;
-use crate::model::Time;
+use crate::model::{Field, Time};
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
 use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
@@ -83,7 +83,7 @@ impl<'j> Judge<'j> {
         let rows = self.objections(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
-                vec![Record::Decision(self.decision(observation.id(), admitted.at, *attempt, &rows))]
+                vec![Record::Decision(self.decision(observation, admitted.at, *attempt, &rows))]
             }
             (_, Some(ticket)) if self.has_objection(&rows) => {
                 self.violations(observation.id(), admitted, ticket, &rows)
@@ -280,11 +280,11 @@ impl<'j> Judge<'j> {
         outputs
     }
 
-    fn decision(&self, id: &str, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {
+    fn decision(&self, request: &Observation, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {
         let (view, ticket) = (self.view, self.view.attempt(attempt).ticket);
         Decision {
-            observation: id.into(),
-            ticket: view.ticket_id(ticket).into(),
+            observation: request.id().into(),
+            ticket: request.text(Field::Ticket).unwrap_or_else(|| view.ticket_id(ticket)).into(),
             attempt: view.attempt_id(attempt).into(),
             verdict: if self.has_objection(rows) { Verdict::Block } else { Verdict::Allow },
             reasons: self.reasons(rows),

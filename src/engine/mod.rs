@@ -30,7 +30,7 @@ use rulebook::Rulebook;
 pub(crate) use slicer::{Basis, Clause, Derivation, OwnRun};
 use state::{Admitted, Effect, State};
 pub(crate) use state::{
-    Approval, Filing, Hold, LedgerKey, OrderRoot, STRIDE, ShadowTotals, SubjectRoot, Terms, Version, VersionId,
+    Approval, Filing, Hold, LOOK_AHEAD, LedgerKey, OrderRoot, ShadowTotals, SubjectRoot, Terms, Version, VersionId,
 };
 pub use summary::Summary;
 pub(crate) use view::View;
@@ -90,9 +90,9 @@ impl Engine {
         Ok(outcome)
     }
 
-    /// Makes a [`STRIDE`] of observations quicker to judge, if they come after two more strides.
+    /// Makes an observation quicker to judge, if it is [`LOOK_AHEAD`] ahead.
     #[inline(always)]
-    pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Iterator<Item = &'o Observation>) {
+    pub(crate) fn prefetch(&mut self, upcoming: &Observation) {
         self.state.prefetch(upcoming);
     }
 

@@ -7,6 +7,9 @@ use super::warnings::Warning;
 use crate::model::{Money, Text, Time};
 use crate::ontology::Row;
 
+/// It holds a UUID without an allocation.
+type Id = smallstr::SmallString<[u8; 40]>;
+
 /// What one observation led to.
 #[derive(Clone, Debug, Default)]
 #[must_use = "a payout may go ahead only if `proceed` is true"]
@@ -42,8 +45,8 @@ pub enum Verdict {
 /// The answer to a `payout.requested`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
-    pub(super) observation: Text,
-    pub(super) ticket: Text,
+    pub(super) observation: Id,
+    pub(super) ticket: Id,
     pub(super) attempt: Text,
     pub(super) verdict: Verdict,
     pub(super) reasons: Vec<Reason>,
@@ -99,7 +102,7 @@ pub(crate) enum Origin {
 /// Where a ticket stands, and what someone should do next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TicketReport {
-    pub(super) ticket: Text,
+    pub(super) ticket: Id,
     pub(super) status: &'static str,
     pub(super) intents: Vec<&'static str>,
     pub(super) reasons: Vec<Reason>,
@@ -348,8 +351,8 @@ impl Serialize for Decision {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("type", "decision")?;
-        map.serialize_entry("observation", &self.observation)?;
-        map.serialize_entry("ticket", &self.ticket)?;
+        map.serialize_entry("observation", self.observation())?;
+        map.serialize_entry("ticket", self.ticket())?;
         map.serialize_entry("attempt", &self.attempt)?;
         map.serialize_entry("verdict", &self.verdict)?;
         map.serialize_entry("reasons", &self.reasons)?;
@@ -386,7 +389,7 @@ impl Serialize for TicketReport {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("type", "ticket")?;
-        map.serialize_entry("ticket", &self.ticket)?;
+        map.serialize_entry("ticket", self.ticket())?;
         map.serialize_entry("status", self.status)?;
         map.serialize_entry("intents", &self.intents)?;
         if !self.reasons.is_empty() {

@@ -3,8 +3,14 @@
 use std::ops::Range;
 
 use crate::mapping::ProviderMode;
-use crate::model::Time;
+use prefetch_index::prefetch_index;
+
+use crate::engine::LOOK_AHEAD;
+use crate::model::{CACHE_LINE, Time, prefetch_item};
 use crate::{Engine, Error, Observation};
+
+/// Most native records fit in this many lines of the cache.
+const USUAL_RECORD_LINES: usize = 4;
 
 /// An observation, or the fault of a record.
 pub(super) struct ParsedRecord {
@@ -33,7 +39,9 @@ impl ParsedRecord {
 /// What is likely to come next in a log.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Upcoming<'c> {
-    /// A stride of entries, a few strides ahead.
+    /// The text that the entries are in.
+    pub(super) text: &'c str,
+    /// Those after the one in hand.
     pub(super) entries: &'c [ParsedRecord],
     /// Once in a long log, how many times longer it is than what has been read. Otherwise zero.
     pub(super) growth: usize,
@@ -43,9 +51,12 @@ impl Upcoming<'_> {
     /// Makes it quicker to judge.
     #[inline(always)]
     pub(crate) fn prepare(self, engine: &mut Engine) {
-        if !self.entries.is_empty() {
-            engine.expect_growth(self.growth);
-            engine.prefetch(self.entries.iter().filter_map(|entry| entry.observation.as_ref().ok()));
+        engine.expect_growth(self.growth);
+        // Another core wrote the entries and the text.
+        prefetch_item(self.entries, 2 * LOOK_AHEAD);
+        if let Some(ParsedRecord { observation: Ok(upcoming), span, .. }) = self.entries.get(LOOK_AHEAD) {
+            (0..USUAL_RECORD_LINES).for_each(|line| prefetch_index(self.text, span.start + CACHE_LINE * line));
+            engine.prefetch(upcoming);
         }
     }
 }

@@ -6,12 +6,11 @@ use indicatif::ProgressBar;
 
 use super::chunk::{Chunk, Parser};
 use super::cut::{BATCH_BYTES, Cutter};
-use super::entry::{ParsedRecord, Upcoming};
+use super::entry::ParsedRecord;
 use super::report::Tally;
 use super::workers::{self, Chunks};
 use super::years::{self, YearWatch};
 use super::{Input, Source, decode};
-use crate::engine::STRIDE;
 use crate::failure::Failure;
 use crate::limits;
 use crate::mapping::{self, Mapping, ProviderMode};
@@ -46,8 +45,10 @@ pub(super) struct Stretch<'l> {
     /// The text that they are in.
     pub(super) text: &'l str,
     pub(super) entries: &'l [ParsedRecord],
-    /// Empty but once in every few entries.
-    pub(super) upcoming: Upcoming<'l>,
+    /// Those, and the rest of their chunk.
+    pub(super) rest: &'l [ParsedRecord],
+    /// As in [`super::Upcoming`].
+    pub(super) growth: usize,
     /// Whether the entry after them has yet to come from a pipe.
     pub(super) ends_before_wait: bool,
 }
@@ -194,18 +195,12 @@ impl Log {
         Some((&chunk.text, chunk.entries.get(entry..).filter(|entries| !entries.is_empty())?))
     }
 
-    /// The next entry or, if no other log can come between them, the next few.
+    /// The next entry or, if no other log can come between them, the rest of the chunk.
     #[inline]
     pub(super) fn stretch(&self, is_alone: bool) -> Stretch<'_> {
-        let (text, entries) = self.current().unwrap_or_default();
-        let ahead = match self.next {
-            _ if self.order.is_some() || !self.next.is_multiple_of(STRIDE) => 0..0,
-            0 => 0..3 * STRIDE,
-            _ => 2 * STRIDE..3 * STRIDE,
-        };
-        let ahead = entries.get(ahead.start..ahead.end.min(entries.len())).unwrap_or_default();
+        let (text, rest) = self.current().unwrap_or_default();
         let is_alone = is_alone && self.order.is_none() && self.years.is_none();
-        let entries = &entries[..entries.len().min(if is_alone { STRIDE } else { 1 })];
+        let entries = if is_alone { rest } else { &rest[..rest.len().min(1)] };
         let in_hand =
             || self.order.as_ref().map_or_else(|| self.held.iter().map(|chunk| chunk.entries.len()).sum(), Vec::len);
         let ends_sample = is_alone && self.next == 0 && (SAMPLE..SAMPLE + BATCH_BYTES).contains(&self.passed);
@@ -213,7 +208,8 @@ impl Log {
         Stretch {
             text,
             entries,
-            upcoming: Upcoming { entries: ahead, growth },
+            rest,
+            growth,
             ends_before_wait: self.size.is_none() && self.next + entries.len() >= in_hand(),
         }
     }

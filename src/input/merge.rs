@@ -50,11 +50,15 @@ pub(super) fn read(
                     observation,
                     source: index,
                     line: entry.line,
-                    record: &stretch.text[entry.span.clone()],
+                    record: (stretch.text, entry.span.clone()),
                     mapped_by: entry.mapped_by.map(|it| (&*log.mapping.name, log.mapping.entry_name(it as usize))),
                     received_at: entry.received_at,
                     before_wait: stretch.ends_before_wait && place + 1 == stretch.entries.len(),
-                    upcoming: if place == 0 { stretch.upcoming } else { Upcoming::default() },
+                    upcoming: Upcoming {
+                        text: stretch.text,
+                        entries: &stretch.rest[place + 1..],
+                        growth: if place == 0 { stretch.growth } else { 0 },
+                    },
                 };
                 let resolved;
                 let taken = match &entry.observation {

@@ -26,6 +26,7 @@ mod years;
 
 use std::io;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -109,14 +110,14 @@ pub(crate) struct Item<'r> {
     pub(crate) source: usize,
     /// The line on which its record starts.
     pub(crate) line: u64,
-    /// The record as it was written.
-    pub(crate) record: &'r str,
+    /// A text, and where the record is in it. To cut it out means to read it, which is often not needed.
+    pub(crate) record: (&'r str, Range<usize>),
     /// The mapping and the entry of it that made the observation. None if the record is native JSON.
     pub(crate) mapped_by: Option<(&'r str, &'r str)>,
     pub(crate) received_at: Option<Time>,
     /// Whether the next item must come from a pipe, and so may be long in coming: a time to flush output.
     pub(crate) before_wait: bool,
-    /// Now and then, what is likely to come next.
+    /// What is likely to come next.
     pub(crate) upcoming: Upcoming<'r>,
 }
 
@@ -125,6 +126,13 @@ pub(crate) enum Stop {
     /// The fault is the item's, and the reader adds its place.
     Refused(Error),
     Failed(Failure),
+}
+
+impl<'r> Item<'r> {
+    /// The record as it was written.
+    pub(crate) fn record(&self) -> &'r str {
+        &self.record.0[self.record.1.clone()]
+    }
 }
 
 impl Input {

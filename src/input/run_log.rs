@@ -61,7 +61,7 @@ impl RunLog {
                     observation,
                     source: 0,
                     line: *line,
-                    record,
+                    record: (record, 0..record.len()),
                     mapped_by,
                     received_at: None,
                     before_wait: false,

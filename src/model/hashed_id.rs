@@ -42,13 +42,10 @@ impl<'t> HashedId<'t> {
         self.origin.and_then(|origin| NonZeroU64::new(origin.get() + u64::from(self.extent.0)))
     }
 
+    /// Unlike [`HashedId::text`], it reads nothing.
     #[inline(always)]
-    pub(crate) fn prefetch_text(self) {
-        let Extent(start, end) = self.extent;
-        // From a little before, where its record is likely to start.
-        [start.saturating_sub(8), end]
-            .into_iter()
-            .for_each(|it| prefetch_index::prefetch_index(self.within, it as usize));
+    pub(crate) fn bytes(self) -> &'t [u8] {
+        self.extent.bytes(self.within)
     }
 }
 

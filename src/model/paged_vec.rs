@@ -4,6 +4,8 @@ use std::ops::{Index, IndexMut};
 
 use prefetch_index::prefetch_index;
 
+use super::prefetch_room;
+
 const PAGE: usize = 4096;
 
 #[derive(Clone)]
@@ -31,8 +33,16 @@ impl<T> PagedVec<T> {
     /// Adds an item, and gives its index.
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) -> u32 {
+        self.push_with(|| item)
+    }
+
+    /// As [`PagedVec::push`]. A large item is built in its place.
+    #[inline(always)]
+    pub(crate) fn push_with(&mut self, make: impl FnOnce() -> T) -> u32 {
         let has_room = self.len < self.first.capacity() && self.later.is_empty();
-        if has_room { &mut self.first } else { self.page_with_room() }.push(item);
+        let page = if has_room { &mut self.first } else { self.page_with_room() };
+        prefetch_room(page);
+        page.extend(std::iter::once_with(make));
         self.len += 1;
         self.len as u32 - 1
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use hashbrown::HashTable;
 
-use super::shape::{Counts, Facts, MOST_BYTES, Shaper, Template};
+use super::shape::{Counts, Facts, MOST_FACTS, Shaper, Template};
 use super::{COMPARISONS, Program, Row, Switches};
 use crate::model::hash_bytes;
 
@@ -34,7 +34,7 @@ struct Memo {
     /// It starts with the policy's facts, and a mark that stands for their shape and the rules that are off.
     facts: Facts,
     policy: Option<PolicyFacts>,
-    marks: HashMap<(Box<[u8]>, Switches), u16>,
+    marks: HashMap<(Box<[u64]>, Switches), u16>,
     results: HashTable<Known>,
 }
 
@@ -42,11 +42,13 @@ struct PolicyFacts {
     key: (u64, u32),
     mark: Range<usize>,
     counts: Counts,
+    hash: u64,
 }
 
 struct Known {
     /// From the mark on.
-    shape: Box<[u8]>,
+    shape: Box<[u64]>,
+    hash: u64,
     templates: Box<[Template]>,
 }
 
@@ -82,19 +84,22 @@ impl Memo {
             }
         };
         self.facts.counts = policy.counts;
-        let mut shaper = Shaper { facts: &mut self.facts, length: policy.mark.end };
+        let mut shaper = Shaper { facts: &mut self.facts, length: policy.mark.end, hash: policy.hash };
         inputs.gather_rest(&mut shaper);
-        let extent = policy.mark.start..shaper.length;
-        if extent.end > MOST_BYTES {
+        let (extent, hash) = (policy.mark.start..shaper.length, shaper.hash);
+        if extent.end > MOST_FACTS {
             // They have run over the policy's facts.
             self.policy = None;
             return None;
         }
         let shape = &self.facts.shape[extent.clone()];
-        Some(match self.results.find(hash_bytes(shape), |known| *known.shape == *shape) {
+        // A word at a time, as it was written. A wider read would wait for those writes to reach the cache.
+        let is_same =
+            |known: &Known| known.shape.len() == shape.len() && known.shape.iter().zip(shape).all(|(a, b)| a == b);
+        Some(match self.results.find(hash, is_same) {
             Some(known) if known.templates.is_empty() => Vec::new(),
             Some(known) => self.rows(&known.templates),
-            None => self.learn(program, PROGRAM, extent, off),
+            None => self.learn(program, PROGRAM, (extent, hash), off),
         })
     }
 
@@ -108,20 +113,31 @@ impl Memo {
             (self.results, self.marks) = Default::default();
         }
         self.facts.counts = Counts::default();
-        let mut shaper = Shaper { facts: &mut self.facts, length: 0 };
+        let mut shaper = Shaper { facts: &mut self.facts, length: 0, hash: 0 };
         inputs.gather_policy(&mut shaper);
-        let (shape, next) = (shaper.facts.shape[..MOST_BYTES - 1].get(..shaper.length)?, self.marks.len() as u16);
+        let (shape, next) = (shaper.facts.shape[..MOST_FACTS - 1].get(..shaper.length)?, self.marks.len() as u16);
+        // The key is random, so that nobody can prepare shapes with one hash.
+        shaper.hash = hash_bytes(&[]);
         let mark = shaper.mark(*self.marks.entry((shape.into(), *off)).or_insert(next))..shaper.length;
-        Some(PolicyFacts { key: inputs.policy_key(), mark, counts: self.facts.counts })
+        Some(PolicyFacts { key: inputs.policy_key(), mark, hash: shaper.hash, counts: self.facts.counts })
     }
 
     #[cold]
-    fn learn(&mut self, program: &Program, number: usize, extent: Range<usize>, off: &Switches) -> Vec<Row> {
+    fn learn(
+        &mut self,
+        program: &Program,
+        number: usize,
+        (extent, hash): (Range<usize>, u64),
+        off: &Switches,
+    ) -> Vec<Row> {
         let derived = program.run_afresh(&self.facts.stand_ins(number, extent.end), off);
-        let known =
-            Known { shape: self.facts.shape[extent].into(), templates: derived.iter().map(Template::of).collect() };
+        let known = Known {
+            shape: self.facts.shape[extent].into(),
+            hash,
+            templates: derived.iter().map(Template::of).collect(),
+        };
         let rows = self.rows(&known.templates);
-        self.results.insert_unique(hash_bytes(&known.shape), known, |known| hash_bytes(&known.shape));
+        self.results.insert_unique(hash, known, |known| known.hash);
         self.policy.take_if(|_| self.results.len() >= MOST_SHAPES);
         rows
     }

@@ -4,11 +4,13 @@ use super::row::MAX_COLUMNS;
 use super::sorts::Sort;
 use super::{CLASSES, COMPARISONS, Fact, RelationId, Row};
 
-/// Facts have no shape if they have more values than this in one class, or if it would have more bytes than this.
+/// Facts have no shape if they have more values than this in one class, or if there are more of them than this.
 pub(super) const MOST_VALUES: usize = 64;
-pub(super) const MOST_BYTES: usize = 512;
-/// The most that one fact or mark takes.
-const FACT_BYTES: usize = 8;
+pub(super) const MOST_FACTS: usize = 256;
+/// The room for one column's values. With a power of two, all columns would compete for the same lines of the cache.
+const COLUMN: usize = MOST_FACTS + 24;
+/// Odd, with its bits well mixed.
+const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 /// It is no relation's number.
 const MARK: u8 = u8::MAX;
 
@@ -25,10 +27,10 @@ pub(super) enum Comparison {
 
 /// Room for the facts of one run.
 pub(super) struct Facts {
-    /// For each fact, its relation and a code for each value.
-    pub(super) shape: [u8; MOST_BYTES + FACT_BYTES],
-    /// Each is at the place of its code.
-    values: [i64; MOST_BYTES + FACT_BYTES],
+    /// For each fact, a byte for its relation and one for the code of each value.
+    pub(super) shape: [u64; MOST_FACTS],
+    /// By column and then by fact, since most facts have few columns.
+    values: [[i64; COLUMN]; MAX_COLUMNS],
     /// How many distinct values each class has.
     pub(super) counts: Counts,
     /// The first distinct value of each class, then the second, and so on.
@@ -42,6 +44,7 @@ pub(crate) struct Shaper<'f, const PROGRAM: usize> {
     pub(super) facts: &'f mut Facts,
     /// That of the shape so far. Once it is over the limit, the facts are written over.
     pub(super) length: usize,
+    pub(super) hash: u64,
 }
 
 /// An output row: for each column a constant, or a place among the facts' values.
@@ -63,10 +66,10 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
     #[inline(always)]
     pub(crate) fn push<F: Fact>(&mut self, fact: F) {
         const { assert!(F::RELATION.0 < MARK as u16, "a shape keeps a relation in one byte") };
-        let (row, place, mut word) = (fact.row(), self.length % MOST_BYTES, u64::from(F::RELATION.0));
+        let (row, place, mut word) = (fact.row(), self.length % MOST_FACTS, u64::from(F::RELATION.0));
         for (column, comparison) in const { comparisons(PROGRAM, F::RELATION) }.iter().enumerate() {
             let value = row.values[column];
-            self.facts.values[place + 1 + column] = value;
+            self.facts.values[column][place] = value;
             let code = match *comparison {
                 Comparison::Constant => value as u8,
                 Comparison::Never => 0,
@@ -75,20 +78,20 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
             };
             word |= u64::from(code) << (8 + 8 * column);
         }
-        self.write(place, word, 1 + const { comparisons(PROGRAM, F::RELATION).len() });
+        self.write(place, word);
     }
 
     /// Adds a number to the shape, and gives the place where it starts.
     pub(super) fn mark(&mut self, number: u16) -> usize {
-        let place = self.length % MOST_BYTES;
-        self.write(place, u64::from(number) << 8 | u64::from(MARK), 3);
+        let place = self.length % MOST_FACTS;
+        self.write(place, u64::from(number) << 8 | u64::from(MARK));
         place
     }
 
     #[inline(always)]
-    fn write(&mut self, place: usize, word: u64, bytes: usize) {
-        self.facts.shape[place..place + FACT_BYTES].copy_from_slice(&word.to_le_bytes());
-        self.length += bytes;
+    fn write(&mut self, place: usize, word: u64) {
+        self.facts.shape[place] = word;
+        (self.length, self.hash) = (self.length + 1, (self.hash ^ word).wrapping_mul(MULTIPLIER).rotate_left(26));
     }
 
     /// Which earlier value this one equals or, if it is new, how many of them are below it.
@@ -106,7 +109,7 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
         }
         match self.facts.distinct.get_mut(count) {
             Some(next) => (next[class], self.facts.counts[class]) = (value, count as u8 + 1),
-            None => self.length += MOST_BYTES,
+            None => self.length += MOST_FACTS,
         }
         MOST_VALUES as u8 + below
     }
@@ -114,22 +117,18 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
 
 impl Facts {
     pub(super) fn new() -> Self {
-        let (shape, values) = ([0; MOST_BYTES + FACT_BYTES], [0; MOST_BYTES + FACT_BYTES]);
+        let (shape, values) = ([0; MOST_FACTS], [[0; COLUMN]; MAX_COLUMNS]);
         Self { shape, values, counts: [0; CLASSES], distinct: [[0; CLASSES]; MOST_VALUES] }
     }
 
     /// Facts of the same shape, in which each value's low bits are the place of the value that it stands in for.
     pub(super) fn stand_ins(&self, program: usize, length: usize) -> Vec<Row> {
-        let (mut rows, mut firsts, mut start) = (Vec::new(), Vec::new(), 0);
-        while start < length {
-            if self.shape[start] == MARK {
-                start += 3;
-                continue;
-            }
-            let mut row = Row::new(RelationId(self.shape[start].into()), []);
-            let columns = comparisons(program, row.relation);
-            for (column, comparison) in columns.iter().enumerate() {
-                let (value, place) = (self.values[start + 1 + column], (start + 1 + column) as i64);
+        let (mut rows, mut firsts) = (Vec::new(), Vec::new());
+        let relations = self.shape[..length].iter().map(|word| *word as u8);
+        for (fact, relation) in relations.enumerate().filter(|(_, relation)| *relation != MARK) {
+            let mut row = Row::new(RelationId(relation.into()), []);
+            for (column, comparison) in comparisons(program, row.relation).iter().enumerate() {
+                let (value, place) = (self.values[column][fact], (column * COLUMN + fact) as i64);
                 row.values[column] = match *comparison {
                     Comparison::Constant => value,
                     Comparison::Never => place,
@@ -143,7 +142,6 @@ impl Facts {
                 };
             }
             rows.push(row);
-            start += 1 + columns.len();
         }
         rows
     }
@@ -154,7 +152,7 @@ impl Facts {
         for ((sort, place), value) in relation.sorts().iter().zip(places).zip(&mut values) {
             *value = match sort {
                 Sort::Enum(_) => i64::from(*place),
-                _ => self.values[usize::from(*place)],
+                _ => self.values.as_flattened()[usize::from(*place)],
             };
         }
         Row { relation: *relation, values }

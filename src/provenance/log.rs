@@ -66,7 +66,7 @@ impl<'s> SourcedObservation<'s> {
             observation,
             file,
             line: item.line,
-            record: item.record,
+            record: item.record(),
             mapped_by: item.mapped_by,
             upcoming: item.upcoming,
         }

@@ -8,7 +8,6 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::shown::Shown;
-use crate::engine::STRIDE;
 use crate::input::{Period, ReadReport, Replay};
 use crate::ontology::sorts::Ticket;
 use crate::render::json_lines::write_line;
@@ -17,6 +16,8 @@ use crate::{Engine, Summary};
 
 /// Tickets whose lines one thread writes at a time.
 const BATCH: usize = 1024;
+/// Lines that are fetched from memory at once.
+const FEW: usize = 16;
 
 #[derive(Serialize)]
 struct SummaryLine<'r> {
@@ -65,8 +66,8 @@ pub(crate) fn ending(
         &bytes[ends[place]..ends[place + 1]]
     };
     // To find several before any is copied lets the waits for memory overlap.
-    for few in tickets.chunks(STRIDE * 2) {
-        let lines: SmallVec<[_; STRIDE * 2]> = few.iter().map(line).collect();
+    for few in tickets.chunks(FEW) {
+        let lines: SmallVec<[_; FEW]> = few.iter().map(line).collect();
         lines.iter().for_each(|line| [0, line.len()].into_iter().for_each(|place| prefetch_index(line, place)));
         lines.iter().try_for_each(|line| out.write_all(line))?;
     }

@@ -97,7 +97,7 @@ impl Feed for BundleFeed {
                     observation: &observation,
                     source,
                     line: origin.line,
-                    record: &origin.record,
+                    record: (&origin.record, 0..origin.record.len()),
                     mapped_by: origin.mapped_by.as_ref().map(|(mapping, entry)| (&**mapping, &**entry)),
                     received_at: None,
                     before_wait: false,

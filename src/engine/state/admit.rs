@@ -56,7 +56,9 @@ impl State {
         if self.fingerprints.len() >= limits::OBSERVATIONS {
             return Err(Error::Limit { cause: format!("a log holds at most {} observations", limits::OBSERVATIONS) });
         }
-        if !rulebook.takes_unfit_observations {
+        if (rulebook.policy.rules.is_some() || observation.kind() == Kind::Declared)
+            && !rulebook.takes_unfit_observations
+        {
             rulebook.policy.check_declarations(observation)?;
         }
         if observation.at().is_none() && rulebook.policy.needs_time() {

@@ -58,7 +58,7 @@ impl LedgerKey {
 }
 
 impl Charge {
-    #[inline(never)]
+    #[inline]
     pub(super) fn of(budget: &Budget, file: &AttemptFile, tickets: &Tickets, orders: &Orders) -> Option<Self> {
         let (date, version) = match (budget.counts, file.state) {
             (Counts::Requested, _) => file.requested?,

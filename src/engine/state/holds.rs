@@ -12,9 +12,8 @@ use crate::ontology::sorts::{Customer, Family, HoldName, HoldStatus, Obs, Subjec
 pub(crate) struct Holds {
     latest: HashMap<HoldId, Hold>,
     by_subject: HashMap<SubjectRoot, ByStatus>,
-    /// Most logs have holds on orders alone, which spares a look-up for every ticket and customer.
-    any_on_tickets: bool,
-    any_on_customers: bool,
+    /// For orders, tickets and customers, a bit for each that is or was in `by_subject`. It spares most look-ups.
+    marked: [Vec<u64>; 3],
 }
 
 /// The holds on one subject, by their status and then by their latest observation.
@@ -55,6 +54,16 @@ impl SubjectRoot {
             Subject::Customer(customer) => Self::Customer(customer),
         }
     }
+
+    #[inline(always)]
+    fn place_of_mark(self) -> (usize, usize, u64) {
+        let (sort, number) = match self {
+            Self::Order(order) => (0, order.0),
+            Self::Ticket(ticket) => (1, ticket.0),
+            Self::Customer(customer) => (2, customer.0),
+        };
+        (sort, number as usize / 64, 1 << (number % 64))
+    }
 }
 
 impl Hold {
@@ -65,9 +74,8 @@ impl Hold {
 
 impl Holds {
     pub(super) fn note(&mut self, id: HoldId, status: HoldStatus, at: Time, observation: Obs, orders: &Orders) {
-        self.any_on_tickets |= matches!(id.subject, Subject::Ticket(_));
-        self.any_on_customers |= matches!(id.subject, Subject::Customer(_));
-        let on_subject = self.by_subject.entry(SubjectRoot::of(id.subject, orders)).or_default();
+        let subject = self.mark(SubjectRoot::of(id.subject, orders));
+        let on_subject = self.by_subject.entry(subject).or_default();
         let mut hold = Hold { id, at, observation, status, first: observation };
         if let Some(known) = self.latest.get(&id) {
             if known.at > at {
@@ -83,18 +91,24 @@ impl Holds {
     /// Shows the newest `most` holds on a subject in each status. A status belongs to one family.
     #[inline(always)]
     pub(crate) fn each_on(&self, subject: Subject, orders: &Orders, most: usize, mut show: impl FnMut(&Hold)) {
-        let may_have_holds = match subject {
-            Subject::Order(_) => true,
-            Subject::Ticket(_) => self.any_on_tickets,
-            Subject::Customer(_) => self.any_on_customers,
-        };
-        if may_have_holds && let Some(on_subject) = self.by_subject.get(&SubjectRoot::of(subject, orders)) {
-            self.show_newest(on_subject, most, &mut show);
+        let subject = SubjectRoot::of(subject, orders);
+        let (sort, word, bit) = subject.place_of_mark();
+        if self.marked[sort].get(word).is_some_and(|word| word & bit != 0) {
+            self.show_newest(subject, most, &mut show);
         }
     }
 
+    fn mark(&mut self, subject: SubjectRoot) -> SubjectRoot {
+        let (sort, word, bit) = subject.place_of_mark();
+        let marked = &mut self.marked[sort];
+        marked.resize(marked.len().max(word + 1), 0);
+        marked[word] |= bit;
+        subject
+    }
+
     #[inline(never)]
-    fn show_newest(&self, on_subject: &ByStatus, most: usize, show: &mut dyn FnMut(&Hold)) {
+    fn show_newest(&self, subject: SubjectRoot, most: usize, show: &mut dyn FnMut(&Hold)) {
+        let Some(on_subject) = self.by_subject.get(&subject) else { return };
         for status in HoldStatus::ALL.iter().map(|status| *status as u8) {
             let newest = on_subject.range((status, Obs(0))..=(status, Obs(u32::MAX))).rev().take(most);
             newest.filter_map(|(_, id)| self.latest.get(id)).for_each(&mut *show);
@@ -112,7 +126,8 @@ impl Holds {
 
     pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
         let Some(mut moved) = self.by_subject.remove(&SubjectRoot::Order(from)) else { return };
-        let kept = self.by_subject.entry(SubjectRoot::Order(into)).or_default();
+        let into = self.mark(SubjectRoot::Order(into));
+        let kept = self.by_subject.entry(into).or_default();
         if kept.len() < moved.len() {
             std::mem::swap(kept, &mut moved);
         }

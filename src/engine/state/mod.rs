@@ -50,7 +50,7 @@ pub(super) use orders::{Named, OrderFile};
 use own::Own;
 pub(super) use own::{DeclaredTerms, TermsRow};
 use prefetch::Fetching;
-pub(crate) use prefetch::STRIDE;
+pub(crate) use prefetch::LOOK_AHEAD;
 use receipts::Receipts;
 use shadow::Shadow;
 pub(crate) use shadow::ShadowTotals;

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use prefetch_index::prefetch_index;
 
 use crate::Observation;
-use crate::model::{Field, HashedId, PagedVec};
+use crate::model::{Field, HashedId, PagedVec, prefetch_room};
 
 /// Texts are kept in blocks of about this many bytes.
 const BLOCK: usize = 1 << 16;
@@ -85,7 +85,7 @@ impl Interner {
 
     #[inline(never)]
     fn intern_by_text(&mut self, text: &str, hash: u32, place: Option<NonZeroU64>) -> u32 {
-        let index = match (self.look_up(text, hash), &mut self.passing) {
+        let index = match (self.look_up(text.as_bytes(), hash), &mut self.passing) {
             (Some(index), _) => index,
             (None, None) => self.add(text, hash),
             (None, Some(passing)) => return (self.spans.len() + place_among(passing, text)) as u32,
@@ -99,7 +99,7 @@ impl Interner {
     #[inline(always)]
     pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
         let id = id.into();
-        self.look_up(id.text(), id.hash)
+        self.look_up(id.bytes(), id.hash)
     }
 
     /// Makes room for this many times its texts.
@@ -119,6 +119,7 @@ impl Interner {
             _ => self.new_block(),
         };
         let start = block.len() as u16;
+        prefetch_room(block.as_bytes());
         block.push_str(text);
         let index = self.spans.push(Span { block: self.blocks.len() as u32 - 1, start, len: text.len() as u16 });
         if self.spans.len() > self.slots.len() / 8 * 5 {
@@ -137,12 +138,12 @@ impl Interner {
     }
 
     #[inline(always)]
-    fn look_up(&self, text: &str, hash: u32) -> Option<u32> {
+    fn look_up(&self, text: &[u8], hash: u32) -> Option<u32> {
         let mut place = self.home(hash);
         loop {
             let slot = *self.slots.get(place)?;
             let index = (slot as u32).checked_sub(1)?;
-            if (slot >> 32) as u32 == hash && self.bytes(index) == text.as_bytes() {
+            if (slot >> 32) as u32 == hash && self.bytes(index) == text {
                 return Some(index);
             }
             place = (place + 1) & (self.slots.len() - 1);
@@ -255,6 +256,6 @@ mod tests {
             let numbers = texts.iter().map(|text| interner.intern_by_text(text, u32::MAX, None));
             assert!(numbers.eq(0..100));
         }
-        assert_eq!(interner.look_up("new", u32::MAX), None);
+        assert_eq!(interner.look_up(b"new", u32::MAX), None);
     }
 }

@@ -182,7 +182,7 @@ impl Orders {
     #[inline(always)]
     pub(super) fn open(&mut self, order: Order) {
         if !self.has_file(order) {
-            let root = self.spare.take().unwrap_or_else(|| OrderRoot(self.files.push(OrderFile::default())));
+            let root = self.spare.take().unwrap_or_else(|| OrderRoot(self.files.push_with(OrderFile::default)));
             self.alias(order, root);
         }
     }

@@ -5,14 +5,14 @@ use crate::Observation;
 use crate::model::Field;
 use crate::ontology::sorts::Customer;
 
-/// How many observations to prefetch for at once. Given many more, the processor drops some of the requests.
-pub(crate) const STRIDE: usize = 8;
+/// How many observations ahead to prefetch.
+pub(crate) const LOOK_AHEAD: usize = 4;
 
-/// Other known ids were used a moment ago, but a customer seldom was. So each is fetched in three steps, a stride apart.
+/// Other known ids were used a moment ago, but a customer seldom was. So each is fetched in three steps.
 #[derive(Clone, Default)]
 pub(super) struct Fetching {
-    hashes: ([u32; STRIDE], usize),
-    customers: ([u32; STRIDE], usize),
+    hash: Option<u32>,
+    customer: Option<u32>,
 }
 
 impl State {
@@ -29,31 +29,33 @@ impl State {
         self.orders.expect_growth(times);
     }
 
-    /// Starts to bring into the cache what a stride of observations will look up. They should come after two more strides.
+    /// Starts to bring into the cache what an observation will look up. Many requests at once would stall the processor.
+    #[inline(always)]
+    pub(crate) fn prefetch(&mut self, upcoming: &Observation) {
+        if self.fetching.hash.is_some() || self.fetching.customer.is_some() {
+            self.go_on_fetching_customers();
+        }
+        let names = &self.names;
+        names.observations.prefetch_slot(upcoming.hashed_id().hash);
+        // To fetch a needless slot costs less than to ask whether it is needed.
+        let hash = |field| upcoming.hash_of(field).unwrap_or_default();
+        names.tickets.prefetch_slot(hash(Field::Ticket));
+        names.orders.prefetch_slot(hash(Field::Order));
+        names.receipts.prefetch_slot(hash(Field::Receipt));
+        names.customers.prefetch_slot(hash(Field::Customer));
+        self.fetching.hash = upcoming.hash_of(Field::Customer);
+    }
+
     #[inline(never)]
-    pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Iterator<Item = &'o Observation>) {
-        let (names, Fetching { hashes, customers }) = (&self.names, &mut self.fetching);
-        for customer in &customers.0[..std::mem::take(&mut customers.1)] {
-            names.customers.prefetch_text(*customer);
-            self.budgets.ledgers_of(Customer(*customer)).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
+    fn go_on_fetching_customers(&mut self) {
+        let customers = &self.names.customers;
+        if let Some(customer) = self.fetching.customer {
+            customers.prefetch_text(customer);
+            self.budgets.ledgers_of(Customer(customer)).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
         }
-        for customer in hashes.0.iter().take(std::mem::take(&mut hashes.1)).filter_map(|it| names.customers.guess(*it))
-        {
+        self.fetching.customer = self.fetching.hash.and_then(|hash| customers.guess(hash));
+        if let Some(customer) = self.fetching.customer {
             self.budgets.ledgers_of(Customer(customer)).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
-            customers.0[customers.1] = customer;
-            customers.1 += 1;
-        }
-        for observation in upcoming {
-            // To fetch a needless slot costs less than to ask whether it is needed.
-            let hash = |field| observation.hash_of(field).unwrap_or_default();
-            observation.hashed_id().prefetch_text();
-            names.observations.prefetch_slot(observation.hashed_id().hash);
-            names.tickets.prefetch_slot(hash(Field::Ticket));
-            names.orders.prefetch_slot(hash(Field::Order));
-            names.receipts.prefetch_slot(hash(Field::Receipt));
-            names.customers.prefetch_slot(hash(Field::Customer));
-            hashes.0[hashes.1 % STRIDE] = hash(Field::Customer);
-            hashes.1 += usize::from(hash(Field::Customer) != 0);
         }
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Tickets {
     rejections: HashMap<(Ticket, Label), Rejection>,
     /// Every attempt but a ticket's first, by name.
     later_attempts: HashMap<(Ticket, u32), Attempt>,
+    /// That of a first version that states none.
+    first_label: Option<Label>,
 }
 
 #[derive(Clone, Default)]
@@ -179,7 +181,7 @@ impl Tickets {
     #[inline(always)]
     pub(super) fn open(&mut self, ticket: Ticket) {
         while self.files.len() <= ticket.0 as usize {
-            self.files.push(TicketFile::default());
+            self.files.push_with(TicketFile::default);
         }
     }
 
@@ -251,7 +253,10 @@ impl Tickets {
 
     fn start_version(&mut self, ticket: Ticket, terms: Terms, label: Option<Label>, by: Obs, words: &mut Interner) {
         let versions = &mut self.files[ticket.0].versions;
-        let label = label.unwrap_or_else(|| Label(words.intern(itoa::Buffer::new().format(versions.len() + 1))));
+        let label = label.unwrap_or_else(|| match versions.len() {
+            0 => *self.first_label.get_or_insert_with(|| Label(words.intern("1"))),
+            earlier => Label(words.intern(itoa::Buffer::new().format(earlier + 1))),
+        });
         versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
     }
 

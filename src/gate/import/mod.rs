@@ -167,12 +167,12 @@ impl DryRun<'_> {
         }
         let Some(place) = self.ledger.engine.view().place_of(item.observation.id()) else { return Ok(false) };
         let is_by_its_sender = |Stamped { actor }| actor == self.ledger.callers.sender_of(place);
-        let is_exported = item.mapped_by.is_none() && submission::received_at(item.record).is_some();
-        if !is_exported || !serde_json::from_str(item.record).is_ok_and(is_by_its_sender) {
+        let is_exported = item.mapped_by.is_none() && submission::received_at(item.record()).is_some();
+        if !is_exported || !serde_json::from_str(item.record()).is_ok_and(is_by_its_sender) {
             return Ok(false);
         }
         // The engine refuses an id that it knows only if the values differ.
-        self.ledger.engine.ticket_of(&submission::read(item.record)?).map(|_| true)
+        self.ledger.engine.ticket_of(&submission::read(item.record())?).map(|_| true)
     }
 
     /// It refuses any other change of policy.
@@ -215,7 +215,7 @@ impl DryRun<'_> {
             && self.input.vocabulary.fields_of(observation.kind_name()).any(|field| field.is_time);
         let actor = Some(self.import.actor);
         let text = if item.mapped_by.is_none() && !needs_the_zone {
-            SentText::of(item.record, observation, actor)?
+            SentText::of(item.record(), observation, actor)?
         } else {
             let imported_from = format!("{}:{}", self.input.sources[item.source].name, item.line);
             let mut mapped = Mapped { observation: observation.clone(), imported_from };

@@ -132,11 +132,11 @@ fn random_facts_under_changing_policies_give_what_a_fresh_run_gives() {
 fn too_many_facts_or_values_have_no_shape_and_harm_no_later_run() {
     let with_roles = |count| Given { roles: vec![TierRole(Tier(0), Role(0)); count], ..asked_by([]) };
     for count in 0..600 {
-        // The limit, the mark and the count take three bytes each, a requester two, and a role three.
-        assert_eq!(asked_by(vec![1; count]).recalled().is_some(), 9 + 2 * count <= MOST_BYTES, "{count}");
+        // The limit, the mark and the count are there each time.
+        assert_eq!(asked_by(vec![1; count]).recalled().is_some(), 3 + count <= MOST_FACTS, "{count}");
         assert_eq!(asked_by(0..count).recalled().is_some(), count <= MOST_VALUES, "{count}");
         assert!(asked_by([]).hits());
-        assert_eq!(with_roles(count).recalled().is_some(), 9 + 3 * count <= MOST_BYTES, "{count}");
+        assert_eq!(with_roles(count).recalled().is_some(), 3 + count <= MOST_FACTS, "{count}");
     }
 }
 
