@@ -122,7 +122,11 @@ impl<'j> Judge<'j> {
             Effect::Payout { step, attempt, stated } => {
                 let scope = if *step == Step::Request { self.request_scope } else { Scope::Enforced };
                 let question = Question::Payout { step: *step, attempt: Some(*attempt), stated };
-                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, view.current(ticket));
+                let version = view.current(ticket);
+                if let (Step::Request, Some(version)) = (step, version) {
+                    view.state.prefetch_ledger_ends(&version.terms);
+                }
+                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, version);
                 return self.payout(*step, slicer, scope, &admitted.declared);
             }
             Effect::Outside(terms, reported) if reported.report != Report::Failed => {
@@ -189,7 +193,8 @@ impl<'j> Judge<'j> {
             slicer.leave_out_the_attempt();
         }
         let mut rows = run!(self, PAYOUT, slicer);
-        if let Some(tables) = self.view.own_tables() {
+        if let Some(tables) = self.view.own_tables().filter(|_| slicer.goes_to_own_rules(step) || !declared.is_empty())
+        {
             self.ask_own_rules(tables, step, slicer, scope, declared);
         }
         if step != Step::Request {
@@ -217,16 +222,16 @@ impl<'j> Judge<'j> {
             let counting = if needs_approvals { run!(self.untraced(), COUNTING_APPROVALS, slicer) } else { Vec::new() };
             let off = &self.view.rulebook.own_off;
             slicer.with_own_payout(scope, &counting, |payout| {
-                judgement = tables.judge(payout, off);
+                tables.judge_into(payout, off, &mut judgement);
                 if let (Mode::Traced { breadth }, Some(run)) = (self.mode, self.derivations.last_mut()) {
                     let (proofs, evidence) =
                         (tables.prove(payout, off, breadth), tables.evidence(payout, off, breadth));
                     run.own = Some(Box::new(OwnRun { judgement: judgement.clone(), proofs, evidence }));
                 }
             });
-            reasons.extend(slicer.own_reasons(tables, &judgement));
+            reasons.append(&mut slicer.own_reasons(tables, &judgement));
         }
-        if !reasons.is_empty() || judgement != Judgement::default() {
+        if !reasons.is_empty() || !judgement.is_empty() {
             let watched = judgement.watched.iter().map(|finding| reason_of(tables, finding)).collect();
             self.own = Some(Box::new(OwnVerdict { reasons, watched, judgement }));
         }

@@ -10,23 +10,27 @@ const PAGE: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) struct PagedVec<T> {
-    /// It is the quickest to index. It grows as needed, so that a small engine is cheap to make and to clone.
-    first: Vec<T>,
-    later: Vec<Vec<T>>,
-    len: usize,
+    /// Full pages. Only the first may be longer than [`PAGE`].
+    earlier: Vec<Vec<T>>,
+    /// It is the quickest to index. The first page grows as needed, so that a small engine is cheap to make and to clone.
+    last: Vec<T>,
+    /// The index at which the last page starts, and how many items it will take.
+    start: usize,
+    room: usize,
 }
 
 impl<T> PagedVec<T> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
-        self.len
+        self.start + self.last.len()
     }
 
     /// Makes room on the first page for this many times its items. Room that stays unused takes no real memory.
     pub(crate) fn expect_growth(&mut self, times: usize) {
-        if self.later.is_empty() {
-            // Without the room, it goes on to later pages.
-            let _ = self.first.try_reserve_exact(self.len.saturating_mul(times + times / 2));
+        // Without the room, it goes on to later pages.
+        if self.earlier.is_empty() && self.last.try_reserve_exact(self.len().saturating_mul(times + times / 2)).is_ok()
+        {
+            self.room = self.room.max(self.last.capacity());
         }
     }
 
@@ -39,29 +43,25 @@ impl<T> PagedVec<T> {
     /// As [`PagedVec::push`]. A large item is built in its place.
     #[inline(always)]
     pub(crate) fn push_with(&mut self, make: impl FnOnce() -> T) -> u32 {
-        let has_room = self.len < self.first.capacity() && self.later.is_empty();
-        let page = if has_room { &mut self.first } else { self.page_with_room() };
-        prefetch_room(page);
-        page.extend(std::iter::once_with(make));
-        self.len += 1;
-        self.len as u32 - 1
+        if self.last.len() == self.room {
+            self.turn_page();
+        }
+        prefetch_room(&self.last);
+        self.last.extend(std::iter::once_with(make));
+        self.len() as u32 - 1
     }
 
-    #[inline(never)]
-    fn page_with_room(&mut self) -> &mut Vec<T> {
-        if self.len < PAGE {
-            return &mut self.first;
-        }
-        let page = (self.len - self.first.len()) / PAGE;
-        self.later.resize_with(page + 1, || Vec::with_capacity(PAGE));
-        &mut self.later[page]
+    #[cold]
+    fn turn_page(&mut self) {
+        (self.start, self.room) = (self.len(), PAGE);
+        self.earlier.push(std::mem::replace(&mut self.last, Vec::with_capacity(PAGE)));
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, index: u32) -> Option<&T> {
-        match (index as usize).checked_sub(self.first.len()) {
-            None => self.first.get(index as usize),
-            Some(later) => self.later.get(later / PAGE)?.get(later % PAGE),
+        match (index as usize).checked_sub(self.start) {
+            Some(place) => self.last.get(place),
+            None => Some(self.on_earlier_page(index)),
         }
     }
 
@@ -72,31 +72,37 @@ impl<T> PagedVec<T> {
 
     /// The index of the first item that is not `is_before`, in a list that has all those first.
     pub(crate) fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> u32 {
-        let page = self.later.partition_point(|page| page.last().is_some_and(&is_before));
-        let start = self.first.partition_point(&is_before) + page * PAGE;
-        self.later.get(page).map_or(start.min(self.len), |items| start + items.partition_point(is_before)) as u32
+        let page = self.earlier.partition_point(|page| page.last().is_some_and(&is_before));
+        let start = page.checked_sub(1).map_or(0, |later| self.earlier[0].len() + later * PAGE);
+        (start + self.earlier.get(page).unwrap_or(&self.last).partition_point(is_before)) as u32
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.first.iter().chain(self.later.iter().flatten())
+        self.earlier.iter().flatten().chain(&self.last)
     }
 
-    #[cold]
-    fn on_later_page(&self, index: u32) -> &T {
-        let later = index as usize - self.first.len();
-        &self.later[later / PAGE][later % PAGE]
+    #[inline(always)]
+    fn page_and_place(&self, index: u32) -> (usize, usize) {
+        let later = (index as usize).checked_sub(self.earlier[0].len());
+        later.map_or((0, index as usize), |later| (1 + later / PAGE, later % PAGE))
     }
 
-    #[cold]
-    fn on_later_page_mut(&mut self, index: u32) -> &mut T {
-        let later = index as usize - self.first.len();
-        &mut self.later[later / PAGE][later % PAGE]
+    #[inline(never)]
+    fn on_earlier_page(&self, index: u32) -> &T {
+        let (page, place) = self.page_and_place(index);
+        &self.earlier[page][place]
+    }
+
+    #[inline(never)]
+    fn on_earlier_page_mut(&mut self, index: u32) -> &mut T {
+        let (page, place) = self.page_and_place(index);
+        &mut self.earlier[page][place]
     }
 }
 
 impl<T> Default for PagedVec<T> {
     fn default() -> Self {
-        Self { first: Vec::new(), later: Vec::new(), len: 0 }
+        Self { earlier: Vec::new(), last: Vec::new(), start: 0, room: PAGE }
     }
 }
 
@@ -105,18 +111,16 @@ impl<T> Index<u32> for PagedVec<T> {
 
     #[inline(always)]
     fn index(&self, index: u32) -> &T {
-        if (index as usize) < self.first.len() { &self.first[index as usize] } else { self.on_later_page(index) }
+        let place = (index as usize).wrapping_sub(self.start);
+        if place < self.last.len() { &self.last[place] } else { self.on_earlier_page(index) }
     }
 }
 
 impl<T> IndexMut<u32> for PagedVec<T> {
     #[inline(always)]
     fn index_mut(&mut self, index: u32) -> &mut T {
-        if (index as usize) < self.first.len() {
-            &mut self.first[index as usize]
-        } else {
-            self.on_later_page_mut(index)
-        }
+        let place = (index as usize).wrapping_sub(self.start);
+        if place < self.last.len() { &mut self.last[place] } else { self.on_earlier_page_mut(index) }
     }
 }
 

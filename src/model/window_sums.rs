@@ -99,7 +99,7 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
 
     #[inline(always)]
     pub(crate) fn prefetch_root(&self, ledger: usize) {
-        prefetch_index(&self.0, ledger);
+        [ledger, ledger + 1].into_iter().for_each(|it| prefetch_index(&self.0, it));
     }
 
     /// Fetches where a short ledger's next entry will go.

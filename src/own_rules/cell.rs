@@ -83,16 +83,17 @@ impl From<Time> for Cell {
 
 impl Pools<'_> {
     /// A long text that no pool has goes into `next`, the pool after these.
+    #[inline(always)]
     pub(super) fn encode(self, next: &mut SliceSet<u8>, of_type: Type, input: Option<Input>) -> Cell {
         match (input, of_type) {
             (Some(Input::Text(text)), Type::Id | Type::Order | Type::Text) => match trimmed(text) {
                 text if text.is_empty() || text.len() > 3 * limits::ID_BYTES => Cell::ABSENT,
                 text => self.encode_text(next, of_type, text),
             },
-            (Some(Input::Text(text)), _) => {
-                self.encode(next, of_type, of_type.parse(text).ok().as_ref().map(Value::as_input))
+            (Some(Input::Text(text)), _) => self.encode_parsed(next, of_type, text),
+            (Some(Input::Currency(currency)), Type::Text) => {
+                Cell::short(&currency.letters().map(|letter| letter.to_ascii_lowercase()))
             }
-            (Some(Input::Currency(currency)), Type::Text) => self.encode_text(next, of_type, currency.code()),
             (Some(Input::Amount(amount)), Type::Number) => Number::from(amount).into(),
             (Some(Input::Number(number)), Type::Number | Type::Duration) => number.into(),
             (Some(Input::Bool(truth)), Type::Bool) => Number::from(i64::from(truth)).into(),
@@ -101,6 +102,12 @@ impl Pools<'_> {
         }
     }
 
+    #[inline(never)]
+    fn encode_parsed(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
+        self.encode(next, of_type, of_type.parse(text).ok().as_ref().map(Value::as_input))
+    }
+
+    #[inline(always)]
     pub(super) fn encode_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
         let short = (text.len() <= SHORT_BYTES).then(|| Cell::short(text.as_bytes()));
         let short = if of_type == Type::Text { short.and_then(Cell::ascii_lowercase) } else { short };

@@ -54,7 +54,7 @@ impl OwnRules {
     }
 
     #[inline(always)]
-    fn may_have_fields(&self, observation: &Observation) -> bool {
+    pub(crate) fn may_have_fields(&self, observation: &Observation) -> bool {
         self.kinds_with_fields.get(observation.kind() as usize) != Some(&false)
     }
 

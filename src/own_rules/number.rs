@@ -93,8 +93,14 @@ impl Number {
     }
 
     /// The digits with `scale` decimals, which is no fewer than it has.
+    #[inline]
     fn digits_at(self, scale: u32) -> Option<i128> {
-        if scale == self.scale() { Some(self.digits()) } else { self.digits().checked_mul(power(scale - self.scale())) }
+        let unit = power(scale - self.scale());
+        // A checked product of 128 bits is slow, and one of two factors of 64 needs no check.
+        match (i64::try_from(self.digits()), i64::try_from(unit)) {
+            (Ok(digits), Ok(unit)) => Some(i128::from(digits) * i128::from(unit)),
+            _ => self.digits().checked_mul(unit),
+        }
     }
 
     pub(crate) fn plus(self, other: Self) -> Option<Self> {
@@ -145,6 +151,7 @@ impl From<Amount> for Number {
 }
 
 impl Ord for Number {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let scale = self.scale().max(other.scale());
         let widened = |number: &Self| number.digits_at(scale).unwrap_or(number.digits().signum() * i128::MAX);
@@ -178,6 +185,9 @@ impl fmt::Debug for Number {
 
 impl Total {
     pub(super) fn result(self) -> Option<Number> {
+        if self.fraction == 0 {
+            return Number::new(self.whole, 0);
+        }
         let carry = self.fraction / power(DIGITS);
         let fraction = self.fraction - carry * power(DIGITS);
         let coarse = fraction / power(DIGITS - AMOUNT_SCALE);

@@ -1,9 +1,10 @@
 //! Numbers distinct slices from zero, with no allocation for each.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{Hash, Hasher};
 
-use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+
+use crate::model::keyed_hasher;
 
 #[derive(Clone, Default)]
 pub(super) struct SliceSet<T> {
@@ -14,7 +15,12 @@ pub(super) struct SliceSet<T> {
     width: Option<usize>,
     /// Each slice's number, with half of its hash, so that growing never reads the slices.
     table: HashTable<(u32, u32)>,
-    hasher: RandomState,
+}
+
+fn hash_of<T: Hash>(slice: &[T]) -> u32 {
+    let mut hasher = keyed_hasher();
+    slice.hash(&mut hasher);
+    hasher.finish() as u32
 }
 
 /// Spreads a hash over all 64 bits: hashbrown takes the bucket from the low ones and a tag from the high.
@@ -32,12 +38,12 @@ impl<T: Copy + Eq + Hash> SliceSet<T> {
     }
 
     pub(super) fn find(&self, slice: &[T]) -> Option<u32> {
-        if self.ends.is_empty() { None } else { self.find_hashed(slice, self.hasher.hash_one(slice) as u32) }
+        if self.ends.is_empty() { None } else { self.find_hashed(slice, hash_of(slice)) }
     }
 
     /// The slice's number, and whether it is new.
     pub(super) fn insert(&mut self, slice: &[T]) -> (u32, bool) {
-        let hash = self.hasher.hash_one(slice) as u32;
+        let hash = hash_of(slice);
         if let Some(number) = self.find_hashed(slice, hash) {
             return (number, false);
         }

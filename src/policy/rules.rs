@@ -74,8 +74,13 @@ impl Policy {
     }
 
     /// Refuses an undeclared kind, and fields that do not fit their declaration.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_declarations(&self, observation: &Observation) -> Result<(), Error> {
+        let may_have_fields = self.rules.as_ref().is_some_and(|rules| rules.may_have_fields(observation));
+        if may_have_fields || observation.kind() == Kind::Declared { self.check_declared(observation) } else { Ok(()) }
+    }
+
+    fn check_declared(&self, observation: &Observation) -> Result<(), Error> {
         let is_declared = || self.rules.as_ref().is_some_and(|rules| rules.relation_for(observation).is_some());
         if observation.kind() == Kind::Declared {
             if observation.is_erasure() {

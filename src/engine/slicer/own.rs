@@ -94,6 +94,9 @@ impl<'s> Slicer<'s> {
             let field = &tables.rules().request_fields()[field].name;
             format!("the requests for this version state different values for `{field}`; request the refund again")
         });
+        if judgement.is_empty() && doubt.is_none() {
+            return Vec::new();
+        }
         let failure = judgement.failure.clone().or(doubt);
         let failed = failure.map(|message| Reason::new(OWN_RULES, RULE_FAILED, message, Origin::RuleFailed));
         judgement.reasons.iter().map(|finding| reason_of(tables, finding)).chain(failed).collect()

@@ -56,9 +56,7 @@ impl State {
         if self.fingerprints.len() >= limits::OBSERVATIONS {
             return Err(Error::Limit { cause: format!("a log holds at most {} observations", limits::OBSERVATIONS) });
         }
-        if (rulebook.policy.rules.is_some() || observation.kind() == Kind::Declared)
-            && !rulebook.takes_unfit_observations
-        {
+        if !rulebook.takes_unfit_observations {
             rulebook.policy.check_declarations(observation)?;
         }
         if observation.at().is_none() && rulebook.policy.needs_time() {
@@ -88,7 +86,9 @@ impl State {
                 self.on_ticket(ticket, observation, effect)?;
             }
         }
-        if let (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) = (&rulebook.policy.rules, effect) {
+        if let (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) = (&rulebook.policy.rules, effect)
+            && !rules.request_fields().is_empty()
+        {
             admitted.declared = rules.request_values(observation);
         }
         (admitted.at, admitted.is_history) = (observation.at().unwrap_or(self.last_at), observation.is_history());

@@ -194,6 +194,7 @@ impl State {
         declared: RequestValues,
         observation: Obs,
     ) {
+        self.prefetch_ledgers(&terms);
         let is_first = self.tickets[ticket].versions.is_empty();
         let is_changed = self.own.starts_version(self.tickets[ticket].current(), &declared);
         self.tickets.request(ticket, terms, label, is_changed, observation, &mut self.names.words);

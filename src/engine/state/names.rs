@@ -168,7 +168,7 @@ impl Interner {
     }
 
     /// The number that a text with this hash is likely to have. It fetches where that text is kept.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn guess(&self, hash: u32) -> Option<u32> {
         let slots = self.slots.get(self.home(hash)..)?.iter().take_while(|slot| **slot != 0);
         let index =
@@ -177,7 +177,7 @@ impl Interner {
         Some(index)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn prefetch_text(&self, index: u32) {
         let bytes = self.bytes(index);
         [0, bytes.len()].into_iter().for_each(|place| prefetch_index(bytes, place));

@@ -222,11 +222,14 @@ impl State {
     }
 }
 
+#[inline(always)]
 fn enter_observation(tables: &mut Tables, rules: &OwnRules, observation: &Observation, place: u32, at: Time) {
     if let Some(number) = rules.relation_for(observation).filter(|relation| rules.reads(*relation)) {
         tables.observe(number, place, at, &ObservationRow { observation, relation: &rules.relations()[number], place });
     }
-    if let (Some(payment), Some(order)) = (observation.text(Field::Payment), observation.text(Field::Order)) {
+    if let Some(payment) = observation.text(Field::Payment)
+        && let Some(order) = observation.text(Field::Order)
+    {
         tables.join_orders(order, payment, place);
     }
 }

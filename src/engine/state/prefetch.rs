@@ -1,9 +1,9 @@
 //! Gets ready for observations that are about to come. It changes no result.
 
 use super::State;
+use super::tickets::Terms;
 use crate::Observation;
 use crate::model::Field;
-use crate::ontology::sorts::Customer;
 
 /// How many observations ahead to prefetch.
 pub(crate) const LOOK_AHEAD: usize = 4;
@@ -32,9 +32,9 @@ impl State {
     /// Starts to bring into the cache what an observation will look up. Many requests at once would stall the processor.
     #[inline(always)]
     pub(crate) fn prefetch(&mut self, upcoming: &Observation) {
-        if self.fetching.hash.is_some() || self.fetching.customer.is_some() {
-            self.go_on_fetching_customers();
-        }
+        let customers = &self.names.customers;
+        self.fetching.customer.into_iter().for_each(|customer| customers.prefetch_text(customer));
+        self.fetching.customer = self.fetching.hash.and_then(|hash| customers.guess(hash));
         let names = &self.names;
         names.observations.prefetch_slot(upcoming.hashed_id().hash);
         // To fetch a needless slot costs less than to ask whether it is needed.
@@ -46,16 +46,15 @@ impl State {
         self.fetching.hash = upcoming.hash_of(Field::Customer);
     }
 
-    #[inline(never)]
-    fn go_on_fetching_customers(&mut self) {
-        let customers = &self.names.customers;
-        if let Some(customer) = self.fetching.customer {
-            customers.prefetch_text(customer);
-            self.budgets.ledgers_of(Customer(customer)).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
-        }
-        self.fetching.customer = self.fetching.hash.and_then(|hash| customers.guess(hash));
-        if let Some(customer) = self.fetching.customer {
-            self.budgets.ledgers_of(Customer(customer)).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
-        }
+    /// For a refund request. Its payout will need its ledgers, which were seldom used a moment ago.
+    #[inline(always)]
+    pub(super) fn prefetch_ledgers(&self, terms: &Terms) {
+        self.budgets.ledgers_of(terms, &self.orders).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
+    }
+
+    /// For a payout request, before its other facts are gathered.
+    #[inline(always)]
+    pub(crate) fn prefetch_ledger_ends(&self, terms: &Terms) {
+        self.budgets.ledgers_of(terms, &self.orders).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
     }
 }

@@ -20,6 +20,7 @@ pub(in crate::own_rules) enum Filter {
 }
 
 impl Comparison {
+    #[inline]
     pub(in crate::own_rules) fn holds(self, left: Cell, right: Cell) -> bool {
         self.accepts(if self.is_equality() { left.cmp(&right) } else { left.number().cmp(&right.number()) })
     }

@@ -15,7 +15,9 @@ use crate::own_rules::program::{APPROVAL, PAYOUT, REFUND};
 use crate::own_rules::slice_set::SliceSet;
 use crate::own_rules::{Input, Slot, SwitchedOff};
 
-pub(in crate::own_rules) type Frame = SmallVec<[Cell; 16]>;
+pub(super) const USUAL_FRAME: usize = 16;
+
+pub(in crate::own_rules) type Frame = SmallVec<[Cell; USUAL_FRAME]>;
 pub(in crate::own_rules) type Ran<T> = Result<T, Failure>;
 /// Takes each match, and says whether to stop.
 type OnMatch<'m, 't> = &'m mut dyn FnMut(&mut Interpreter<'t>, &mut [Cell]) -> Ran<bool>;
@@ -48,12 +50,18 @@ impl Row for Approval<'_> {
 }
 
 impl<'t> Interpreter<'t> {
-    #[inline(always)]
     pub(in crate::own_rules) fn new(tables: &'t Tables, payout: &'t Payout<'t>, switched_off: &'t SwitchedOff) -> Self {
-        let (plan, contents) = (&tables.rules.plan, &tables.contents);
-        let mut this = Self {
-            plan,
-            contents,
+        let mut this = Self::without_rows(tables, payout, switched_off);
+        this.encode_rows();
+        this
+    }
+
+    /// [`Interpreter::encode_rows`] must follow. In two steps, it is not copied.
+    #[inline(always)]
+    pub(super) fn without_rows(tables: &'t Tables, payout: &'t Payout<'t>, switched_off: &'t SwitchedOff) -> Self {
+        Self {
+            plan: &tables.rules.plan,
+            contents: &tables.contents,
             payout,
             switched_off,
             payout_cells: Cells::new(),
@@ -66,25 +74,30 @@ impl<'t> Interpreter<'t> {
             evidence: None,
             noted_per_window: 0,
             noted_windows: BTreeSet::new(),
-        };
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn encode_rows(&mut self) {
+        let Self { plan, contents, payout, .. } = *self;
         let known_texts = [&plan.texts, &contents.texts];
         let pools = Pools(&known_texts);
         if let Some(table) = plan.table_of[PAYOUT] {
-            encode(&plan.tables[table], pools, &mut this.texts, (payout.now, payout.terms), &mut this.payout_cells);
+            encode(&plan.tables[table], pools, &mut self.texts, (payout.now, payout.terms), &mut self.payout_cells);
         }
         if let Some(table) = plan.table_of[APPROVAL] {
-            this.approval_cells.resize(payout.approvals.len(), Cells::new());
-            for (approval, cells) in payout.approvals.iter().zip(&mut this.approval_cells) {
-                encode(&plan.tables[table], pools, &mut this.texts, (approval.at, approval), cells);
+            self.approval_cells.resize(payout.approvals.len(), Cells::new());
+            for (approval, cells) in payout.approvals.iter().zip(&mut self.approval_cells) {
+                encode(&plan.tables[table], pools, &mut self.texts, (approval.at, approval), cells);
             }
         }
-        this
     }
 
     pub(in crate::own_rules) fn frame(routine: &Routine) -> Frame {
         smallvec![Cell::ABSENT; routine.frame_size]
     }
 
+    #[inline(always)]
     pub(super) fn is_about_other_payouts(&self, clause: &HeadClause) -> bool {
         clause.needs.iter().any(|(position, wanted)| self.payout_cells[*position] != *wanted)
     }
@@ -103,6 +116,13 @@ impl<'t> Interpreter<'t> {
     ) -> Ran<bool> {
         for (at, step) in steps.iter().enumerate() {
             match &step.action {
+                // Nearly every rule starts here, so the one row is matched where it lies.
+                Action::Read(read @ Read { access: Access::Payout, .. }) => {
+                    self.spend(1)?;
+                    if !self.matches(read, 0, |this, position| this.payout_cells[position], frame)? {
+                        return Ok(false);
+                    }
+                }
                 Action::Read(read) => return self.read(read, &steps[at + 1..], frame, on_match),
                 action if self.holds(action, frame)? => {}
                 _ => return Ok(false),
@@ -111,6 +131,7 @@ impl<'t> Interpreter<'t> {
         on_match(self, frame)
     }
 
+    #[inline(always)]
     fn holds(&mut self, action: &'t Action, frame: &mut [Cell]) -> Ran<bool> {
         Ok(match action {
             Action::Read(read) => self.read(read, &[], frame, &mut |_, _| Ok(true))?,
@@ -141,12 +162,6 @@ impl<'t> Interpreter<'t> {
     /// Runs `rest` for each row that matches.
     fn read(&mut self, read: &'t Read, rest: &'t [Step], frame: &mut [Cell], on_match: OnMatch<'_, 't>) -> Ran<bool> {
         let start = self.start(read);
-        // Nearly every rule starts here, so the one row is matched where it lies.
-        if matches!(read.access, Access::Payout) {
-            self.spend(1)?;
-            let is_match = self.matches(read, 0, |this, position| this.payout_cells[position], frame)?;
-            return Ok(is_match && self.each_match(rest, frame, on_match)?);
-        }
         let (key, contents) = (self.key(read, frame)?, self.contents);
         let rows: &mut dyn Iterator<Item = u32> = match read.access {
             Access::Payout => &mut (0..1),
@@ -229,7 +244,7 @@ impl<'t> Interpreter<'t> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::own_rules) fn apply(&mut self, usage: &Usage, cell: Cell, frame: &mut [Cell]) -> Ran<bool> {
         match usage {
             Usage::Bind(variable) => frame[*variable] = cell,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
+use super::interpreter::USUAL_FRAME;
 use super::{Approval, Failure, Frame, Interpreter, Payout, RowSource, Scope, Tables};
 use crate::own_rules::cell::{Cell, Pools};
 use crate::own_rules::plan::HeadClause;
@@ -38,9 +39,27 @@ pub(crate) struct Finding {
     pub(crate) needed: usize,
 }
 
+impl Judgement {
+    /// Whether no clause held or failed.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.held_clauses.is_empty() && self.failure.is_none() && self.unenforced_failures.is_empty()
+    }
+}
+
 impl Tables {
-    pub(crate) fn judge(&self, payout: &Payout, switched_off: &SwitchedOff) -> Judgement {
-        Interpreter::new(self, payout, switched_off).judge(&self.rules)
+    /// It fills an empty judgement, as one that is returned would be copied.
+    pub(crate) fn judge_into(&self, payout: &Payout, switched_off: &SwitchedOff, judgement: &mut Judgement) {
+        let mut interpreter = Interpreter::without_rows(self, payout, switched_off);
+        interpreter.encode_rows();
+        interpreter.judge(&self.rules, judgement);
+    }
+
+    #[cfg(test)]
+    pub(in crate::own_rules) fn judge(&self, payout: &Payout, switched_off: &SwitchedOff) -> Judgement {
+        let mut judgement = Judgement::default();
+        self.judge_into(payout, switched_off, &mut judgement);
+        judgement
     }
 
     /// Every row that the judgement read, with the observations that joined the orders which it compared.
@@ -51,17 +70,19 @@ impl Tables {
     pub(crate) fn evidence(&self, payout: &Payout, switched_off: &SwitchedOff, breadth: usize) -> BTreeSet<RowSource> {
         let mut interpreter = Interpreter::new(self, payout, switched_off);
         (interpreter.evidence, interpreter.noted_per_window) = (Some(BTreeSet::new()), breadth);
-        interpreter.judge(&self.rules);
+        interpreter.judge(&self.rules, &mut Judgement::default());
         interpreter.evidence.unwrap_or_default()
     }
 
-    /// As [`Tables::judge`], with a limit that a test can reach soon.
+    /// As [`Tables::judge_into`], with a limit that a test can reach soon.
     #[cfg(test)]
     pub(in crate::own_rules) fn judge_within(&self, payout: &Payout, work: u64) -> Judgement {
         let switched_off = SwitchedOff::default();
         let mut interpreter = Interpreter::new(self, payout, &switched_off);
         interpreter.work_left = work;
-        interpreter.judge(&self.rules)
+        let mut judgement = Judgement::default();
+        interpreter.judge(&self.rules, &mut judgement);
+        judgement
     }
 }
 
@@ -79,21 +100,19 @@ impl Payout<'_> {
 }
 
 impl Interpreter<'_> {
-    fn judge(&mut self, rules: &OwnRules) -> Judgement {
-        let (mut judgement, work) =
-            (Judgement { failure: self.lacking_term(), ..Judgement::default() }, self.work_left);
-        let mut frame = Frame::new();
+    fn judge(&mut self, rules: &OwnRules, judgement: &mut Judgement) {
+        judgement.failure = self.lacking_term();
+        let (mut frame, work) = (Frame::from_buf([Cell::ABSENT; USUAL_FRAME]), self.work_left);
         // Enforced rules go first and the others get the whole limit afresh, so those cannot change a verdict.
         for round in &self.plan.rounds {
             self.work_left = work;
             // Every clause is run, even once one of its head has held, so that their order cannot hide a failure.
             for clause in round {
                 if !self.is_about_other_payouts(clause) {
-                    self.judge_clause(rules, clause, &mut frame, &mut judgement);
+                    self.judge_clause(rules, clause, &mut frame, judgement);
                 }
             }
         }
-        judgement
     }
 
     fn lacking_term(&mut self) -> Option<String> {
@@ -111,8 +130,11 @@ impl Interpreter<'_> {
         if !self.payout.scope.runs(&head.kind) || self.switched_off.0.contains(&routine.clause) {
             return;
         }
-        frame.clear();
-        frame.resize(routine.frame_size, Cell::ABSENT);
+        if frame.len() < routine.frame_size {
+            frame.resize(routine.frame_size, Cell::ABSENT);
+        }
+        let frame = &mut frame[..routine.frame_size];
+        frame.fill(Cell::ABSENT);
         let (clause, outcome) = (&rules.program.clauses[routine.clause], self.has_match(&routine.steps, frame));
         self.recover(outcome.err());
         match outcome {
