@@ -20,7 +20,9 @@ impl State {
     #[cold]
     pub(crate) fn expect_growth(&mut self, times: usize) {
         let names = &mut self.names;
-        for interner in [&mut names.observations, &mut names.tickets, &mut names.orders, &mut names.receipts] {
+        for interner in
+            [&mut names.observations, &mut names.tickets, &mut names.orders, &mut names.customers, &mut names.receipts]
+        {
             interner.expect_growth(times);
         }
         self.fingerprints.expect_growth(times);
