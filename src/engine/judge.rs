@@ -215,7 +215,8 @@ impl<'j> Judge<'j> {
         scope: Scope,
         declared: &[Option<Value>],
     ) {
-        let (mut reasons, mut judgement) = (slicer.declared_mismatches(tables, declared), Judgement::default());
+        let mut reasons = if declared.is_empty() { Vec::new() } else { slicer.declared_mismatches(tables, declared) };
+        let mut judgement = Judgement::default();
         if slicer.goes_to_own_rules(step) {
             // The payout program derives Counts too, so a proof has no need of this run.
             let needs_approvals = tables.rules().reads_approvals() && slicer.has_approvals();

@@ -138,10 +138,22 @@ impl BatchParser<'_> {
         }
         let parser = self.parser;
         let (span, place, entries) = (record.span.clone(), || parser.place(record), &mut self.chunk.entries);
-        let add = |observation, received_at| record.add(entries, observation, received_at);
         let read = match parser.vocabulary.is_built_in() {
-            true => self.plain.read(span, &mut self.speller, place, add),
-            false => self.plain.read_under((&parser.vocabulary, parser.clock()), span, &mut self.speller, place, add),
+            true => self.plain.read(
+                span,
+                &mut self.speller,
+                place,
+                #[inline(always)]
+                |it, received_at| record.add(entries, it, received_at),
+            ),
+            false => self.plain.read_under(
+                (&parser.vocabulary, parser.clock()),
+                span,
+                &mut self.speller,
+                place,
+                #[inline(always)]
+                |it, received_at| record.add(entries, it, received_at),
+            ),
         };
         read.map_or_else(|| self.read_native(record), Ok)
     }

@@ -34,15 +34,21 @@ impl OwnRules {
     }
 
     /// None for `policy.changed`, and for a kind that these rules do not declare.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn relation_for(&self, observation: &Observation) -> Option<usize> {
         match observation.kind() {
-            Kind::Declared => self.new_kinds.get(observation.kind_name()).copied(),
+            Kind::Declared => self.new_relation_for(observation),
             kind => self.relation_of(kind),
         }
     }
 
+    #[inline(never)]
+    fn new_relation_for(&self, observation: &Observation) -> Option<usize> {
+        self.new_kinds.get(observation.kind_name()).copied()
+    }
+
     /// The declared fields of `refund.requested`.
+    #[inline]
     pub(crate) fn request_fields(&self) -> &[Column] {
         self.relations()[program::PAYOUT].declared()
     }

@@ -54,7 +54,8 @@ impl<'s> Slicer<'s> {
             let (reviewer, role) = (state.names.people.text(reviewer.0), state.names.words.text(role.0));
             Some(Approval { reviewer, role, at, observation: observation.0 })
         };
-        let approvals: SmallVec<[_; 4]> = counting.iter().filter_map(approval).collect();
+        let mut approvals = SmallVec::<[_; 4]>::new();
+        counting.iter().filter_map(approval).for_each(|approval| approvals.push(approval));
         let terms = TermsRow {
             state,
             ticket: self.ticket,

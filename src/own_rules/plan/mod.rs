@@ -77,7 +77,11 @@ pub(super) struct KeyPart {
 
 impl KeyPart {
     pub(super) fn is_asked_for(&self, cell: Cell) -> bool {
-        cell != Cell::ABSENT && self.constants.as_ref().is_none_or(|constants| constants.binary_search(&cell).is_ok())
+        cell != Cell::ABSENT
+            && self.constants.as_ref().is_none_or(|constants| match constants[..] {
+                [only] => only == cell,
+                _ => constants.binary_search(&cell).is_ok(),
+            })
     }
 
     /// Whether the rows in the index can differ in it.

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::index::Figures;
 use super::{Failure, Interpreter, Ran};
 use crate::own_rules::Number;
-use crate::own_rules::cell::Cell;
+use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::plan::{Access, Action, Aggregate, Read};
 use crate::own_rules::syntax::Function;
 
@@ -33,7 +33,8 @@ impl<'t> Interpreter<'t> {
 
     fn look_up(&mut self, read: &Read, index: usize, frame: &[Cell]) -> Ran<Figures> {
         self.spend(1)?;
-        let (key, start, left_out) = (self.key(read, frame)?, self.start(read), self.left_out(read.access));
+        let (mut key, start, left_out) = (Cells::new(), self.start(read), self.left_out(read.access));
+        self.fill_key(read, frame, &mut key)?;
         let needs_noting = self.evidence.is_some() && self.noted_windows.insert((index, key.clone(), start));
         let (plan, index) = (&self.plan.indexes[index], &self.contents.indexes[index]);
         let ledger = index.ledger(plan, &key);

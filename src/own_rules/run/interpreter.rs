@@ -257,10 +257,13 @@ impl<'t> Interpreter<'t> {
     #[inline(always)]
     pub(in crate::own_rules) fn key(&mut self, read: &Read, frame: &[Cell]) -> Ran<Cells> {
         let mut key = Cells::new();
-        for part in &read.key {
-            key.push(self.evaluate(part, frame)?);
-        }
-        Ok(key)
+        self.fill_key(read, frame, &mut key).map(|()| key)
+    }
+
+    /// As [`Interpreter::key`], which copies the list.
+    #[inline(always)]
+    pub(super) fn fill_key(&mut self, read: &Read, frame: &[Cell], key: &mut Cells) -> Ran<()> {
+        read.key.iter().try_for_each(|part| self.evaluate(part, frame).map(|cell| key.push(cell)))
     }
 
     pub(super) fn start(&self, read: &Read) -> Time {
