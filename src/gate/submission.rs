@@ -13,7 +13,7 @@ use crate::{Error, Observation};
 /// The actor of what is imported and judged. No token's name has a colon.
 pub(super) const IMPORT_ACTOR: &str = "gate:import";
 /// The envelope's fields that only the gate writes.
-const STAMPS: [&str; 3] = ["received_at", "actor", "stated_id"];
+const STAMPS: [&str; 2] = ["received_at", "actor"];
 /// Those that the rules read, in any letter case.
 const READ: [&str; 4] = ["id", "at", "kind", "payload"];
 
@@ -50,6 +50,8 @@ impl SentText {
                 "id" => id = matches!(scalar().read("id"), Ok(Some(_))).then_some(value),
                 "at" => at = matches!(scalar().read_time("at", Clock::default()), Ok(Some(_))).then_some(value),
                 name @ ("kind" | "payload") => push_member(&mut rest, name, value),
+                // In a log that is imported, another gate wrote it, and it still means the same.
+                _ if key == "stated_at" && actor.is_some_and(is_importer) => push_member(&mut rest, &key, value),
                 // Some JSON readers ignore letter case, and would take `Actor` for the `actor` that the gate writes.
                 _ if is_reserved(&key) => push_member(&mut rest, &format!("stated_{}", key.trim()), value),
                 _ => push_member(&mut rest, &key, value),
@@ -85,7 +87,7 @@ impl Submission {
     pub(super) fn from_json(text: &str, actor: Option<&str>) -> Result<Self, Error> {
         // Own rules can read the actor, so it is never the one that was sent.
         let (observation, warnings) = match read_plain(&Arc::new(text.to_owned()), &mut Speller::default()) {
-            Some(mut observation) if observation.actor().is_none() => {
+            Some(mut observation) if observation.actor().is_none() && observation.actor_fault().is_none() => {
                 actor.into_iter().for_each(|actor| observation.set_actor(actor));
                 (observation, Vec::new())
             }
@@ -207,9 +209,10 @@ pub(super) fn as_sent(line: &str, id: &str) -> Result<Observation, Error> {
     Ok(observation)
 }
 
+/// The names that renaming gives are reserved too, so that no two keys end up with one name.
 fn is_reserved(key: &str) -> bool {
     let key = folded(key);
-    STAMPS.iter().chain(&READ).any(|reserved| *reserved == key)
+    STAMPS.iter().chain(&READ).any(|reserved| *reserved == key.trim_start_matches("stated_"))
 }
 
 /// Drops the space between the value's tokens, so that it fits one line. Numbers and strings stay as written.
@@ -256,6 +259,24 @@ mod tests {
             assert_eq!(received_at(&line), Some(now));
             assert_eq!(actor(&line), "bot");
         }
+    }
+
+    #[test]
+    fn a_caller_cannot_write_what_the_gate_keeps_as_stated() {
+        let keys = ["actor", "stated_actor", "stated_stated_actor", "received_at", "stated_received_at", "stated_at"];
+        let members = keys.map(|key| format!(r#""{key}":"2020-01-01T00:00:00Z""#)).join(",");
+        let sent =
+            format!(r#"{{"id":"o1","at":1772445600,"kind":"ticket.opened","payload":{{"ticket":"T"}},{members}}}"#);
+        // The time that was sent is in the future, and then in the past.
+        for now in [Time(0), Time::parse("2027-01-01T00:00:00Z").unwrap()] {
+            let line = Submission::from_json(&sent, Some("bot")).unwrap().stamp(now);
+            for key in keys {
+                assert_eq!(line.matches(&format!(r#""stated_{key}":"2020"#)).count(), 1, "{key} in {line}");
+            }
+            assert!(!line.contains(r#""stated_at":"2020"#), "{line}");
+        }
+        let imported = Submission::from_json(&sent, Some(IMPORT_ACTOR)).unwrap().stamp(Time::NEVER);
+        assert!(imported.contains(r#""stated_at":"2020"#), "{imported}");
     }
 
     #[test]

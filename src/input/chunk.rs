@@ -99,7 +99,8 @@ impl Parser {
             work.output.mode = None;
             let read = span.and_then(|span| {
                 let record = Record { text: &text[span.clone()], span, line, earlier_on_line };
-                work.read(&record).or_else(|error| work.read_each_on_line(&record, error)).map_err(Box::new)
+                let read = work.read(&record).or_else(|error| work.read_each_on_line(&record, error));
+                read.map_err(|error| Box::new(record.placed(error)))
             });
             if let Err(error) = read {
                 work.chunk
@@ -240,6 +241,17 @@ impl BatchParser<'_> {
 }
 
 impl Record<'_> {
+    /// A column counts from the start of its record, which need not be the line's first.
+    #[cold]
+    fn placed(&self, error: Error) -> Error {
+        match error {
+            Error::Syntax { cause } if self.earlier_on_line > 0 => {
+                Error::syntax(format!("after record {} of the line: {cause}", self.earlier_on_line))
+            }
+            other => other,
+        }
+    }
+
     #[inline(always)]
     fn add(&self, entries: &mut Vec<ParsedRecord>, observation: Observation, received_at: Option<Time>) {
         entries.push(ParsedRecord { received_at, ..ParsedRecord::new(self.line, self.span.clone(), Ok(observation)) });

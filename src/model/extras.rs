@@ -2,7 +2,7 @@
 
 use super::text::trimmed;
 use super::{Scalar, Text};
-use crate::limits;
+use crate::{Error, limits};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
@@ -10,6 +10,8 @@ pub(super) struct Extras {
     pub(super) kind: Text,
     /// It is empty if there is none.
     pub(super) actor: Text,
+    /// Why the actor that was stated cannot be read. That matters only if a rule reads it.
+    pub(super) actor_fault: Option<Box<Error>>,
     pub(super) shows_actor: bool,
     pub(super) fields: Vec<ExtraField>,
     /// The JSON of a `policy.changed`'s `rules`.

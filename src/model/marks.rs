@@ -29,7 +29,8 @@ impl Observation {
 
     #[cfg(feature = "gate")]
     pub(crate) fn set_actor(&mut self, actor: &str) {
-        self.extras.get_or_insert_default().actor = actor.into();
+        let extras = self.extras.get_or_insert_default();
+        (extras.actor, extras.actor_fault) = (actor.into(), None);
     }
 }
 

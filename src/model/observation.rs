@@ -6,6 +6,7 @@ use super::extras::Extras;
 use super::hashed_id::{HashedId, keyed_hasher};
 use super::texts::Texts;
 use super::{Amount, Currency, ExtraField, Field, Kind, Money, Time, Word};
+use crate::Error;
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
 ///
@@ -68,6 +69,10 @@ impl Observation {
     /// Who sent it, if the reader kept that.
     pub(crate) fn actor(&self) -> Option<&str> {
         self.extras.as_ref().map(|extras| extras.actor.as_str()).filter(|actor| !actor.is_empty())
+    }
+
+    pub(crate) fn actor_fault(&self) -> Option<&Error> {
+        self.extras.as_ref()?.actor_fault.as_deref()
     }
 
     /// A key of the payload that is no built-in field of its kind, or a hold's second or third subject.

@@ -95,6 +95,7 @@ impl Clock<'_> {
                 (1 | 2, Some(b'/' | b'.' | b'-')) => {
                     format!("is ambiguous, since such dates put either the day or the month first; {EXAMPLE}")
                 }
+                _ if names_no_such_time(&tidy) => format!("has a date or an hour that does not exist; {EXAMPLE}"),
                 _ => format!("is not a time with an offset, nor a Unix time; {EXAMPLE}"),
             });
         };
@@ -105,6 +106,12 @@ impl Clock<'_> {
         let local = zone.to_ambiguous_timestamp(DateTime::from_parts(pieces.date(), time));
         local.unambiguous().map_err(|_| "is skipped or repeated when the clocks change; add its offset".to_owned())
     }
+}
+
+/// Whether it starts like `2026-03-02T10:05:00`, but no calendar or clock has those numbers.
+fn names_no_such_time(tidy: &str) -> bool {
+    let has_the_form = |head: &&str| head.replace(|it: char| it.is_ascii_digit(), "0") == "0000-00-00T00:00:00";
+    tidy.get(..19).filter(has_the_form).is_some_and(|head| head.parse::<DateTime>().is_err())
 }
 
 fn out_of_range() -> String {
@@ -213,7 +220,10 @@ mod tests {
             ("1.77245E+09", "spreadsheet rounded"),
             ("2026-03-02 10:05:00 PM", "write it like"),
             ("2026-03-02 10:05:00 CST", "write it like"),
-            ("2026-02-30T10:05:00Z", "write it like"),
+            ("2026-02-30T10:05:00Z", "does not exist; write it like"),
+            ("2026-13-02 10:05:00 UTC", "does not exist"),
+            ("2026-03-02T25:05:00+01:00", "does not exist"),
+            ("2026-03-02T10:05:00+1", "not a time with an offset"),
             ("9999999999", "outside the years"),
         ];
         for (text, cause) in cases {

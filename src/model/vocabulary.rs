@@ -128,8 +128,9 @@ impl Vocabulary {
             extras.kind = kind.into();
             extras.kind.make_ascii_lowercase();
         }
-        if let Ok(Some(actor)) = actor.read_id("actor") {
-            extras.actor = actor.into();
+        match actor.read_id("actor") {
+            Ok(actor) => extras.actor = actor.unwrap_or_default().into(),
+            Err(fault) => extras.actor_fault = Some(Box::new(fault)),
         }
         for (name, value) in unread.map(|(name, value)| (trimmed(name), value)) {
             let declared = self.fields_of(kind).find(|field| is_named(&field.name, name));
@@ -143,7 +144,7 @@ impl Vocabulary {
             let value = time.map_or(value, |time| Scalar::text(time.to_string()));
             extras.fields.extend(ExtraField::new(name, &value, is_shown));
         }
-        if is_declared || !extras.actor.is_empty() || !extras.fields.is_empty() {
+        if is_declared || !extras.actor.is_empty() || extras.actor_fault.is_some() || !extras.fields.is_empty() {
             extras.settle();
             observation.extras = Some(Box::new(extras));
         }

@@ -53,8 +53,15 @@ impl OwnRules {
         self.relations()[program::PAYOUT].declared()
     }
 
-    pub(super) fn declares_fields_for(&self, kind: Kind) -> bool {
+    /// What the rules read of a relation.
+    fn slots_read(&self, relation: Option<usize>) -> impl Iterator<Item = Slot> + use<'_> {
+        let table = relation.and_then(|relation| self.plan.table_of[relation]);
+        table.into_iter().flat_map(|table| &self.plan.tables[table].columns).map(|column| column.slot)
+    }
+
+    pub(super) fn has_fields_to_check(&self, kind: Kind) -> bool {
         kind == Kind::Declared
+            || self.slots_read(self.relation_of(kind)).any(|slot| slot == Slot::Actor || kind.is_hold())
             || self.relation_of(kind).is_some_and(|relation| !self.relations()[relation].declared().is_empty())
             || (PAYOUTS.contains(&kind) && !self.request_fields().is_empty())
     }
@@ -77,6 +84,9 @@ impl OwnRules {
     pub(crate) fn check_fields(&self, observation: &Observation) -> Result<(), Error> {
         if !self.may_have_fields(observation) {
             return Ok(());
+        }
+        if observation.actor_fault().is_some() || observation.kind().is_hold() {
+            self.slots_read(self.relation_for(observation)).try_for_each(|slot| check_built_in(observation, slot))?;
         }
         for (field, is_required) in self.fields_for(observation) {
             let value = field.value_in(observation).map_err(|cause| Error::field(&field.name, cause))?;
@@ -110,18 +120,34 @@ impl OwnRules {
     }
 }
 
-impl Column {
-    /// The field's text, if it is written in a form that its type takes.
-    fn text_in<'o>(&self, observation: &'o Observation) -> Result<Option<&'o str>, String> {
-        let Some(ExtraField { text, form, .. }) = observation.extra(&self.name) else { return Ok(None) };
-        match (form, self.of_type) {
-            (Form::Text, _) | (Form::Bool, Type::Bool) | (Form::Number, Type::Number | Type::Time) => Ok(Some(text)),
-            (Form::Number, Type::Id | Type::Order) if !text.contains(['.', 'e', 'E']) => Ok(Some(text)),
-            (Form::Number, Type::Id | Type::Order) => Err(format!("{} must be a string or an integer", quoted(text))),
-            (Form::Number | Form::Bool, of_type) => Err(format!("is declared as {of_type}, but is {text}")),
-            (Form::TooLong, _) => Err(format!("is longer than the limit of {} bytes", limits::ID_BYTES)),
-            (Form::Unusable(cause), _) => Err((*cause).to_owned()),
+/// No built-in rule reads `actor` or a hold's further subjects, so a reader lets a bad one pass. Taken as absent, it would
+/// hide the observation from an own rule that blocks.
+fn check_built_in(observation: &Observation, slot: Slot) -> Result<(), Error> {
+    match slot {
+        Slot::Actor => observation.actor_fault().cloned().map_or(Ok(()), Err),
+        Slot::Field(field) if observation.text(field).is_none() => {
+            text_in(observation, field.name(), Type::Id).map(drop).map_err(|cause| Error::field(field.name(), cause))
         }
+        _ => Ok(()),
+    }
+}
+
+/// The field's text, if it is written in a form that its type takes.
+fn text_in<'o>(observation: &'o Observation, name: &str, of_type: Type) -> Result<Option<&'o str>, String> {
+    let Some(ExtraField { text, form, .. }) = observation.extra(name) else { return Ok(None) };
+    match (form, of_type) {
+        (Form::Text, _) | (Form::Bool, Type::Bool) | (Form::Number, Type::Number | Type::Time) => Ok(Some(text)),
+        (Form::Number, Type::Id | Type::Order) if !text.contains(['.', 'e', 'E']) => Ok(Some(text)),
+        (Form::Number, Type::Id | Type::Order) => Err(format!("{} must be a string or an integer", quoted(text))),
+        (Form::Number | Form::Bool, of_type) => Err(format!("is declared as {of_type}, but is {text}")),
+        (Form::TooLong, _) => Err(format!("is longer than the limit of {} bytes", limits::ID_BYTES)),
+        (Form::Unusable(cause), _) => Err((*cause).to_owned()),
+    }
+}
+
+impl Column {
+    fn text_in<'o>(&self, observation: &'o Observation) -> Result<Option<&'o str>, String> {
+        text_in(observation, &self.name, self.of_type)
     }
 
     /// The value as it is compared.

@@ -51,7 +51,7 @@ pub(crate) struct OwnRules {
     plan: plan::Plan,
     /// The relation of each built-in kind.
     built_in_kinds: Vec<Option<usize>>,
-    /// Whether each kind can have declared fields. Most have none, and every observation asks.
+    /// Whether each kind can have fields to check. Most have none, and every observation asks.
     kinds_with_fields: Vec<bool>,
     /// The relation of each new kind, by its name.
     new_kinds: foldhash::HashMap<String, usize>,
@@ -83,7 +83,7 @@ impl OwnRules {
         let new_kinds = new.map(|(number, known)| (known.name.clone(), number)).collect();
         let built_in_kinds = Kind::ALL.iter().map(relation).collect();
         let mut rules = Self { built_in_kinds, kinds_with_fields: Vec::new(), new_kinds, program, plan };
-        rules.kinds_with_fields = Kind::ALL.iter().map(|kind| rules.declares_fields_for(*kind)).collect();
+        rules.kinds_with_fields = Kind::ALL.iter().map(|kind| rules.has_fields_to_check(*kind)).collect();
         Ok(rules)
     }
 

@@ -102,3 +102,38 @@ fn a_providers_log_with_no_mapping_names_the_flag() {
     replay(example("stripe-events.json"), &[]).exits(2).complains("--mapping stripe");
     replay(example("adyen-webhooks.jsonl"), &[]).exits(2).complains("--mapping adyen");
 }
+
+#[test]
+fn a_fault_after_the_first_record_of_a_line_says_where_its_column_counts_from() {
+    let record = opened("o1", 0);
+    replay(format!("{record}x\n"), &[]).exits(2).complains("log:1: after record 1 of the line: ");
+    assert!(!replay(format!("{record}\nx\n"), &[]).exits(2).complains("log:2: ").stderr.contains("after record"));
+}
+
+#[test]
+fn a_bad_value_is_an_error_if_an_own_rule_reads_it() {
+    let actors = [r#""risk","actor":"app""#, r#"{"name":"risk"}"#, "true", &format!("\"{}\"", "r".repeat(5000))];
+    for value in actors {
+        let cases = [
+            ("actor", "ticket.opened", format!(r#""actor":{value},"payload":{{"ticket":"T"}}"#)),
+            ("actor", "kyc.failed", format!(r#""actor":{value},"payload":{{"ticket":"T"}}"#)),
+            (
+                "customer",
+                "dispute.opened",
+                format!(r#""payload":{{"order":"O","customer":{}}}"#, value.replace("actor", "customer")),
+            ),
+        ];
+        for (field, kind, members) in cases {
+            let run = |read: &str| {
+                let rules =
+                    format!(r#"event kyc.failed(ticket: id); block held "held" <- payout(), {kind}({read}: "risk");"#);
+                let scratch = Scratch::new();
+                scratch.write("log", format!(r#"{{"id":"o1","kind":"{kind}",{members}}}"#)).write("own.dl", rules);
+                scratch.write("policy.ron", r#"Policy(name: "p", currencies: ["USD"], rules: ["own.dl"])"#);
+                scratch.run(&["replay", "log"])
+            };
+            run(field).exits(2).complains(&format!("log:1: field `{field}`: "));
+            run("id").exits(0);
+        }
+    }
+}
