@@ -103,6 +103,18 @@ impl Observation {
         self.extras.as_ref()?.rule_files.as_deref()
     }
 
+    /// A quick copy, for one who keeps a whole log: it holds on to [`Observation::shared_text`].
+    #[inline]
+    pub(crate) fn shared(&self) -> Self {
+        Self { texts: self.texts.shared(), extras: self.extras.clone(), ..*self }
+    }
+
+    /// The text that its ids are in. For a plain native record, that is the part of the log that was read with it.
+    #[inline]
+    pub(crate) fn shared_text(&self) -> &str {
+        self.texts.whole()
+    }
+
     /// A copy with more at the end of its id, if that stays within the limit.
     pub(crate) fn with_id_suffix(&self, suffix: &str) -> Option<Self> {
         let id = Some([self.id(), suffix].concat()).filter(|id| id.len() <= crate::limits::ID_BYTES)?;

@@ -110,6 +110,18 @@ impl Texts {
         self.present.has(field).then_some(self.parts[place(field)].hash)
     }
 
+    /// Unlike a clone, it copies no text, and so holds on to all that was read with it.
+    #[inline]
+    pub(super) fn shared(&self) -> Self {
+        Self { all: self.all.clone(), ..*self }
+    }
+
+    /// The string that the texts are parts of.
+    #[inline]
+    pub(super) fn whole(&self) -> &str {
+        &self.all.text
+    }
+
     /// The same fields under this id.
     pub(super) fn copied_as(&self, id: &str) -> CopiedTexts {
         let bytes = self.fields().map(|(_, text)| text.len()).sum();

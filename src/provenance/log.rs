@@ -55,6 +55,7 @@ pub(crate) struct Line {
     earlier: u32,
     origin: u32,
     line: u64,
+    /// The block that has its record, or `NONE` if the observation's shared text has.
     block: u32,
     record: Range<u32>,
 }
@@ -94,6 +95,13 @@ fn present(index: u32) -> Option<u32> {
     (index != NONE).then_some(index)
 }
 
+/// Where `part` is, if it is a slice of this very text. An equal text elsewhere does not count.
+fn place_within(text: &str, part: &str) -> Option<Range<u32>> {
+    let start = part.as_ptr().addr().checked_sub(text.as_ptr().addr())?;
+    let end = Some(start + part.len()).filter(|end| *end <= text.len())?;
+    Some(start.try_into().ok()?..end.try_into().ok()?)
+}
+
 fn slot(table: &mut Vec<u32>, index: u32) -> &mut u32 {
     if table.len() <= index as usize {
         table.resize(index as usize + 1, NONE);
@@ -119,13 +127,14 @@ impl Line {
 impl ObservationLog {
     /// Notes an observation that the engine is about to take. [`ObservationLog::file`] must follow.
     pub(super) fn open(&mut self, sourced: &SourcedObservation, in_force: &Vocabulary) {
-        let (block, record) = self.keep(sourced.record);
+        let shared = place_within(sourced.observation.shared_text(), sourced.record);
+        let (block, record) = shared.map_or_else(|| self.keep(sourced.record), |record| (NONE, record));
         let origin = self.origin(sourced);
         // Room that is never written costs nothing, while each copy of a long list costs its page faults.
         if self.lines.len() == self.lines.capacity() {
             self.lines.reserve((7 * self.lines.len()).min(LEAP));
         }
-        let mut observation = sourced.observation.clone();
+        let mut observation = sourced.observation.shared();
         in_force.reveal(&mut observation);
         self.lines.push(Line {
             observation,
@@ -180,7 +189,7 @@ impl ObservationLog {
 
     fn keep(&mut self, record: &str) -> (u32, Range<u32>) {
         // One record can give several observations.
-        if let Some(last) = self.lines.last().filter(|last| self.record(last) == record) {
+        if let Some(last) = self.lines.last().filter(|last| last.block != NONE && self.record(last) == record) {
             return (last.block, last.record.clone());
         }
         if self.blocks.last().is_none_or(|block| block.len() + record.len() > BLOCK_BYTES) {
@@ -202,8 +211,9 @@ impl ObservationLog {
         place as u32
     }
 
-    fn record(&self, line: &Line) -> &str {
-        &self.blocks[line.block as usize][line.record.start as usize..line.record.end as usize]
+    fn record<'l>(&'l self, line: &'l Line) -> &'l str {
+        let text = present(line.block).map_or(line.observation.shared_text(), |block| &self.blocks[block as usize]);
+        &text[line.record.start as usize..line.record.end as usize]
     }
 
     pub(crate) fn sourced(&self, observation: Obs) -> SourcedObservation<'_> {
@@ -254,5 +264,34 @@ impl Index<Obs> for ObservationLog {
 
     fn index(&self, observation: Obs) -> &Line {
         &self.lines[observation.0 as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::ReadOptions;
+    use crate::provenance::Tracer;
+    use crate::{Engine, Policy};
+
+    #[test]
+    fn every_record_comes_back_as_written_whether_it_was_shared_or_copied() {
+        let record = |number: usize| {
+            let order = ["plain", r"escaped\u00e9", "é"][number % 3];
+            let payload = format!(r#"{{"order":"{order}-{number}","amount":"1.00","currency":"USD"}}"#);
+            format!(r#"{{"id":"o{number}","at":"2026-03-02T10:00:00Z","kind":"order.paid","payload":{payload}}}"#)
+        };
+        let records: Vec<_> = (0..4000).map(record).collect();
+        // Each is followed by a redelivery, which is not kept.
+        let text: String = records.iter().map(|record| format!("{record}\n{}\n", records[0])).collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let input = Input::new(&[file.path().to_owned()], ReadOptions::default());
+        let mut tracer = Tracer::new(Engine::new(Policy::default()), 1);
+        assert!(read_whole(&input, |sourced| Ok(tracer.observe(sourced).map(drop)?)).is_ok());
+        let log = &tracer.log;
+        assert!(log.lines().map(|(place, _)| log.sourced(place).record).eq(&records));
+        let copied = log.lines().filter(|(_, line)| line.block != NONE).count();
+        assert!((1..records.len()).contains(&copied), "{copied} were copied, so one way is not tested");
     }
 }
