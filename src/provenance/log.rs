@@ -271,7 +271,6 @@ impl Index<Obs> for ObservationLog {
 mod tests {
     use super::*;
     use crate::input::ReadOptions;
-    use crate::provenance::Tracer;
     use crate::{Engine, Policy};
 
     #[test]
@@ -287,9 +286,13 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let input = Input::new(&[file.path().to_owned()], ReadOptions::default());
-        let mut tracer = Tracer::new(Engine::new(Policy::default()), 1);
-        assert!(read_whole(&input, |sourced| Ok(tracer.observe(sourced).map(drop)?)).is_ok());
-        let log = &tracer.log;
+        let (mut engine, mut log) = (Engine::new(Policy::default()), ObservationLog::default());
+        let read = read_whole(&input, |sourced| {
+            log.open(sourced, engine.policy().vocabulary());
+            log.file(Some(&engine.observe(sourced.observation)?));
+            Ok(())
+        });
+        assert!(read.is_ok());
         assert!(log.lines().map(|(place, _)| log.sourced(place).record).eq(&records));
         let copied = log.lines().filter(|(_, line)| line.block != NONE).count();
         assert!((1..records.len()).contains(&copied), "{copied} were copied, so one way is not tested");
