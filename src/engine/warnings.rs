@@ -84,7 +84,7 @@ fn unbound(view: View, review: &Review) -> Option<String> {
 fn unknown_role(view: View, review: &Review) -> Option<String> {
     let file = view.ticket(review.ticket);
     let reducers = file.reductions().map(|reduction| reduction.role);
-    let on_ticket = file.first_rejection.map(|rejection| rejection.role).into_iter().chain(reducers);
+    let on_ticket = file.first_rejection().map(|rejection| rejection.role).into_iter().chain(reducers);
     if view.rulebook.roles.iter().copied().chain(on_ticket).any(|role| role == review.role) {
         return None;
     }

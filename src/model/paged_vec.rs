@@ -4,33 +4,35 @@ use std::ops::{Index, IndexMut};
 
 use prefetch_index::prefetch_index;
 
-use super::prefetch_room;
+use super::{Room, prefetch_room};
 
-const PAGE: usize = 4096;
+/// A page takes at most this, and more than half of it.
+const PAGE_BYTES: usize = 512 << 10;
 
 #[derive(Clone)]
 pub(crate) struct PagedVec<T> {
-    /// Full pages. Only the first may be longer than [`PAGE`].
+    /// Full pages.
     earlier: Vec<Vec<T>>,
     /// It is the quickest to index. The first page grows as needed, so that a small engine is cheap to make and to clone.
     last: Vec<T>,
-    /// The index at which the last page starts, and how many items it will take.
+    /// The index at which the last page starts.
     start: usize,
-    room: usize,
+    next: Room<T>,
 }
 
-impl<T> PagedVec<T> {
+impl<T: Send + 'static> PagedVec<T> {
+    const PAGE: usize = 1 << (PAGE_BYTES / size_of::<T>()).ilog2();
+
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.start + self.last.len()
     }
 
-    /// Makes room on the first page for this many times its items. Room that stays unused takes no real memory.
+    /// If it will fill its page, at this many times its items, each later page is made ready ahead.
     pub(crate) fn expect_growth(&mut self, times: usize) {
-        // Without the room, it goes on to later pages.
-        if self.earlier.is_empty() && self.last.try_reserve_exact(self.len().saturating_mul(times + times / 2)).is_ok()
-        {
-            self.room = self.room.max(self.last.capacity());
+        if self.len().saturating_mul(times) > Self::PAGE {
+            self.last.reserve_exact(Self::PAGE - self.last.len());
+            self.next = Room::order(Self::PAGE);
         }
     }
 
@@ -43,7 +45,7 @@ impl<T> PagedVec<T> {
     /// As [`PagedVec::push`]. A large item is built in its place.
     #[inline(always)]
     pub(crate) fn push_with(&mut self, make: impl FnOnce() -> T) -> u32 {
-        if self.last.len() == self.room {
+        if self.last.len() == Self::PAGE {
             self.turn_page();
         }
         prefetch_room(&self.last);
@@ -53,8 +55,8 @@ impl<T> PagedVec<T> {
 
     #[cold]
     fn turn_page(&mut self) {
-        (self.start, self.room) = (self.len(), PAGE);
-        self.earlier.push(std::mem::replace(&mut self.last, Vec::with_capacity(PAGE)));
+        self.start = self.len();
+        self.earlier.push(std::mem::replace(&mut self.last, self.next.next_page(Self::PAGE)));
     }
 
     #[inline(always)]
@@ -73,40 +75,31 @@ impl<T> PagedVec<T> {
     /// The index of the first item that is not `is_before`, in a list that has all those first.
     pub(crate) fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> u32 {
         let page = self.earlier.partition_point(|page| page.last().is_some_and(&is_before));
-        let start = page.checked_sub(1).map_or(0, |later| self.earlier[0].len() + later * PAGE);
-        (start + self.earlier.get(page).unwrap_or(&self.last).partition_point(is_before)) as u32
+        (page * Self::PAGE + self.earlier.get(page).unwrap_or(&self.last).partition_point(is_before)) as u32
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.earlier.iter().flatten().chain(&self.last)
     }
 
-    #[inline(always)]
-    fn page_and_place(&self, index: u32) -> (usize, usize) {
-        let later = (index as usize).checked_sub(self.earlier[0].len());
-        later.map_or((0, index as usize), |later| (1 + later / PAGE, later % PAGE))
-    }
-
     #[inline(never)]
     fn on_earlier_page(&self, index: u32) -> &T {
-        let (page, place) = self.page_and_place(index);
-        &self.earlier[page][place]
+        &self.earlier[index as usize / Self::PAGE][index as usize % Self::PAGE]
     }
 
     #[inline(never)]
     fn on_earlier_page_mut(&mut self, index: u32) -> &mut T {
-        let (page, place) = self.page_and_place(index);
-        &mut self.earlier[page][place]
+        &mut self.earlier[index as usize / Self::PAGE][index as usize % Self::PAGE]
     }
 }
 
 impl<T> Default for PagedVec<T> {
     fn default() -> Self {
-        Self { earlier: Vec::new(), last: Vec::new(), start: 0, room: PAGE }
+        Self { earlier: Vec::new(), last: Vec::new(), start: 0, next: Room::default() }
     }
 }
 
-impl<T> Index<u32> for PagedVec<T> {
+impl<T: Send + 'static> Index<u32> for PagedVec<T> {
     type Output = T;
 
     #[inline(always)]
@@ -116,7 +109,7 @@ impl<T> Index<u32> for PagedVec<T> {
     }
 }
 
-impl<T> IndexMut<u32> for PagedVec<T> {
+impl<T: Send + 'static> IndexMut<u32> for PagedVec<T> {
     #[inline(always)]
     fn index_mut(&mut self, index: u32) -> &mut T {
         let place = (index as usize).wrapping_sub(self.start);
@@ -130,6 +123,7 @@ mod tests {
 
     #[test]
     fn it_holds_what_a_vec_holds_whenever_it_is_told_to_expect_more_or_is_cloned() {
+        const PAGE: usize = PagedVec::<(usize, [u8; 100])>::PAGE;
         for (told_at, cloned_at) in [(0, 0), (100, 50), (100, 5000), (3000, 20_000), (PAGE + 1, PAGE + 9), (7, 13_000)]
         {
             let mut list = PagedVec::default();
@@ -141,13 +135,13 @@ mod tests {
                     list = list.clone();
                 }
                 assert_eq!((list.get(item as u32), list.partition_point(|_| true)), (None, item as u32));
-                assert_eq!(list.push(0), item as u32);
-                list[item as u32] = item;
+                assert_eq!(list.push((0, [0_u8; 100])), item as u32);
+                list[item as u32].0 = item;
             }
-            assert!(list.iter().copied().eq(0..25_000));
+            assert!(list.iter().map(|it| it.0).eq(0..25_000));
             for item in 0..25_000 {
-                assert_eq!((list[item], list.get(item)), (item as usize, Some(&(item as usize))));
-                assert_eq!(list.partition_point(|other| *other < item as usize), item);
+                assert_eq!((list[item].0, list.get(item).map(|it| it.0)), (item as usize, Some(item as usize)));
+                assert_eq!(list.partition_point(|other| other.0 < item as usize), item);
             }
         }
     }

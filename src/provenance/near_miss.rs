@@ -40,7 +40,7 @@ impl Prover<'_> {
             }
         }
         if let Some(wanted) = derivation.outputs.iter().find_map(facts::NoProposal::of) {
-            for proposal in file.proposals.iter().rev().take(self.judgement.breadth) {
+            for proposal in file.proposals().iter().rev().take(self.judgement.breadth) {
                 let (agent, wanted) = (view.name(proposal.agent), wanted.0.of(wanted.1));
                 let message = format!("{agent} proposed {}, but the request is for {wanted}", proposal.money);
                 misses.push((proposal.observation, message, None));

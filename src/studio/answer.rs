@@ -55,7 +55,7 @@ impl Studio<'_> {
             ));
         }
         let person = view.person_named(reviewer.name.as_deref()?)?;
-        let mut askers = file.requesters.iter().map(|(it, _)| *it).chain(file.proposals.iter().map(|it| it.agent));
+        let mut askers = file.requesters.iter().map(|(it, _)| *it).chain(file.proposals().iter().map(|it| it.agent));
         if askers.any(|asker| asker == person) {
             return Some("You asked for this refund, so someone else must approve it.".to_owned());
         }
@@ -72,7 +72,7 @@ impl Studio<'_> {
     /// Whether the ticket waits for one of this person's roles, or was reviewed in one. `reasons` are its report's.
     pub(crate) fn concerns(self, ticket: Ticket, reviewer: &Reviewer, reasons: &[Reason]) -> bool {
         let (view, file) = (self.engine.view(), self.engine.view().ticket(ticket));
-        let reviewed = file.approvals.iter().map(|it| it.role).chain(file.first_rejection.map(|it| it.role));
+        let reviewed = file.approvals.iter().map(|it| it.role).chain(file.first_rejection().map(|it| it.role));
         let needed = reasons.iter().flat_map(Reason::roles_needed);
         let person = reviewer.name.as_deref().and_then(|name| view.person_named(name));
         let reviewed: Vec<_> = reviewed.map(|role| view.name(role)).collect();

@@ -221,7 +221,7 @@ impl Studio<'_> {
             ApprovalState::TakenBack
         } else if approval.version.is_none()
             || approval.version != file.current()
-            || file.reopened > Some(approval.observation)
+            || file.reopened() > Some(approval.observation)
         {
             ApprovalState::OtherVersion
         } else if has_lapsed && !self.has_moved_money(ticket) {

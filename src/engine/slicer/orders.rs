@@ -30,7 +30,7 @@ impl Slicer<'_> {
                 OrderTotal(version.terms.order, Amount::saturating(details.captures.total(currency, None)), currency);
             return rows.add_with(total, |breadth| captures_behind(details, None, breadth));
         }
-        let (total, payment) = order.balance(currency).paid.unwrap_or((Amount::ZERO, first_payment));
+        let (total, payment) = order.balance(currency).paid().unwrap_or((Amount::ZERO, first_payment));
         rows.add(OrderTotal(version.terms.order, total, currency), Basis::Observation(payment));
     }
 

@@ -48,14 +48,14 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn proposer(&self, rows: &mut Rows<Proposer, impl Sink>) {
-        for proposal in &self.file.proposals {
+        for proposal in self.file.proposals() {
             rows.add(Proposer(proposal.agent), Basis::Observation(proposal.observation));
         }
     }
 
     #[inline(always)]
     pub(crate) fn proposal(&self, rows: &mut Rows<Proposal, impl Sink>) {
-        for proposal in &self.file.proposals {
+        for proposal in self.file.proposals() {
             let fact = Proposal(proposal.money.amount, proposal.money.currency);
             rows.add(fact, Basis::Observation(proposal.observation));
         }
@@ -119,7 +119,7 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn first_rejection(&self, rows: &mut Rows<FirstRejection, impl Sink>) {
-        if let Some(first) = self.file.first_rejection {
+        if let Some(first) = self.file.first_rejection() {
             rows.add(FirstRejection(first.role), Basis::Observation(first.observation));
         }
     }
@@ -173,7 +173,7 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn reopened(&self, rows: &mut Rows<Reopened, impl Sink>) {
-        if let Some(observation) = self.file.reopened {
+        if let Some(observation) = self.file.reopened() {
             rows.add(Reopened(observation), Basis::Observation(observation));
         }
     }

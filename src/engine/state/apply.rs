@@ -132,7 +132,7 @@ impl State {
             return;
         }
         let (from, into) =
-            if self.orders[one].bulk() < self.orders[other].bulk() { (one, other) } else { (other, one) };
+            if self.orders.bulk(one) < self.orders.bulk(other) { (one, other) } else { (other, one) };
         let details = self.orders[from].details.as_deref();
         // If the running total changes, its correction must be added up again from both orders' attempts.
         let has_total = details.is_some_and(|details| !details.running_totals.is_empty());
@@ -169,7 +169,7 @@ impl State {
         let root = self.open_details(self.orders.root(order));
         let Some(details) = &mut self.orders[root].details else { return };
         // Nothing was authorized after it yet, so only failed attempts can correct it.
-        for file in details.failed.newest_first().map(|attempt| &self.attempts[attempt.0]) {
+        for file in details.failed.newest_first(0).map(|attempt| &self.attempts[attempt.0]) {
             total.correction +=
                 file.version.map_or(0, |version| total.correction_for(file, &self.tickets[version].terms));
         }
@@ -309,7 +309,7 @@ impl State {
         let root = self.orders.root(terms.order);
         if file.is_committed() {
             let amount = i128::from(file.money(terms).amount.0);
-            self.orders[root].balance_mut(terms.money.currency).refunded += if member { amount } else { -amount };
+            self.orders[root].refund(terms.money.currency, if member { amount } else { -amount });
         }
         if file.state == AttemptState::Unknown {
             self.orders[root].unknown.set(file.ticket, attempt, member);

@@ -2,49 +2,61 @@
 
 use std::collections::BTreeSet;
 
-use crate::ontology::sorts::{Attempt, Ticket};
+use crate::ontology::sorts::{Attempt, NONE, Ticket};
 
-#[derive(Clone, Default)]
-pub(crate) enum AttemptSet {
-    #[default]
-    Empty,
-    One(Attempt),
-    #[expect(clippy::box_collection, reason = "every ticket has four of these, nearly all small")]
-    Many(Box<BTreeSet<u32>>),
+/// So many sets, of which nearly all have one attempt or none.
+#[derive(Clone)]
+pub(crate) struct AttemptSets<const SETS: usize> {
+    newest: [u32; SETS],
+    /// Each of the others, after the place of its set.
+    #[expect(clippy::box_collection, reason = "every ticket has one of these, nearly all empty")]
+    older: Option<Box<BTreeSet<(usize, u32)>>>,
 }
 
-impl AttemptSet {
-    pub(super) fn set(&mut self, attempt: Attempt, member: bool) {
-        match (&mut *self, member) {
-            (Self::Empty, true) => *self = Self::One(attempt),
-            (Self::One(only), true) => *self = Self::Many(Box::new([only.0, attempt.0].into())),
-            (Self::Many(members), true) => drop(members.insert(attempt.0)),
-            (Self::Many(members), false) => drop(members.remove(&attempt.0)),
-            (Self::One(only), false) if *only == attempt => *self = Self::Empty,
-            (_, false) => {}
+impl<const SETS: usize> AttemptSets<SETS> {
+    #[inline(always)]
+    pub(super) fn set(&mut self, set: usize, Attempt(attempt): Attempt, member: bool) {
+        match (self.newest[set], member) {
+            (NONE, true) => self.newest[set] = attempt,
+            (only, false) if only == attempt && self.older.is_none() => self.newest[set] = NONE,
+            _ => self.set_among_several(set, attempt, member),
         }
     }
 
+    #[cold]
+    fn set_among_several(&mut self, set: usize, attempt: u32, member: bool) {
+        let all = self.older.get_or_insert_default();
+        all.extend((self.newest[set] != NONE).then_some((set, self.newest[set])));
+        _ = if member { all.insert((set, attempt)) } else { all.remove(&(set, attempt)) };
+        self.newest[set] = newest_before(all, set, NONE);
+        all.remove(&(set, self.newest[set]));
+    }
+
     #[inline(always)]
-    pub(crate) fn newest_first(&self) -> impl Iterator<Item = Attempt> {
-        let mut limit = u32::MAX;
+    pub(crate) fn newest_first(&self, set: usize) -> impl Iterator<Item = Attempt> {
+        let mut next = self.newest.get(set).copied().unwrap_or(NONE);
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                limit = match self {
-                    Self::Empty => return None,
-                    Self::One(only) => Some(only.0).filter(|only| *only < limit)?,
-                    Self::Many(members) => newest_before(members, limit)?,
-                };
-                Some(Attempt(limit))
+                let attempt = Some(next).filter(|next| *next != NONE)?;
+                next = self.older.as_ref().map_or(NONE, |older| newest_before(older, set, attempt));
+                Some(Attempt(attempt))
             },
         )
     }
 }
 
+impl<const SETS: usize> Default for AttemptSets<SETS> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { newest: [NONE; SETS], older: None }
+    }
+}
+
+#[cold]
 #[inline(never)]
-fn newest_before(members: &BTreeSet<u32>, limit: u32) -> Option<u32> {
-    members.range(..limit).next_back().copied()
+fn newest_before(members: &BTreeSet<(usize, u32)>, set: usize, limit: u32) -> u32 {
+    members.range((set, 0)..(set, limit)).next_back().map_or(NONE, |(_, attempt)| *attempt)
 }
 
 /// Attempts on several tickets, kept so that one ticket's can be passed over in a single step.
@@ -94,5 +106,26 @@ impl AttemptsByTicket {
     #[inline(always)]
     pub(crate) fn on_other_tickets(&self, Ticket(own): Ticket, most: usize) -> Vec<Attempt> {
         self.0.as_ref().map_or_else(Vec::new, |sets| sets.on_others(own, most))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_set_holds_what_an_ordered_set_holds() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..300 {
+            let (mut sets, mut plain) = (AttemptSets::<2>::default(), [BTreeSet::new(), BTreeSet::new()]);
+            for _ in 0..20 {
+                let (set, attempt, member) = (random.usize(..2), random.u32(..4), random.bool());
+                sets.set(set, Attempt(attempt), member);
+                _ = if member { plain[set].insert(attempt) } else { plain[set].remove(&attempt) };
+                for (set, plain) in plain.iter().enumerate() {
+                    assert!(sets.newest_first(set).eq(plain.iter().rev().copied().map(Attempt)));
+                }
+            }
+        }
     }
 }

@@ -71,17 +71,17 @@ impl State {
         let (names, file, hasher) = (&self.names, &self.tickets[ticket], &mut FixedState::default().build_hasher());
         let ordinal = |version| file.versions.iter().position(|own| Some(*own) == version);
         (names.tickets.text(ticket.0), file.outside, file.ends().count()).hash(hasher);
-        file.first_rejection.map(|rejection| names.words.text(rejection.role.0)).hash(hasher);
-        [file.versions.len(), file.requesters.len(), file.proposals.len(), file.approvals.len()].hash(hasher);
+        file.first_rejection().map(|rejection| names.words.text(rejection.role.0)).hash(hasher);
+        [file.versions.len(), file.requesters.len(), file.proposals().len(), file.approvals.len()].hash(hasher);
         for version in file.versions.iter().map(|version| &self.tickets[*version]) {
             (names.words.text(version.label.0), self.terms_digest(&version.terms)).hash(hasher);
         }
         file.versions.iter().for_each(|version| self.own.declared_terms(*version).hash(hasher));
         file.requesters.iter().for_each(|(person, _)| names.people.text(person.0).hash(hasher));
-        file.proposals.iter().for_each(|made| (names.people.text(made.agent.0), made.money).hash(hasher));
+        file.proposals().iter().for_each(|made| (names.people.text(made.agent.0), made.money).hash(hasher));
         for approval in &file.approvals {
             let who = (names.people.text(approval.reviewer.0), names.words.text(approval.role.0));
-            let is_unbound = approval.revoked.is_some() || file.reopened > Some(approval.observation);
+            let is_unbound = approval.revoked.is_some() || file.reopened() > Some(approval.observation);
             (who, approval.at, ordinal(approval.version), is_unbound, approval.reduces).hash(hasher);
         }
         for (name, attempt) in &file.attempts {

@@ -5,10 +5,10 @@ use std::num::NonZeroU64;
 use prefetch_index::prefetch_index;
 
 use crate::Observation;
-use crate::model::{Field, HashedId, PagedVec, prefetch_room};
+use crate::model::{Field, HashedId, PagedVec, Room, prefetch_room};
 
 /// Texts are kept in blocks of about this many bytes.
-const BLOCK: usize = 1 << 16;
+const BLOCK: usize = 1 << 19;
 const FIRST_SLOTS: usize = 8;
 /// A guess at a table's size never takes it beyond this.
 const MOST_EXPECTED: usize = 1 << 24;
@@ -33,21 +33,21 @@ pub(crate) struct Names {
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,
+    next_block: Room<u8>,
     spans: PagedVec<Span>,
     /// A text is in the first free slot from its home on. There are none, or a power of two.
     slots: Vec<Slot>,
+    /// For all the texts that are expected.
+    more_slots: Room<Slot>,
     recent: Option<Box<RecentPlaces>>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
 }
 
+/// Where a text starts, as if every block were full, and its length in the low 16 bits.
+/// Ids have a limit far below that, even once their letter case is folded.
 #[derive(Clone, Copy)]
-struct Span {
-    block: u32,
-    start: u16,
-    /// Ids have a limit far below this type's, even once their letter case is folded.
-    len: u16,
-}
+struct Span(u64);
 
 /// A text's hash in the high half, and one more than its number in the low. Zero is free.
 type Slot = u64;
@@ -107,7 +107,13 @@ impl Interner {
         self.spans.expect_growth(times);
         let slots = (self.spans.len().saturating_mul(times).min(MOST_EXPECTED) / 5 * 8).next_power_of_two();
         if slots > self.slots.len() {
-            self.grow_to(slots);
+            self.more_slots = Room::order(slots);
+        }
+        if let [first] = &mut self.blocks[..]
+            && first.len().saturating_mul(times) > BLOCK
+        {
+            first.reserve_exact(BLOCK - first.len());
+            self.next_block = Room::order(BLOCK);
         }
     }
 
@@ -118,12 +124,12 @@ impl Interner {
             Some(block) if block.len() + text.len() < BLOCK => block,
             _ => self.new_block(),
         };
-        let start = block.len() as u16;
+        let start = block.len();
         prefetch_room(block.as_bytes());
         block.push_str(text);
-        let index = self.spans.push(Span { block: self.blocks.len() as u32 - 1, start, len: text.len() as u16 });
+        let index = self.spans.push(Span::new(self.blocks.len() - 1, start, text.len()));
         if self.spans.len() > self.slots.len() / 8 * 5 {
-            self.grow_to(2 * self.slots.len());
+            self.grow();
         }
         self.place(Slot::from(hash) << 32 | Slot::from(index + 1));
         index
@@ -131,10 +137,10 @@ impl Interner {
 
     #[inline]
     pub(crate) fn text(&self, index: u32) -> &str {
-        let Some(&Span { block, start, len }) = self.spans.get(index) else {
+        let Some((block, start, len)) = self.spans.get(index).map(|span| span.parts()) else {
             return &self.passing.as_deref().unwrap_or_default()[index as usize - self.spans.len()];
         };
-        self.blocks[block as usize].split_at(start.into()).1.split_at(len.into()).0
+        self.blocks[block].split_at(start).1.split_at(len).0
     }
 
     #[inline(always)]
@@ -152,8 +158,8 @@ impl Interner {
 
     #[inline(always)]
     fn bytes(&self, index: u32) -> &[u8] {
-        let Span { block, start, len } = self.spans[index];
-        &self.blocks[block as usize].as_bytes()[usize::from(start)..][..usize::from(len)]
+        let (block, start, len) = self.spans[index].parts();
+        &self.blocks[block].as_bytes()[start..][..len]
     }
 
     /// Homes are in the order of their hashes, so growing reads and writes memory in order.
@@ -186,7 +192,8 @@ impl Interner {
     #[cold]
     fn new_block(&mut self) -> &mut String {
         let last = self.blocks.len();
-        self.blocks.push(String::with_capacity(if last == 0 { 0 } else { BLOCK }));
+        let room = if last == 0 { Vec::new() } else { self.next_block.next_page(BLOCK) };
+        self.blocks.push(String::from_utf8(room).unwrap_or_default());
         &mut self.blocks[last]
     }
 
@@ -200,8 +207,9 @@ impl Interner {
     }
 
     #[cold]
-    fn grow_to(&mut self, slots: usize) {
-        let larger = vec![0; FIRST_SLOTS.max(slots)];
+    fn grow(&mut self) {
+        let mut larger = self.more_slots.take().unwrap_or_default();
+        larger.resize(FIRST_SLOTS.max(2 * self.slots.len()).max(larger.capacity()).next_power_of_two(), 0);
         let (mut old, mut taken) = (std::mem::replace(&mut self.slots, larger), 0);
         // Which slots are taken is random, so a branch on that would be slow.
         for place in 0..old.len() {
@@ -209,6 +217,19 @@ impl Interner {
             taken += usize::from(old[place] != 0);
         }
         old[..taken].iter().for_each(|slot| self.place(*slot));
+    }
+}
+
+impl Span {
+    #[inline(always)]
+    fn new(block: usize, start: usize, len: usize) -> Self {
+        Self((block as u64 * BLOCK as u64 + start as u64) << 16 | len as u64)
+    }
+
+    /// The block, the start in it, and the length.
+    #[inline(always)]
+    fn parts(self) -> (usize, usize, usize) {
+        (((self.0 >> 16) / BLOCK as u64) as usize, (self.0 >> 16) as usize % BLOCK, usize::from(self.0 as u16))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::attempt_set::AttemptSet;
+use super::attempt_set::AttemptSets;
 use super::attempts::AttemptFile;
 use super::captures::Captures;
 use super::tickets::Terms;
@@ -25,7 +25,7 @@ pub(crate) struct OrderDetails {
     refunded: SmallVec<[(Method, Currency, i128); 1]>,
     /// The authorized ones among them, by currency, amount and the time of their authorization.
     by_amount: BTreeSet<(u32, i64, Time, u32)>,
-    pub(super) failed: AttemptSet,
+    pub(super) failed: AttemptSets<1>,
 }
 
 /// The `order.refunded` that has the last word in its currency.
@@ -94,7 +94,7 @@ impl OrderDetails {
             total.correction += sign * total.correction_for(file, terms);
         }
         if file.state == AttemptState::Failed {
-            self.failed.set(attempt, member);
+            self.failed.set(0, attempt, member);
         }
         if !file.is_committed() {
             return;

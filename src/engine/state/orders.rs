@@ -2,12 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use smallvec::SmallVec;
-
 use super::attempt_set::AttemptsByTicket;
 use super::captures::Capture;
 use super::order_details::{OrderDetails, RunningTotal};
-use crate::model::{Amount, Currency, Money, PagedVec, Time};
+use crate::model::{Amount, Currency, Few, Money, PagedVec, Time};
 use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
 
 #[derive(Clone, Default)]
@@ -17,8 +15,15 @@ pub(crate) struct Orders {
     files: PagedVec<OrderFile>,
     /// An empty file that no id names, for the next new order.
     spare: Option<OrderRoot>,
-    /// Until then, an id's file is its root, and need not be read to find that out.
-    any_merged: bool,
+    /// By file. It is empty until the first merge, and may be shorter than `files`.
+    merges: Vec<Merges>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Merges {
+    into: Option<u32>,
+    /// How many files were merged into this one.
+    taken: u32,
 }
 
 /// An order, whichever of its ids was written.
@@ -37,12 +42,9 @@ pub(crate) struct Payment {
 
 #[derive(Clone, Default)]
 pub(crate) struct OrderFile {
-    merged_into: Option<u32>,
-    /// How many files were merged into this one.
-    merged: u32,
     /// The `order.paid` or `capture.observed` with the smallest `at`.
     pub(crate) first_paid: Option<(Time, Obs)>,
-    balances: SmallVec<[Balance; 1]>,
+    balances: Few<Balance>,
     paid_by: Named,
     /// Those of its `order.paid`.
     pub(crate) methods: Named,
@@ -50,7 +52,7 @@ pub(crate) struct OrderFile {
     pub(crate) details: Option<Box<OrderDetails>>,
     pub(crate) unknown: AttemptsByTicket,
     /// Every attempt that is or was counted under this order, perhaps more than once.
-    pub(crate) attempts: SmallVec<[Attempt; 4]>,
+    pub(crate) attempts: Few<Attempt>,
 }
 
 #[derive(Clone, Default)]
@@ -62,7 +64,7 @@ struct Reassigned {
 
 /// The customers or the methods that an order's payments name, sorted by index, each with the first payment to do so.
 #[derive(Clone, Default)]
-pub(crate) struct Named(SmallVec<[(u32, Obs); 2]>);
+pub(crate) struct Named(Few<(u32, Obs)>);
 
 impl Named {
     #[inline]
@@ -72,7 +74,15 @@ impl Named {
 
     #[inline]
     pub(crate) fn first_naming(&self, name: u32) -> Option<Obs> {
-        self.0.binary_search_by_key(&name, |(known, _)| *known).ok().map(|place| self.0[place].1)
+        match self.0 {
+            Few::One((only, observation)) => (only == name).then_some(observation),
+            _ => self.place_of(name).ok().map(|place| self.0[place].1),
+        }
+    }
+
+    #[inline(never)]
+    fn place_of(&self, name: u32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&name, |(known, _)| *known)
     }
 
     /// The one that was named first.
@@ -80,28 +90,44 @@ impl Named {
         self.iter().min_by_key(|(_, observation)| *observation).map(|(name, _)| name)
     }
 
+    #[inline]
     fn note(&mut self, (name, observation): (u32, Obs)) {
-        match self.0.binary_search_by_key(&name, |(known, _)| *known) {
+        match if self.0.is_empty() { Err(0) } else { self.place_of(name) } {
             Ok(place) => self.0[place].1 = self.0[place].1.min(observation),
             Err(place) => self.0.insert(place, (name, observation)),
         }
     }
 }
 
+/// It is packed, or its `i128` would pad every order's file.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(8))]
 pub(crate) struct Balance {
     currency: Currency,
-    /// The largest `order.paid` in the currency.
-    pub(crate) paid: Option<(Amount, Obs)>,
+    paid: Amount,
+    paid_in: Obs,
     /// What open, unknown and paid attempts add up to.
     pub(crate) refunded: i128,
+}
+
+impl Balance {
+    #[inline(always)]
+    fn new(currency: Currency) -> Self {
+        Self { currency, paid: Amount::ZERO, paid_in: Obs(NONE), refunded: 0 }
+    }
+
+    /// The largest `order.paid` in the currency.
+    #[inline(always)]
+    pub(crate) fn paid(self) -> Option<(Amount, Obs)> {
+        (self.paid_in.0 != NONE).then_some((self.paid, self.paid_in))
+    }
 }
 
 impl OrderFile {
     #[inline(always)]
     pub(crate) fn balance(&self, currency: Currency) -> Balance {
         let known = self.balances.iter().find(|balance| balance.currency == currency);
-        known.copied().unwrap_or(Balance { currency, paid: None, refunded: 0 })
+        known.copied().unwrap_or(Balance::new(currency))
     }
 
     /// The customer of its last reassignment, or else those that its payments name.
@@ -125,7 +151,7 @@ impl OrderFile {
         let reassigned = self.reassigned.get_or_insert_default();
         reassigned.to_any.note((customer, observation));
         if reassigned.to_last.iter().all(|(_, last)| last < observation) {
-            reassigned.to_last = Named([(customer, observation)].into_iter().collect());
+            reassigned.to_last = Named(Few::One((customer, observation)));
         }
     }
 
@@ -137,16 +163,24 @@ impl OrderFile {
 
     /// What was paid, in each currency.
     pub(crate) fn totals(&self) -> impl Iterator<Item = Money> {
-        self.balances.iter().filter_map(|balance| Some(balance.paid?.0.of(balance.currency)))
+        self.balances.iter().filter_map(|balance| Some(balance.paid()?.0.of(balance.currency)))
+    }
+
+    #[inline(always)]
+    fn change_balance(&mut self, currency: Currency, change: impl FnOnce(&mut Balance)) {
+        match self.balances.iter_mut().find(|balance| balance.currency == currency) {
+            Some(known) => change(known),
+            None => {
+                let mut new = Balance::new(currency);
+                change(&mut new);
+                self.balances.push(new);
+            }
+        }
     }
 
     #[inline]
-    pub(super) fn balance_mut(&mut self, currency: Currency) -> &mut Balance {
-        let place = self.balances.iter().position(|balance| balance.currency == currency).unwrap_or_else(|| {
-            self.balances.push(self.balance(currency));
-            self.balances.len() - 1
-        });
-        &mut self.balances[place]
+    pub(super) fn refund(&mut self, currency: Currency, amount: i128) {
+        self.change_balance(currency, |balance| balance.refunded += amount);
     }
 
     pub(super) fn pay(&mut self, payment: &Payment, at: Time, observation: Obs) {
@@ -161,15 +195,11 @@ impl OrderFile {
     }
 
     fn note_total(&mut self, money: Money, observation: Obs) {
-        let paid = &mut self.balance_mut(money.currency).paid;
-        if paid.is_none_or(|(largest, _)| largest < money.amount) {
-            *paid = Some((money.amount, observation));
-        }
-    }
-
-    /// What a merge has to move.
-    pub(super) fn bulk(&self) -> usize {
-        self.merged as usize + self.attempts.len()
+        self.change_balance(money.currency, |balance| {
+            if balance.paid().is_none_or(|(largest, _)| largest < money.amount) {
+                (balance.paid, balance.paid_in) = (money.amount, observation);
+            }
+        });
     }
 }
 
@@ -213,9 +243,7 @@ impl Orders {
     #[inline(always)]
     pub(crate) fn root(&self, order: Order) -> OrderRoot {
         let mut file = self.file_of[order.0 as usize];
-        while self.any_merged
-            && let Some(larger) = self.files[file].merged_into
-        {
+        while let Some(larger) = self.merges.get(file as usize).and_then(|merges| merges.into) {
             file = larger;
         }
         OrderRoot(file)
@@ -240,15 +268,20 @@ impl Orders {
         files.flat_map(|(root, file)| file.balances.iter().map(move |it| ((root, it.currency), it.refunded)))
     }
 
+    /// What a merge has to move.
+    pub(super) fn bulk(&self, root: OrderRoot) -> usize {
+        self.merges.get(root.0 as usize).map_or(0, |merges| merges.taken as usize) + self[root].attempts.len()
+    }
+
     /// Moves the payments. The caller withdraws the attempts first, and enters them again after.
     /// If `from` has details, `into` must have them too.
     pub(super) fn merge(&mut self, from: OrderRoot, into: OrderRoot) {
-        self.any_merged = true;
-        let emptied = OrderFile { merged_into: Some(into.0), ..OrderFile::default() };
-        let from = std::mem::replace(&mut self[from], emptied);
+        self.merges.resize(self.files.len(), Merges::default());
+        self.merges[from.0 as usize].into = Some(into.0);
+        self.merges[into.0 as usize].taken += self.merges[from.0 as usize].taken + 1;
+        let from = std::mem::take(&mut self[from]);
         let into = &mut self[into];
-        into.merged += from.merged + 1;
-        into.attempts.extend(from.attempts);
+        from.attempts.iter().for_each(|attempt| into.attempts.push(*attempt));
         from.first_paid.into_iter().for_each(|paid| into.note_time(paid));
         from.paid_by.iter().for_each(|payer| into.paid_by.note(payer));
         for reassigned in from.reassigned.iter().flat_map(|it| it.to_any.iter().chain(it.to_last.iter())) {
@@ -259,8 +292,8 @@ impl Orders {
             from.running_totals.into_iter().for_each(|total| into.note_running_total(total));
         }
         from.methods.iter().for_each(|method| into.methods.note(method));
-        for balance in from.balances {
-            if let Some((amount, observation)) = balance.paid {
+        for balance in &from.balances {
+            if let Some((amount, observation)) = balance.paid() {
                 into.note_total(amount.of(balance.currency), observation);
             }
         }

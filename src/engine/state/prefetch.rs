@@ -16,7 +16,7 @@ pub(super) struct Fetching {
 }
 
 impl State {
-    /// Makes room for this many times what it holds, so that nothing need be moved or split into pages later.
+    /// Has memory made ready on another thread, for this many times what it holds.
     #[cold]
     pub(crate) fn expect_growth(&mut self, times: usize) {
         let names = &mut self.names;

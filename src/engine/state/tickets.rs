@@ -1,14 +1,14 @@
 //! What is filed under each ticket: versions, proposals, reviews and attempts.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
 
-use super::attempt_set::AttemptSet;
+use super::attempt_set::AttemptSets;
 use super::names::Interner;
 use crate::limits;
-use crate::model::{Amount, Money, PagedVec, Time};
+use crate::model::{Amount, Few, Money, PagedVec, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method, Obs, Order, Person, Role, Ticket};
 
 #[derive(Clone, Default)]
@@ -31,22 +31,28 @@ pub(crate) struct TicketFile {
     pub(crate) opened: Option<Obs>,
     pub(crate) notified: Option<Obs>,
     resolved: Option<Obs>,
-    rejected: Option<Obs>,
-    /// The last reopening that took effect.
-    pub(crate) reopened: Option<Obs>,
-    pub(crate) first_rejection: Option<Rejection>,
-    pub(crate) versions: SmallVec<[VersionId; 2]>,
-    pub(crate) requesters: SmallVec<[(Person, Obs); 2]>,
-    pub(crate) proposals: SmallVec<[Proposal; 1]>,
-    pub(crate) approvals: Vec<Approval>,
+    pub(crate) versions: Few<VersionId>,
+    pub(crate) requesters: Few<(Person, Obs)>,
+    pub(crate) approvals: Box<[Approval]>,
     /// Each attempt with its name.
-    pub(crate) attempts: SmallVec<[(u32, Attempt); 2]>,
+    pub(crate) attempts: Few<(u32, Attempt)>,
     /// The open, unknown, paid and failed attempts.
-    by_state: [AttemptSet; 4],
+    by_state: AttemptSets<4>,
+    further: Option<Box<Further>>,
 }
 
+/// What many tickets never have. It is kept apart, since a long log's time goes by its memory.
+#[derive(Clone, Default)]
+struct Further {
+    rejected: Option<Obs>,
+    reopened: Option<Obs>,
+    first_rejection: Option<Rejection>,
+    proposals: Few<Proposal>,
+}
+
+/// One more than its index, so that an absent one takes no more room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct VersionId(u32);
+pub(crate) struct VersionId(NonZeroU32);
 
 /// What a refund request asks for: the bound fields, and who asks.
 #[derive(Clone, Copy)]
@@ -112,26 +118,47 @@ impl TicketFile {
         self.versions.last().copied()
     }
 
+    /// The last reopening that took effect.
+    #[inline(always)]
+    pub(crate) fn reopened(&self) -> Option<Obs> {
+        self.further.as_ref()?.reopened
+    }
+
+    #[inline(always)]
+    pub(crate) fn first_rejection(&self) -> Option<Rejection> {
+        self.further.as_ref()?.first_rejection
+    }
+
+    #[inline(always)]
+    pub(crate) fn proposals(&self) -> &[Proposal] {
+        self.further.as_ref().map_or(&[], |further| &further.proposals)
+    }
+
     #[inline(always)]
     pub(crate) fn is_full(&self) -> bool {
-        let counts = [self.versions.len(), self.requesters.len(), self.proposals.len(), self.approvals.len()];
+        let counts = [self.versions.len(), self.requesters.len(), self.proposals().len(), self.approvals.len()];
         counts.iter().any(|count| *count >= limits::FACTS_PER_TICKET)
     }
 
     /// The first observation of each end that the ticket has met.
     #[inline(always)]
     pub(crate) fn ends(&self) -> impl Iterator<Item = (Obs, End)> {
-        let ends = [(self.resolved, End::Resolved), (self.rejected, End::Rejected)];
-        ends.into_iter().filter_map(|(observation, end)| Some((observation?, end)))
+        let rejected = self.further.as_ref().and_then(|further| further.rejected);
+        self.resolved.map(|it| (it, End::Resolved)).into_iter().chain(rejected.map(|it| (it, End::Rejected)))
     }
 
     pub(super) fn end(&mut self, end: End, observation: Obs) {
-        if end == End::Resolved { &mut self.resolved } else { &mut self.rejected }.get_or_insert(observation);
+        let first = if end == End::Resolved { &mut self.resolved } else { &mut self.further().rejected };
+        first.get_or_insert(observation);
+    }
+
+    fn further(&mut self) -> &mut Further {
+        self.further.get_or_insert_default()
     }
 
     pub(super) fn reopen(&mut self, observation: Obs) {
         if self.ends().next().is_some() {
-            (self.resolved, self.rejected, self.reopened) = (None, None, Some(observation));
+            (self.resolved, self.further().rejected, self.further().reopened) = (None, None, Some(observation));
         }
     }
 
@@ -143,8 +170,7 @@ impl TicketFile {
     /// The attempts in a state other than none, newest first.
     #[inline(always)]
     pub(crate) fn in_state(&self, state: AttemptState) -> impl Iterator<Item = Attempt> {
-        let set = (state as usize).checked_sub(1).map(|place| &self.by_state[place]);
-        set.unwrap_or(&AttemptSet::Empty).newest_first()
+        self.by_state.newest_first((state as usize).wrapping_sub(1))
     }
 
     /// The approvals that are bound to the current version.
@@ -153,16 +179,21 @@ impl TicketFile {
         self.approvals.iter().filter(|approval| approval.version.is_some() && approval.version == self.current())
     }
 
+    #[inline(always)]
     pub(super) fn list(&mut self, attempt: Attempt, state: AttemptState, member: bool) {
         if let Some(place) = (state as usize).checked_sub(1) {
-            self.by_state[place].set(attempt, member);
+            self.by_state.set(place, attempt, member);
         }
     }
 
     pub(super) fn propose(&mut self, proposal: Proposal) {
-        if !self.proposals.iter().any(|made| (made.agent, made.money) == (proposal.agent, proposal.money)) {
-            self.proposals.push(proposal);
+        if !self.proposals().iter().any(|made| (made.agent, made.money) == (proposal.agent, proposal.money)) {
+            self.further().proposals.push(proposal);
         }
+    }
+
+    fn approve(&mut self, approval: Approval) {
+        self.approvals = [&self.approvals, &[approval][..]].concat().into();
     }
 
     pub(super) fn revoke(&mut self, reviewer: Person, observation: Obs) {
@@ -200,7 +231,7 @@ impl Tickets {
 
     #[inline(always)]
     pub(crate) fn rejection(&self, ticket: Ticket, label: Label) -> Option<Rejection> {
-        self[ticket].first_rejection.and_then(|_| self.rejections.get(&(ticket, label)).copied())
+        self[ticket].first_rejection().and_then(|_| self.rejections.get(&(ticket, label)).copied())
     }
 
     pub(super) fn rejected_labels(&self) -> impl Iterator<Item = (Ticket, Label)> {
@@ -224,7 +255,7 @@ impl Tickets {
 
     #[cfg(feature = "gate")]
     pub(super) fn remove_last_attempt(&mut self, ticket: Ticket) {
-        if let Some((name, _)) = self[ticket].attempts.pop() {
+        if let Some((name, _)) = self[ticket].attempts.change(Vec::pop) {
             self.later_attempts.remove(&(ticket, name));
         }
     }
@@ -257,7 +288,7 @@ impl Tickets {
             0 => *self.first_label.get_or_insert_with(|| Label(words.intern("1"))),
             earlier => Label(words.intern(itoa::Buffer::new().format(earlier + 1))),
         });
-        versions.push(VersionId(self.versions.push(Version { label, terms, started: by })));
+        versions.push(VersionId(NonZeroU32::MIN.saturating_add(self.versions.push(Version { label, terms, started: by }))));
     }
 
     /// The first version with the approval's label or, if it states none, the first of all.
@@ -275,12 +306,7 @@ impl Tickets {
 
     pub(super) fn grant(&mut self, review: &Review, observation: Obs, at: Time) {
         let (Review { ticket, reviewer, role, .. }, version) = (*review, self.version_bound_by(review));
-        let approvals = &mut self[ticket].approvals;
-        if approvals.is_empty() {
-            // Most tickets have one or two, and a `Vec` would start with room for four.
-            approvals.reserve_exact(2);
-        }
-        approvals.push(Approval { observation, at, reviewer, role, version, revoked: None, reduces: false });
+        self[ticket].approve(Approval { observation, at, reviewer, role, version, revoked: None, reduces: false });
     }
 
     pub(super) fn reduce(&mut self, review: &Review, amount: Amount, observation: Obs, at: Time, words: &mut Interner) {
@@ -294,7 +320,7 @@ impl Tickets {
             words,
         );
         let version = self[ticket].current();
-        self[ticket].approvals.push(Approval {
+        self[ticket].approve(Approval {
             observation,
             at,
             reviewer,
@@ -309,7 +335,7 @@ impl Tickets {
         let current = self.current(review.ticket).map(|version| version.label);
         let label = review.label.or(current).unwrap_or_else(|| Label(words.intern("1")));
         let rejection = Rejection { observation, role: review.role };
-        self[review.ticket].first_rejection.get_or_insert(rejection);
+        self[review.ticket].further().first_rejection.get_or_insert(rejection);
         self.rejections.entry((review.ticket, label)).or_insert(rejection);
     }
 }
@@ -335,6 +361,6 @@ impl Index<VersionId> for Tickets {
 
     #[inline(always)]
     fn index(&self, version: VersionId) -> &Version {
-        &self.versions[version.0]
+        &self.versions[version.0.get() - 1]
     }
 }
