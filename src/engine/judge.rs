@@ -5,7 +5,7 @@ use super::slicer::{Derivation, OwnRun, Question, Sink, Slice, Slicer, reason_of
 use super::state::{Admitted, Effect, Stated, Version};
 use super::view::View;
 use crate::Observation;
-use crate::model::{Field, Time};
+use crate::model::{Field, Seldom, Time};
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
 use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
@@ -28,11 +28,11 @@ pub(super) enum Mode {
 pub(super) struct Judge<'j> {
     view: View<'j>,
     mode: Mode,
-    derivations: Vec<Derivation>,
+    derivations: Seldom<Vec<Derivation>>,
     /// Which own rules judge a request.
     request_scope: Scope,
     /// What own rules said of the last payout.
-    own: Option<Box<OwnVerdict>>,
+    own: Seldom<OwnVerdict>,
 }
 
 struct OwnVerdict {
@@ -67,28 +67,35 @@ macro_rules! run {
 impl<'j> Judge<'j> {
     #[inline]
     pub(super) fn new(view: View<'j>, mode: Mode) -> Self {
-        Self { view, mode, derivations: Vec::new(), request_scope: Scope::Watched, own: None }
+        Self { view, mode, derivations: Seldom::default(), request_scope: Scope::Watched, own: Seldom::default() }
     }
 
-    pub(super) fn into_derivations(self) -> Vec<Derivation> {
-        self.derivations
+    pub(super) fn into_derivations(mut self) -> Vec<Derivation> {
+        self.derivations.take().map(|it| *it).unwrap_or_default()
     }
 
     /// The decision or the violations that an observation gives.
-    #[inline(always)]
     pub(super) fn records(&mut self, observation: &Observation, admitted: &Admitted) -> Vec<Record> {
+        let mut records = Vec::new();
+        self.add_records(observation, admitted, &mut records);
+        records
+    }
+
+    #[inline(always)]
+    pub(super) fn add_records(&mut self, observation: &Observation, admitted: &Admitted, records: &mut Vec<Record>) {
         if !admitted.is_judged() {
-            return Vec::new();
+            return;
         }
         let rows = self.objections(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
-                vec![Record::Decision(self.decision(observation, admitted.at, *attempt, &rows))]
+                records.reserve_exact(1);
+                records.push(Record::Decision(self.decision(observation, admitted.at, *attempt, &rows)));
             }
             (_, Some(ticket)) if self.has_objection(&rows) => {
-                self.violations(observation.id(), admitted, ticket, &rows)
+                records.extend(self.violations(observation.id(), admitted, ticket, &rows));
             }
-            _ => Vec::new(),
+            _ => {}
         }
     }
 
@@ -101,7 +108,7 @@ impl<'j> Judge<'j> {
     /// Whether a request is allowed, and what all own rules make of it, `never` rules too.
     pub(super) fn judge_with_never_rules(mut self, admitted: &Admitted) -> (bool, Judgement) {
         self.request_scope = Scope::Claimed;
-        (self.allows(admitted), self.own.map(|own| own.judgement).unwrap_or_default())
+        (self.allows(admitted), self.own.take().map(|own| own.judgement).unwrap_or_default())
     }
 
     #[inline]
@@ -127,7 +134,7 @@ impl<'j> Judge<'j> {
                     view.state.prefetch_ledger_ends(&version.terms);
                 }
                 let slicer = &mut Slicer::new(view, question, admitted.at, ticket, version);
-                return self.payout(*step, slicer, scope, &admitted.declared);
+                return self.payout(*step, slicer, scope, admitted.declared.as_ref().map_or(&[], |it| it));
             }
             Effect::Outside(terms, reported) if reported.report != Report::Failed => {
                 let version = Version { label: Label(NONE), terms: *terms, started: view.next_observation() };
@@ -224,7 +231,9 @@ impl<'j> Judge<'j> {
             let off = &self.view.rulebook.own_off;
             slicer.with_own_payout(scope, &counting, |payout| {
                 tables.judge_into(payout, off, &mut judgement);
-                if let (Mode::Traced { breadth }, Some(run)) = (self.mode, self.derivations.last_mut()) {
+                if let (Mode::Traced { breadth }, Some(run)) =
+                    (self.mode, self.derivations.as_mut().and_then(|runs| runs.last_mut()))
+                {
                     let (proofs, evidence) =
                         (tables.prove(payout, off, breadth), tables.evidence(payout, off, breadth));
                     run.own = Some(Box::new(OwnRun { judgement: judgement.clone(), proofs, evidence }));
@@ -234,7 +243,7 @@ impl<'j> Judge<'j> {
         }
         if !reasons.is_empty() || !judgement.is_empty() {
             let watched = judgement.watched.iter().map(|finding| reason_of(tables, finding)).collect();
-            self.own = Some(Box::new(OwnVerdict { reasons, watched, judgement }));
+            self.own = Some(OwnVerdict { reasons, watched, judgement }).into();
         }
     }
 
@@ -266,6 +275,7 @@ impl<'j> Judge<'j> {
         self.run_afresh(program, gather)
     }
 
+    #[cold]
     #[inline(never)]
     fn run_afresh(&mut self, program: &'static Program, gather: &dyn Fn(&mut Slice)) -> Vec<Row> {
         let breadth = if let Mode::Traced { breadth } = self.mode { Some(breadth) } else { None };
@@ -276,7 +286,7 @@ impl<'j> Judge<'j> {
         }
         let (outputs, firings) = program.trace(&slice.facts, off);
         let facts = slice.facts.into_iter().zip(slice.bases).collect();
-        self.derivations.push(Derivation {
+        self.derivations.get_or_insert_default().push(Derivation {
             program: program.name,
             facts,
             firings,
@@ -286,6 +296,7 @@ impl<'j> Judge<'j> {
         outputs
     }
 
+    #[inline(always)]
     fn decision(&self, request: &Observation, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {
         let (view, ticket) = (self.view, self.view.attempt(attempt).ticket);
         Decision {
@@ -294,7 +305,7 @@ impl<'j> Judge<'j> {
             attempt: view.attempt_id(attempt).into(),
             verdict: if self.has_objection(rows) { Verdict::Block } else { Verdict::Allow },
             reasons: self.reasons(rows),
-            watched: self.own.as_ref().map(|own| own.watched.clone()).unwrap_or_default(),
+            watched: self.own.as_ref().map_or_else(Vec::new, |own| own.watched.clone()),
             at,
             money: view.current(ticket).map(|version| version.terms.money),
         }
@@ -336,6 +347,7 @@ impl<'j> Judge<'j> {
     }
 
     /// Of several rows for one reason the last is told: the latest approval, hold or attempt.
+    #[inline(never)]
     fn told_reasons(&self, rows: &[Row]) -> Vec<Reason> {
         let mut told: Vec<(&Row, &'static str, &'static str, Option<usize>)> = Vec::new();
         for row in rows {

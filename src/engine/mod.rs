@@ -77,22 +77,29 @@ impl Engine {
     /// what own rules declare, or it would pass a limit.
     /// It then changes nothing, and must not be dropped: mend it and give it again.
     pub fn observe(&mut self, observation: &Observation) -> Result<Outcome, Error> {
+        let mut outcome = Outcome::default();
+        self.observe_into(observation, &mut outcome).map(|()| outcome)
+    }
+
+    /// As [`Engine::observe`], in place of an earlier outcome, whose memory it uses again.
+    pub(crate) fn observe_into(&mut self, observation: &Observation, outcome: &mut Outcome) -> Result<(), Error> {
+        if !outcome.records.is_empty() {
+            outcome.records.clear();
+        }
         // It is filled in place, since it is too large to move cheaply.
         let mut admitted = Admitted::default();
         if !self.state.admit(observation, &self.rulebook, &mut admitted)? {
-            return Ok(self.redelivery());
+            *outcome = self.redelivery();
+            return Ok(());
         }
-        let mut outcome = Outcome::default();
-        if admitted.is_judged() {
-            outcome.records = self.judge(Mode::Memoised).records(observation, &admitted);
-        }
-        self.conclude(observation, &mut admitted, &mut outcome);
-        Ok(outcome)
+        self.judge(Mode::Memoised).add_records(observation, &admitted, &mut outcome.records);
+        self.conclude(observation, &mut admitted, outcome);
+        Ok(())
     }
 
-    /// Makes an observation quicker to judge, if it is [`LOOK_AHEAD`] ahead.
+    /// Makes observations quicker to judge. Call it before each. `upcoming` gives the one that is so many later.
     #[inline(always)]
-    pub(crate) fn prefetch(&mut self, upcoming: &Observation) {
+    pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Fn(usize) -> Option<&'o Observation>) {
         self.state.prefetch(upcoming);
     }
 
@@ -208,7 +215,7 @@ impl Engine {
         let before = self.state.begin_rehearsal(observation);
         let outcome = self.admit(observation).map(|admitted| {
             let Some(admitted) = admitted else { return Outcome::default() };
-            let warning = warnings::about(self.view(), &admitted).map(Box::new);
+            let warning = warnings::about(self.view(), &admitted).into();
             Outcome { warning, ..Outcome::of(self.judge(Mode::Memoised).records(observation, &admitted)) }
         });
         self.state.end_rehearsal(before);
@@ -278,7 +285,7 @@ impl Engine {
     #[inline(always)]
     fn conclude(&mut self, observation: &Observation, admitted: &mut Admitted, outcome: &mut Outcome) {
         outcome.filing = Some(admitted.filing(self.view().next_observation()));
-        outcome.warning = warnings::about(self.view(), admitted).map(Box::new);
+        outcome.warning = warnings::about(self.view(), admitted).into();
         let (mut allowed, mut violations) = (false, outcome.records().len());
         if let Some(decision) = outcome.decision() {
             (allowed, violations) = (decision.verdict() == Verdict::Allow, 0);
@@ -290,7 +297,7 @@ impl Engine {
 
     #[inline(always)]
     fn apply(&mut self, observation: &Observation, admitted: &mut Admitted, allowed: bool, violations: usize) {
-        if let Some(policy) = &admitted.policy {
+        if let Some(policy) = &*admitted.policy {
             self.rulebook = Arc::new(self.rulebook.under(Arc::clone(policy), |role| self.state.admit_role(role)));
         }
         self.state.apply(observation, admitted, allowed, violations);

@@ -4,7 +4,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::state::Filing;
 use super::warnings::Warning;
-use crate::model::{Money, Text, Time};
+use crate::model::{Money, Seldom, Text, Time};
 use crate::ontology::Row;
 
 /// It holds a UUID without an allocation.
@@ -17,7 +17,7 @@ pub struct Outcome {
     pub(crate) records: Vec<Record>,
     /// None for a redelivery.
     pub(crate) filing: Option<Filing>,
-    pub(crate) warning: Option<Box<Warning>>,
+    pub(crate) warning: Seldom<Warning>,
 }
 
 /// A decision or a violation.
@@ -133,7 +133,7 @@ impl Alert {
 impl Outcome {
     #[inline]
     pub(super) fn of(records: Vec<Record>) -> Self {
-        Self { records, filing: None, warning: None }
+        Self { records, filing: None, warning: Seldom::default() }
     }
 
     /// True only for the first delivery of a payout request that is allowed. Pay on nothing else.

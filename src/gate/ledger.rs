@@ -16,7 +16,7 @@ use super::refusal::Refusal;
 use super::store::{LogReader, LogRow, Store, StoreError, Tip};
 use super::submission::{self, Submission};
 use super::tokens::Token;
-use crate::engine::{Filing, LOOK_AHEAD};
+use crate::engine::Filing;
 use crate::model::text::quoted;
 use crate::model::{Field, Kind, Span, Speller, Time};
 use crate::ontology::sorts::Attempt;
@@ -125,7 +125,7 @@ impl Ledger {
         let mut speller = Speller::default();
         let read = rows.iter().map(|row| recorded(row, &mut speller)).collect::<Result<Vec<_>, _>>()?;
         for (place, (row, (observation, found))) in rows.iter().zip(&read).enumerate() {
-            read.get(place + LOOK_AHEAD).into_iter().for_each(|(upcoming, _)| self.engine.prefetch(upcoming));
+            self.engine.prefetch(|ahead| read.get(place + ahead).map(|(upcoming, _)| upcoming));
             let filing =
                 self.engine.restore(observation, found.verdict).map_err(|cause| unreadable(row.position, cause))?;
             let filing = filing.ok_or_else(|| unreadable(row.position, "its id is in the log twice"))?;

@@ -157,8 +157,9 @@ pub(super) fn read_quickly(line: String, speller: &mut Speller) -> Result<Observ
 /// None unless the line is ordinary, and has no key that may be misspelt.
 fn read_plain(line: &Arc<String>, speller: &mut Speller) -> Option<Observation> {
     let (mut reader, reading) = (PlainReader::of_one_line(Arc::clone(line)), (Vocabulary::OPEN, Clock::default()));
-    let observation = reader.read_under(reading, 0..line.trim_ascii_end().len(), speller, String::new, |it, _| it);
-    observation.filter(|observation| !observation.id().is_empty())
+    let mut observation = reader.blank();
+    reader.read_under(reading, 0..line.trim_ascii_end().len(), speller, String::new, &mut observation)?;
+    (!observation.id().is_empty()).then_some(observation)
 }
 
 pub(super) fn is_importer(actor: &str) -> bool {

@@ -82,14 +82,18 @@ impl Parser {
             self.header.get_or_init(|| table.header.clone());
         }
         let mut chunk = Chunk::default();
-        (chunk.entries, chunk.is_listed, chunk.has_more) = (Vec::with_capacity(frames.len()), is_listed, has_more);
+        (chunk.entries, chunk.is_listed, chunk.has_more) =
+            (Vec::with_capacity(frames.len().next_power_of_two()), is_listed, has_more);
         let text = Arc::new(
             String::from_utf8(bytes)
                 .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk)),
         );
         let mut work = BatchParser {
             parser: self,
-            plain: PlainReader::of_many_lines(Arc::clone(&text)),
+            plain: PlainReader::of_many_lines(
+                Arc::clone(&text),
+                if self.maps_json || table.is_some() { 0 } else { frames.len() },
+            ),
             table: table.as_deref(),
             speller: Speller::default(),
             output: RecordOutput::default(),
@@ -132,31 +136,28 @@ impl Parser {
 }
 
 impl BatchParser<'_> {
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, record: &Record) -> Result<(), Error> {
         if self.table.is_some() || self.parser.maps_json {
             return self.read_mapped(record);
         }
         let parser = self.parser;
         let (span, place, entries) = (record.span.clone(), || parser.place(record), &mut self.chunk.entries);
-        let read = match parser.vocabulary.is_built_in() {
-            true => self.plain.read(
-                span,
-                &mut self.speller,
-                place,
-                #[inline(always)]
-                |it, received_at| record.add(entries, it, received_at),
-            ),
-            false => self.plain.read_under(
-                (&parser.vocabulary, parser.clock()),
-                span,
-                &mut self.speller,
-                place,
-                #[inline(always)]
-                |it, received_at| record.add(entries, it, received_at),
-            ),
-        };
-        read.map_or_else(|| self.read_native(record), Ok)
+        let blank = || ParsedRecord::new(record.line, record.span.clone(), Ok(self.plain.blank()));
+        entries.extend(std::iter::once_with(blank));
+        if let Some(ParsedRecord { observation: Ok(blank), received_at, .. }) = entries.last_mut()
+            && let Some(read) = match parser.vocabulary.is_built_in() {
+                true => self.plain.read(span, &mut self.speller, place, blank),
+                false => {
+                    self.plain.read_under((&parser.vocabulary, parser.clock()), span, &mut self.speller, place, blank)
+                }
+            }
+        {
+            *received_at = read;
+            return Ok(());
+        }
+        entries.pop();
+        self.read_native(record)
     }
 
     #[inline(never)]
@@ -169,7 +170,8 @@ impl BatchParser<'_> {
         let of_declared = draft.strays.iter().filter_map(|key| vocabulary.misspelling(&observation, key));
         let misspellings = self.speller.check(&draft).into_iter().chain(of_declared);
         self.chunk.remarks.extend(misspellings.map(|misspelling| (record.line, Remark::Misspelt(misspelling))));
-        record.add(&mut self.chunk.entries, observation, received_at);
+        let entry = ParsedRecord::new(record.line, record.span.clone(), Ok(observation));
+        self.chunk.entries.push(ParsedRecord { received_at, ..entry });
         Ok(())
     }
 
@@ -250,11 +252,6 @@ impl Record<'_> {
             }
             other => other,
         }
-    }
-
-    #[inline(always)]
-    fn add(&self, entries: &mut Vec<ParsedRecord>, observation: Observation, received_at: Option<Time>) {
-        entries.push(ParsedRecord { received_at, ..ParsedRecord::new(self.line, self.span.clone(), Ok(observation)) });
     }
 }
 

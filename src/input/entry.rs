@@ -11,6 +11,8 @@ use crate::{Engine, Error, Observation};
 
 /// Most native records fit in this many lines of the cache.
 const USUAL_RECORD_LINES: usize = 4;
+/// To judge this many observations takes about as long as to fetch from another core.
+const NEAR: usize = 4;
 
 /// An observation, or the fault of a record.
 pub(super) struct ParsedRecord {
@@ -53,10 +55,10 @@ impl Upcoming<'_> {
     pub(crate) fn prepare(self, engine: &mut Engine) {
         engine.expect_growth(self.growth);
         // Another core wrote the entries and the text.
-        prefetch_item(self.entries, 2 * LOOK_AHEAD);
-        if let Some(ParsedRecord { observation: Ok(upcoming), span, .. }) = self.entries.get(LOOK_AHEAD) {
+        prefetch_item(self.entries, LOOK_AHEAD + NEAR);
+        if let Some(ParsedRecord { span, .. }) = self.entries.get(NEAR) {
             (0..USUAL_RECORD_LINES).for_each(|line| prefetch_index(self.text, span.start + CACHE_LINE * line));
-            engine.prefetch(upcoming);
         }
+        engine.prefetch(move |ahead| self.entries.get(ahead)?.observation.as_ref().ok());
     }
 }

@@ -102,10 +102,11 @@ fn a_list_that_is_cut_anywhere_gives_a_fault() {
 
 /// Whether the fast path takes the line, which it must read as the general one does.
 fn is_read_fast(line: &str, following: &str, speller: &mut Speller) -> bool {
-    let mut reader = PlainReader::of_many_lines(Arc::new(format!("é\n{line}\n{following}")));
+    let mut reader = PlainReader::of_many_lines(Arc::new(format!("é\n{line}\n{following}")), 1);
     let (span, id, whole) = (3..3 + line.len(), || "log:1".to_owned(), (Vocabulary::OPEN, Clock::default()));
-    let built_in = reader.read(span.clone(), speller, id, |fast, at| (fast, at));
-    let open = reader.read_under(whole, span, speller, id, |fast, at| (fast, at));
+    let (mut one, mut other) = (reader.blank(), reader.blank());
+    let built_in = reader.read(span.clone(), speller, id, &mut one).map(|at| (one, at));
+    let open = reader.read_under(whole, span, speller, id, &mut other).map(|at| (other, at));
     let is_taken = built_in.is_some();
     for (read, vocabulary) in [(built_in, Vocabulary::BUILT_IN), (open, Vocabulary::OPEN)] {
         let Some((mut fast, received_at)) = read else { continue };

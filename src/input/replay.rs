@@ -66,14 +66,11 @@ impl Replay {
         &self,
         mut each: impl FnMut(&Item, &mut Outcome) -> Result<(), Failure>,
     ) -> Result<(Engine, ReadReport), Failure> {
-        let mut engine = self.engine();
+        let (mut engine, mut outcome) = (self.engine(), Outcome::default());
         let report = self.input.read(|item| {
             item.upcoming.prepare(&mut engine);
-            // By reference, since an outcome is slow to move just after it is written.
-            match &mut engine.observe(item.observation) {
-                Ok(outcome) => Ok(each(item, outcome)?),
-                Err(error) => Err(error.clone().into()),
-            }
+            engine.observe_into(item.observation, &mut outcome)?;
+            Ok(each(item, &mut outcome)?)
         })?;
         Ok((engine, report))
     }

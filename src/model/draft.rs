@@ -95,8 +95,8 @@ impl<'t> Draft<'t> {
             Money::new(money.amount, money.currency).map_err(|cause| Error::field("amount", cause))?;
         }
         if kind == Kind::PolicyChanged {
-            let extras = |files: &str| Box::new(Extras { rule_files: Some(files.into()), ..Extras::default() });
-            observation.extras = self.rule_files.map(extras);
+            let extras = |files: &str| Extras { rule_files: Some(files.into()), ..Extras::default() };
+            observation.extras = self.rule_files.map(extras).into();
         } else if !vocabulary.is_built_in() || self.actor.marks_history() {
             let is_unread = |field: Field| {
                 !kind.has(field) || (Field::SUBJECTS.contains(&field) && observation.text(field).is_none())

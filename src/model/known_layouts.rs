@@ -27,17 +27,29 @@ pub(super) struct KnownLayouts {
 }
 
 struct Known {
-    /// For each 16 bytes from the end of the line back: the least value of each byte, and how much greater it may be.
+    /// Where its kind ends, and the bytes before that. Other lines of its length seldom have them there.
+    mark: (usize, [u8; 8]),
+    /// For each 16 bytes of the line: the least value of each byte, and how much greater it may be.
     ranges: Box<[[u8x16; 2]]>,
     layout: Box<Layout>,
 }
 
 impl KnownLayouts {
-    /// What [`Layout::read`] gives.
+    /// What [`Layout::read`] gives. `may_escape` is whether the text has a backslash.
     #[inline(always)]
-    pub(super) fn of(&mut self, text: &str, line: Range<usize>, speller: &mut Speller) -> Option<&Layout> {
+    pub(super) fn of(
+        &mut self,
+        text: &str,
+        may_escape: bool,
+        line: Range<usize>,
+        speller: &mut Speller,
+    ) -> Option<&Layout> {
         let bytes = &text.as_bytes()[line.clone()];
-        match self.by_length.get(bytes.len()).and_then(|known| known.iter().position(|known| known.fits(bytes))) {
+        // An escape's length depends on its letters, so a line with one has no twin.
+        if may_escape && has_escape(bytes) {
+            return self.fresh.read(text, line, speller).map(|()| &self.fresh);
+        }
+        match self.by_length.get(bytes.len()).and_then(|known| known.iter().rposition(|known| known.fits(bytes))) {
             Some(place) => Some(&self.by_length[bytes.len()][place].layout),
             None => {
                 self.fresh.read(text, line, speller)?;
@@ -90,30 +102,33 @@ impl Known {
                 _ => {}
             }
         }
-        // An escape's length depends on its letters, so a line with one fits nothing, and nothing may fit it.
-        if line.contains(&b'\\') {
-            (least, more) = (vec![b'\\'; line.len()], vec![0; line.len()]);
-        }
+        let end_of_kind = layout.values[KIND].1 as usize;
+        let mark = (end_of_kind, line[..end_of_kind].last_chunk().copied().unwrap_or_default());
         let ranges = lanes(&least).zip(lanes(&more)).map(<[u8x16; 2]>::from).collect();
-        Self { ranges, layout: Box::new(layout.clone()) }
+        Self { mark, ranges, layout: Box::new(layout.clone()) }
     }
 
-    /// The line has the same length.
+    /// The line has the same length, and no backslash.
     #[inline(always)]
     fn fits(&self, line: &[u8]) -> bool {
-        let fits = |bytes: &[u8; LANES], [least, more]: &[u8x16; 2]| {
-            let bytes = u8x16::new(*bytes);
-            let faults = (bytes - *least).saturating_sub(*more) | bytes.cmp_eq(u8x16::splat(b'\\'));
-            faults.cmp_eq(u8x16::splat(0)).move_mask() == 0xFFFF
-        };
-        let Some((first, (of_first, of_whole))) = line.first_chunk().zip(self.ranges.split_last()) else {
+        let faults =
+            |bytes: &[u8; LANES], [least, more]: &[u8x16; 2]| (u8x16::new(*bytes) - *least).saturating_sub(*more);
+        let Some((last, (of_last, of_whole))) = line.last_chunk().zip(self.ranges.split_last()) else {
             return false;
         };
-        line.as_rchunks().1.iter().rev().zip(of_whole).all(|(bytes, range)| fits(bytes, range)) && fits(first, of_first)
+        line[..self.mark.0].last_chunk() == Some(&self.mark.1) && {
+            let whole = line.as_chunks().0.iter().zip(of_whole);
+            let all = whole.fold(faults(last, of_last), |all, (bytes, range)| all | faults(bytes, range));
+            all.cmp_eq(u8x16::splat(0)).move_mask() == 0xFFFF
+        }
     }
 }
 
-/// From the end back, where lines differ most. Last come the first 16 bytes, which may overlap the others.
+pub(super) fn has_escape(text: &[u8]) -> bool {
+    memchr::memchr(b'\\', text).is_some()
+}
+
+/// Last come the last 16 bytes, which may overlap the others.
 fn lanes(bytes: &[u8]) -> impl Iterator<Item = u8x16> {
-    bytes.as_rchunks().1.iter().rev().chain(bytes.first_chunk()).map(|bytes| u8x16::new(*bytes))
+    bytes.as_chunks().0.iter().chain(bytes.last_chunk()).map(|bytes| u8x16::new(*bytes))
 }

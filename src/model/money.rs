@@ -128,6 +128,13 @@ impl Currency {
         Amount(STEPS[self.decimals().min(SCALE) as usize])
     }
 
+    /// Whether it has enough decimals for the amount.
+    #[inline(always)]
+    pub(super) fn can_express(self, amount: Amount) -> bool {
+        // To divide by a constant is much quicker.
+        if self.decimals == 2 { amount.0 % STEPS[2] == 0 } else { amount.0 % self.minor_unit().0 == 0 }
+    }
+
     /// A sum in this currency, with the currency's decimals and no code.
     pub(crate) fn figure(self, sum: i128) -> Figure {
         Figure { sum, decimals: self.decimals() }
@@ -147,7 +154,7 @@ impl Money {
     /// Refuses an amount with more decimals than its currency has.
     #[inline]
     pub(crate) fn new(amount: Amount, currency: Currency) -> Result<Self, String> {
-        if amount.0 % currency.minor_unit().0 != 0 {
+        if !currency.can_express(amount) {
             return Err(format!("{amount} has more decimals than {currency}, which has {}", currency.decimals));
         }
         Ok(Self { amount, currency })

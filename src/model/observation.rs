@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use super::extras::Extras;
 use super::hashed_id::{HashedId, keyed_hasher};
 use super::texts::Texts;
-use super::{Amount, Currency, ExtraField, Field, Kind, Money, Time, Word};
+use super::{Amount, Currency, ExtraField, Field, Kind, Money, Seldom, Time, Word};
 use crate::Error;
 
 /// One thing that became known: a request, an approval, a dispute, a payout or its outcome.
@@ -16,8 +16,8 @@ pub struct Observation {
     pub(super) kind: Kind,
     pub(super) at: Option<Time>,
     figures: Figures,
-    texts: Texts,
-    pub(super) extras: Option<Box<Extras>>,
+    pub(super) texts: Texts,
+    pub(super) extras: Seldom<Extras>,
     /// Of the fields above but `at` and `extras`. The reader's threads work it out, to spare the one that judges.
     digest: u64,
 }
@@ -44,12 +44,26 @@ impl Observation {
 
     #[inline(always)]
     pub(super) fn new(kind: Kind, at: Option<Time>, figures: Figures, (texts, of_texts): (Texts, u64)) -> Self {
+        let mut observation = Self::blank(texts);
+        observation.fill(kind, at, figures, of_texts);
+        observation
+    }
+
+    /// For a reader to fill where it will stay, since it is slow to move just after it is written.
+    #[inline(always)]
+    pub(super) fn blank(texts: Texts) -> Self {
+        let (figures, extras) = Default::default();
+        Self { kind: Kind::Declared, at: None, figures, texts, extras, digest: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn fill(&mut self, kind: Kind, at: Option<Time>, figures: Figures, of_texts: u64) {
         let (Figures { amount, currency, word }, mut all) = (figures, keyed_hasher());
         let small = u64::from(currency.map_or(0, Currency::to_bits)) << 16
             | u64::from(u16::from_le_bytes([kind as u8, word.map_or(u8::MAX, |word| word as u8)]));
         all.write_u128(u128::from(small) << 64 | u128::from(of_texts));
         all.write_u128(amount.map_or(-1, |amount| amount.0) as u128);
-        Self { kind, at, figures, texts, extras: None, digest: all.finish() }
+        (self.kind, self.at, self.figures, self.digest) = (kind, at, figures, all.finish());
     }
 
     #[inline]
@@ -60,7 +74,7 @@ impl Observation {
     /// The name of its kind, built in or declared.
     #[inline]
     pub(crate) fn kind_name(&self) -> &str {
-        match &self.extras {
+        match &*self.extras {
             Some(extras) if self.kind == Kind::Declared => &extras.kind,
             _ => self.kind.name(),
         }
@@ -183,8 +197,13 @@ impl Observation {
     }
 
     /// A digest of all but the time and the declared fields, which tells a redelivery from a clash of ids.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fingerprint(&self) -> u64 {
+        if self.extras.is_none() { self.digest } else { self.fingerprint_with_extras() }
+    }
+
+    #[inline(never)]
+    fn fingerprint_with_extras(&self) -> u64 {
         let Some(extras) = self.extras.as_ref().filter(|it| !it.kind.is_empty() || it.rule_files.is_some()) else {
             return self.digest;
         };

@@ -34,7 +34,7 @@ impl Observation {
                 _ => push_text(out, self.text(*field).unwrap_or_default()),
             }
         }
-        let Some(extras) = &self.extras else { return };
+        let Some(extras) = &*self.extras else { return };
         push_text(out, &extras.kind);
         push_text(out, &extras.actor);
         let mut fields: Vec<_> = extras.fields.iter().filter(|field| field.is_usable()).collect();
@@ -78,7 +78,7 @@ impl Observation {
                 extras.fields.push(ExtraField { name, text, form, is_shown: false });
             }
             extras.settle();
-            observation.extras = Some(Box::new(extras));
+            observation.extras = Some(extras).into();
         }
         Some(observation)
     }

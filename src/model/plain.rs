@@ -8,14 +8,15 @@ use std::sync::Arc;
 
 use super::hashed_id::Extent;
 use super::keys::{AT, ID, KIND, RECEIVED_AT};
-use super::known_layouts::KnownLayouts;
+use super::known_layouts::{KnownLayouts, has_escape};
 use super::layout::Layout;
 use super::observation::Figures;
 use super::shared_text::{Repeats, SharedText};
 use super::spelling::Speller;
 use super::text::is_folded;
 use super::texts::{CopiedTexts, Texts};
-use super::{Amount, Clock, Currency, Field, FieldSet, Kind, Money, Observation, Scalar, Time, Vocabulary, Word};
+use super::timestamp::LastDay;
+use super::{Amount, Clock, Currency, Field, FieldSet, Kind, Observation, Scalar, Time, Vocabulary, Word};
 
 thread_local! {
     /// Those of the thread's last reader.
@@ -25,6 +26,10 @@ thread_local! {
 /// Reads lines of one text. The observations share that text.
 pub(crate) struct PlainReader {
     shared: SharedText,
+    /// Copies of that. To make one waits for all earlier writes, so they are made at once.
+    shares: Vec<SharedText>,
+    has_escapes: bool,
+    last_day: LastDay,
     repeats: Option<Repeats>,
     /// None only once it is dropped.
     layouts: Option<Box<KnownLayouts>>,
@@ -37,61 +42,64 @@ struct Line<'l> {
 }
 
 impl PlainReader {
-    pub(crate) fn of_many_lines(text: Arc<String>) -> Self {
-        Self::new(SharedText::numbered(text), Some(Repeats::new()))
+    pub(crate) fn of_many_lines(text: Arc<String>, lines: usize) -> Self {
+        Self::new(SharedText::numbered(text), lines, Some(Repeats::new()))
     }
 
     #[cfg(feature = "gate")]
     pub(crate) fn of_one_line(text: Arc<String>) -> Self {
-        Self::new(SharedText::unnumbered(text), None)
+        Self::new(SharedText::unnumbered(text), 0, None)
     }
 
-    fn new(shared: SharedText, repeats: Option<Repeats>) -> Self {
-        Self { shared, repeats, layouts: Some(LAYOUTS.take().unwrap_or_default()) }
+    fn new(shared: SharedText, shares: usize, repeats: Option<Repeats>) -> Self {
+        let (has_escapes, layouts) = (has_escape(shared.text.as_bytes()), Some(LAYOUTS.take().unwrap_or_default()));
+        let shares = (0..shares).map(|_| shared.clone()).collect();
+        Self { shared, shares, has_escapes, last_day: LastDay::default(), repeats, layouts }
     }
 
-    /// Gives `take` the observation on this line, and its `received_at`. To return them would copy them.
+    /// For one line to be read into. If the line is declined, it must be thrown away.
     #[inline(always)]
-    pub(crate) fn read<T>(
+    pub(crate) fn blank(&mut self) -> Observation {
+        Observation::blank(Texts::blank(self.shares.pop().unwrap_or_else(|| self.shared.clone())))
+    }
+
+    /// Fills a blank with the observation on this line, and gives its `received_at`.
+    #[inline(always)]
+    pub(crate) fn read(
         &mut self,
         span: Range<usize>,
         speller: &mut Speller,
         fallback_id: impl FnOnce() -> String,
-        take: impl FnOnce(Observation, Option<Time>) -> T,
-    ) -> Option<T> {
+        blank: &mut Observation,
+    ) -> Option<Option<Time>> {
         let (text, start) = (self.shared.text.as_str(), span.start as u32);
-        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, span, speller)? };
+        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, self.has_escapes, span, speller)? };
         if line.layout.actor.is_some_and(|actor| line.json(actor).marks_history()) {
             return None;
         }
-        let (kind, received_at) = (line.layout.kind?, line.time(RECEIVED_AT)?);
-        let (at, figures) = (line.time(AT)?, line.figures(kind)?);
-        let texts = line.texts(kind, &self.shared, &mut self.repeats, fallback_id);
-        Some(take(Observation::new(kind, at, figures, texts), received_at))
+        line.fill(blank, line.layout.kind?, (&mut self.last_day, &mut self.repeats), fallback_id)
     }
 
     /// As [`PlainReader::read`], with what own rules may read.
     #[inline(always)]
-    pub(crate) fn read_under<T>(
+    pub(crate) fn read_under(
         &mut self,
         (vocabulary, clock): (&Vocabulary, Clock),
         span: Range<usize>,
         speller: &mut Speller,
         fallback_id: impl FnOnce() -> String,
-        take: impl FnOnce(Observation, Option<Time>) -> T,
-    ) -> Option<T> {
+        blank: &mut Observation,
+    ) -> Option<Option<Time>> {
         let (text, start) = (self.shared.text.as_str(), span.start as u32);
-        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, span, speller)? };
-        let (name, received_at) = (line.get(KIND)?, line.time(RECEIVED_AT)?);
+        let line = Line { text, start, layout: self.layouts.as_mut()?.of(text, self.has_escapes, span, speller)? };
+        let name = line.get(KIND)?;
         let kind = vocabulary.kind_or(name, line.layout.kind).filter(|kind| *kind != Kind::PolicyChanged)?;
-        let (at, figures) = (line.time(AT)?, line.figures(kind)?);
-        let texts = line.texts(kind, &self.shared, &mut self.repeats, fallback_id);
-        let mut observation = Observation::new(kind, at, figures, texts);
+        let received_at = line.fill(blank, kind, (&mut self.last_day, &mut self.repeats), fallback_id)?;
         let (unread, Layout { actor, others, .. }) = (line.fields().without(kind.field_set()), line.layout);
         if kind == Kind::Declared || actor.is_some() || !others.is_empty() || !unread.is_empty() {
-            line.complete(&mut observation, name, (vocabulary, clock))?;
+            line.complete(blank, name, (vocabulary, clock))?;
         }
-        Some(take(observation, received_at))
+        Some(received_at)
     }
 }
 
@@ -133,9 +141,9 @@ impl<'l> Line<'l> {
 
     /// None if it is bad.
     #[inline(always)]
-    fn time(&self, key: usize) -> Option<Option<Time>> {
+    fn time(&self, key: usize, last_day: &mut LastDay) -> Option<Option<Time>> {
         match self.get(key) {
-            Some(time) => Time::parse(time).ok().map(Some),
+            Some(time) => last_day.parse(time).map(Some),
             None => Some(None),
         }
     }
@@ -158,26 +166,45 @@ impl<'l> Line<'l> {
         others.all(|(key, _)| vocabulary.misspelling(observation, key).is_none()).then_some(())
     }
 
+    /// It gives the line's `received_at`.
     #[inline(always)]
-    fn texts(
+    fn fill(
         &self,
+        blank: &mut Observation,
         kind: Kind,
-        shared: &SharedText,
+        (last_day, repeats): (&mut LastDay, &mut Option<Repeats>),
+        fallback_id: impl FnOnce() -> String,
+    ) -> Option<Option<Time>> {
+        let (at, received_at) = (self.time(AT, last_day)?, self.time(RECEIVED_AT, last_day)?);
+        let figures = self.figures(kind)?;
+        let digest = self.fill_texts(&mut blank.texts, kind, repeats, fallback_id);
+        blank.fill(kind, at, figures, digest);
+        Some(received_at)
+    }
+
+    #[inline(always)]
+    fn fill_texts(
+        &self,
+        blank: &mut Texts,
+        kind: Kind,
         repeats: &mut Option<Repeats>,
         fallback_id: impl FnOnce() -> String,
-    ) -> (Texts, u64) {
+    ) -> u64 {
         let texts = self.fields().among(kind.field_set()).without(FieldSet::FIGURES);
         let extent = |field: Field| self.extent(field as usize);
-        let are_folded = texts.among(FieldSet::IGNORING_CASE).iter().all(|it| is_folded(extent(it).of(self.text)));
+        let mut are_folded = true;
+        for field in texts.among(FieldSet::IGNORING_CASE).iter() {
+            are_folded &= is_folded(extent(field).of(self.text));
+        }
         if !are_folded || self.layout.stated & (1 << ID) == 0 {
-            return self.copied(texts, fallback_id);
+            return self.copy_texts(blank, texts, fallback_id);
         }
         let settle = |extent, hash| repeats.as_mut().map_or(extent, |it| it.earliest(self.text, extent, hash));
-        Texts::within(shared, (self.extent(ID), texts), extent, settle)
+        blank.fill((self.extent(ID), texts), extent, settle)
     }
 
     #[inline(never)]
-    fn copied(&self, fields: FieldSet, fallback_id: impl FnOnce() -> String) -> (Texts, u64) {
+    fn copy_texts(&self, blank: &mut Texts, fields: FieldSet, fallback_id: impl FnOnce() -> String) -> u64 {
         let text = |field: Field| self.extent(field as usize).of(self.text);
         let bytes = fields.iter().map(|field| text(field).len()).sum();
         let mut copied = match self.get(ID) {
@@ -185,7 +212,9 @@ impl<'l> Line<'l> {
             None => CopiedTexts::new(&fallback_id(), bytes),
         };
         fields.iter().for_each(|field| copied.push(field, text(field)));
-        copied.finish()
+        let digest;
+        (*blank, digest) = copied.finish();
+        digest
     }
 
     /// None if one is bad, or if the line lacks a field that the kind requires.
@@ -201,7 +230,7 @@ impl<'l> Line<'l> {
         }
         if fields.has(Field::Currency) {
             let currency = Currency::from_code(text(Field::Currency))?;
-            figures.amount.map_or(Ok(()), |amount| Money::new(amount, currency).map(drop)).ok()?;
+            figures.amount.is_none_or(|amount| currency.can_express(amount)).then_some(())?;
             figures.currency = Some(currency);
         }
         if let Some(field) = fields.among(const { FieldSet::of(&[Field::Outcome, Field::Status]) }).iter().next() {

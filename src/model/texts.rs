@@ -72,26 +72,31 @@ const _: () = {
 };
 
 impl Texts {
-    /// The texts, and a digest of them all. Those of fields that ignore letter case must be folded.
+    #[inline(always)]
+    pub(super) fn blank(all: SharedText) -> Self {
+        Self { all, parts: Default::default(), present: FieldSet::default() }
+    }
+
+    /// Takes texts from its string, and gives a digest of them all. Those of fields that ignore letter case must be folded.
     /// `settle` may move a field's extent, whose hash it is given, to an equal text.
     #[inline(always)]
-    pub(super) fn within(
-        all: &SharedText,
+    pub(super) fn fill(
+        &mut self,
         (id, present): (Extent, FieldSet),
         extent_of: impl Fn(Field) -> Extent,
         mut settle: impl FnMut(Extent, u32) -> Extent,
-    ) -> (Self, u64) {
-        let (keyed, mut parts, text) = (keyed_hasher(), [Part::default(); PLACES], all.text.as_str());
+    ) -> u64 {
+        let (keyed, text) = (keyed_hasher(), self.all.text.as_str());
         let (mut digest, hash) = (keyed.clone(), hash_text(keyed.clone(), id.bytes(text)));
         digest.write_u128(u128::from(present.bits()) << 64 | u128::from(hash));
-        parts[ID] = Part { extent: id, hash: hash as u32 };
+        (self.parts[ID], self.present) = (Part { extent: id, hash: hash as u32 }, present);
         for field in present.iter() {
             let extent = extent_of(field);
             let hash = hash_text(keyed.clone(), extent.bytes(text));
             digest.write_u128(hash.into());
-            parts[place(field)] = Part { extent: settle(extent, hash as u32), hash: hash as u32 };
+            self.parts[place(field)] = Part { extent: settle(extent, hash as u32), hash: hash as u32 };
         }
-        (Self { all: all.clone(), parts, present }, digest.finish())
+        digest.finish()
     }
 
     #[inline(always)]
@@ -166,11 +171,12 @@ impl CopiedTexts {
         (self.extents[place(field)], self.present) = (Extent(start, self.all.len() as u32), self.present.with(field));
     }
 
-    /// As [`Texts::within`].
+    /// The texts, and their digest.
     pub(super) fn finish(self) -> (Texts, u64) {
         let Self { all, extents, present } = self;
-        let all = SharedText::unnumbered(Arc::new(all));
-        Texts::within(&all, (extents[ID], present), |field| extents[place(field)], |extent, _| extent)
+        let mut texts = Texts::blank(SharedText::unnumbered(Arc::new(all)));
+        let digest = texts.fill((extents[ID], present), |field| extents[place(field)], |extent, _| extent);
+        (texts, digest)
     }
 }
 

@@ -40,7 +40,7 @@ impl Time {
 impl Clock<'_> {
     #[inline(always)]
     pub(crate) fn read(self, text: &str) -> Result<Time, String> {
-        match usual(text.as_bytes()) {
+        match LastDay::default().usual(text.as_bytes()) {
             Some(time) => Ok(time),
             None => self.read_any(trimmed(text)),
         }
@@ -136,22 +136,51 @@ fn tidied(text: &str) -> String {
     tidy
 }
 
-/// `2026-03-02T10:05:00Z`, with or without a fraction: nearly every time in a log.
-#[inline(always)]
-fn usual(text: &[u8]) -> Option<Time> {
-    let (head, [fraction @ .., b'Z']) = text.split_first_chunk::<19>()? else { return None };
-    let [century, _, year, _, _, month, ..] = pairs(head.first_chunk()?, b"0000-00-")?;
-    let [day, _, _, hour, _, _, minute, _] = pairs(head[8..].first_chunk()?, b"00T00:00")?;
-    let [.., second, _] = pairs(head.last_chunk()?, b"00:00:00")?;
-    let digit = |byte: u8| Some(byte.wrapping_sub(b'0')).filter(|digit| *digit < 10);
-    let nanoseconds = match fraction {
-        [] => 0,
-        [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
-            let value = digits.iter().try_fold(0, |value, byte| Some(value * 10 + i32::from(digit(*byte)?)))?;
-            value * 10_i32.pow(9 - digits.len() as u32)
+/// The date of the last time that was read, with the second at which it starts. The next is likely to have the same.
+#[derive(Clone, Copy)]
+pub(super) struct LastDay([u8; 10], i64);
+
+impl Default for LastDay {
+    fn default() -> Self {
+        Self(*b"1970-01-01", 0)
+    }
+}
+
+impl LastDay {
+    /// As [`Time::parse`], without the cause of a fault.
+    #[inline(always)]
+    pub(super) fn parse(&mut self, text: &str) -> Option<Time> {
+        self.usual(text.as_bytes()).or_else(|| Clock::default().read_any(trimmed(text)).ok())
+    }
+
+    /// `2026-03-02T10:05:00Z`, with or without a fraction: nearly every time in a log.
+    #[inline(always)]
+    fn usual(&mut self, text: &[u8]) -> Option<Time> {
+        let (date, [b'T', rest @ .., b'Z']) = text.split_first_chunk()? else { return None };
+        let (time, fraction) = rest.split_first_chunk()?;
+        let [hour, _, _, minute, _, _, second, _] = pairs(time, b"00:00:00")?;
+        let digit = |byte: u8| Some(byte.wrapping_sub(b'0')).filter(|digit| *digit < 10);
+        let nanoseconds = match fraction {
+            [] => 0,
+            [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => {
+                let value = digits.iter().try_fold(0, |value, byte| Some(value * 10 + i32::from(digit(*byte)?)))?;
+                value * 10_i32.pow(9 - digits.len() as u32)
+            }
+            _ => return None,
+        };
+        if *date != self.0 {
+            *self = Self(*date, start_of_day(date)?);
         }
-        _ => return None,
-    };
+        let seconds = self.1 + i64::from(hour * 3600 + minute * 60 + second);
+        (hour < 24 && minute < 60 && second < 60).then(|| Time(seconds * SECOND + i64::from(nanoseconds)))
+    }
+}
+
+/// In seconds since 1970 began.
+#[inline(never)]
+fn start_of_day(date: &[u8; 10]) -> Option<i64> {
+    let [century, _, year, _, _, month, ..] = pairs(date.first_chunk()?, b"0000-00-")?;
+    let [.., day, _] = pairs(date.last_chunk()?, b"00-00-00")?;
     let year = century * 100 + year;
     let days_in_month = match month {
         2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
@@ -159,14 +188,13 @@ fn usual(text: &[u8]) -> Option<Time> {
         1..=12 => 31,
         _ => 0,
     };
-    if !(1970..2262).contains(&year) || !(1..=days_in_month).contains(&day) || hour > 23 || minute > 59 || second > 59 {
+    if !(1970..2262).contains(&year) || !(1..=days_in_month).contains(&day) {
         return None;
     }
     // If years start in March, the leap day comes last, and a linear formula gives the first day of each month.
     let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
-    let seconds = i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second);
-    Some(Time(seconds * SECOND + i64::from(nanoseconds)))
+    Some(i64::from(days) * 86_400)
 }
 
 /// The two-digit number that starts at each place, if the text is the pattern with any digit for each zero.
@@ -244,12 +272,13 @@ mod tests {
 
     #[test]
     fn the_usual_form_reads_as_jiff_reads_it() {
+        let mut last_day = LastDay::default();
         let (mut random, mut read) = (fastrand::Rng::with_seed(5), 0);
         for _ in 0..20_000 {
             let mut text = Time(random.i64(0..) / 10_i64.pow(random.u32(0..2))).to_string().into_bytes();
             let place = random.usize(..text.len());
             text[place] = *random.choice(b"0123456789:-.TZ").unwrap();
-            if let Some(time) = usual(&text) {
+            if let Some(time) = last_day.usual(&text) {
                 let stamp: Timestamp = str::from_utf8(&text).unwrap().parse().unwrap();
                 assert_eq!(Time::from_timestamp(stamp), Ok(time));
                 read += 1;

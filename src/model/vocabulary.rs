@@ -146,13 +146,13 @@ impl Vocabulary {
         }
         if is_declared || !extras.actor.is_empty() || extras.actor_fault.is_some() || !extras.fields.is_empty() {
             extras.settle();
-            observation.extras = Some(Box::new(extras));
+            observation.extras = Some(extras).into();
         }
     }
 
     /// Makes an observation that was read for an unknown policy print the fields that this one reads.
     pub(crate) fn reveal(&self, observation: &mut Observation) {
-        let (kind, Some(extras)) = (observation.kind, &mut observation.extras) else { return };
+        let (kind, Some(extras)) = (observation.kind, &mut *observation.extras) else { return };
         extras.shows_actor |= self.has_rules;
         let name = if kind == Kind::Declared { extras.kind.as_str() } else { kind.name() };
         for field in &mut extras.fields {

@@ -31,7 +31,7 @@ impl LineWarnings {
 
     #[cold]
     fn add_warning(&mut self, input: &Input, item: &Item, outcome: &Outcome) {
-        let Some(warning) = &outcome.warning else { return };
+        let Some(warning) = &*outcome.warning else { return };
         if self.named.iter().any(|(about, _)| *about == warning.about) {
             return;
         }

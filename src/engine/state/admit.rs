@@ -75,7 +75,7 @@ impl State {
             Kind::PayoutsFrozen => *effect = Effect::Frozen(self.person(observation, Field::Requester).ok()),
             Kind::PayoutsResumed => *effect = Effect::Resumed(self.person(observation, Field::Requester).ok()),
             Kind::PolicyChanged => {
-                (admitted.policy, *effect) = (Some(new_policy(observation, rulebook)?), Effect::PolicyChanged)
+                (admitted.policy, *effect) = (Some(new_policy(observation, rulebook)?).into(), Effect::PolicyChanged)
             }
             Kind::Declared => *effect = Effect::Declared,
             Kind::RefundObserved => (admitted.ticket, *effect) = self.place_refund(observation, rulebook)?,
@@ -89,7 +89,7 @@ impl State {
         if let (Some(rules), Effect::Requested { .. } | Effect::Payout { .. }) = (&rulebook.policy.rules, effect)
             && !rules.request_fields().is_empty()
         {
-            admitted.declared = rules.request_values(observation);
+            admitted.declared = Some(rules.request_values(observation)).into();
         }
         (admitted.at, admitted.is_history) = (observation.at().unwrap_or(self.last_at), observation.is_history());
         Ok(true)
@@ -234,9 +234,7 @@ impl State {
         };
         let placed = match (known, self.receipts.candidates(self.orders.root(order), money, receipt)) {
             (Some(attempt), _)
-                if report == Report::Failed
-                    && !rulebook.is_release_1
-                    && !self.differences(&reported(attempt)).is_empty() =>
+                if report == Report::Failed && !rulebook.is_release_1 && !self.agrees(&reported(attempt)) =>
             {
                 doubtful(attempt)
             }

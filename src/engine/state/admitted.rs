@@ -7,7 +7,7 @@ use super::orders::Payment;
 use super::stated::{Reported, Stated};
 use super::tickets::{Review, Terms};
 use crate::Policy;
-use crate::model::{Amount, Money, Time};
+use crate::model::{Amount, Money, Seldom, Time};
 use crate::ontology::sorts::{
     Attempt, Customer, End, HoldStatus, Label, Method, Obs, Order, Person, Receipt, Step, Ticket,
 };
@@ -22,9 +22,9 @@ pub(crate) struct Admitted {
     /// History takes effect, and is not judged.
     pub(crate) is_history: bool,
     /// For a refund request or a payout, what it states for the declared fields of a request.
-    pub(crate) declared: RequestValues,
+    pub(crate) declared: Seldom<RequestValues>,
     /// That of a `policy.changed`.
-    pub(crate) policy: Option<Arc<Policy>>,
+    pub(crate) policy: Seldom<Arc<Policy>>,
 }
 
 #[derive(Default)]
@@ -126,7 +126,7 @@ impl Admitted {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn filing(&self, observation: Obs) -> Filing {
         let order = match &self.effect {
             Effect::OrderPaid(Payment { order, .. })

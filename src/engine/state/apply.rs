@@ -65,7 +65,7 @@ impl State {
             Effect::Notified(ticket) => drop(self.tickets[ticket].notified.get_or_insert(this)),
             Effect::Ended(ticket, end) => self.tickets[ticket].end(end, this),
             Effect::Requested { ticket, terms, label } => {
-                self.request(ticket, terms, label, std::mem::take(&mut admitted.declared), this)
+                self.request(ticket, terms, label, admitted.declared.take().map(|it| *it).unwrap_or_default(), this)
             }
             Effect::Proposed { ticket, agent, money } => {
                 self.tickets[ticket].propose(Proposal { agent, money, observation: this });
@@ -131,8 +131,7 @@ impl State {
         if one == other {
             return;
         }
-        let (from, into) =
-            if self.orders.bulk(one) < self.orders.bulk(other) { (one, other) } else { (other, one) };
+        let (from, into) = if self.orders.bulk(one) < self.orders.bulk(other) { (one, other) } else { (other, one) };
         let details = self.orders[from].details.as_deref();
         // If the running total changes, its correction must be added up again from both orders' attempts.
         let has_total = details.is_some_and(|details| !details.running_totals.is_empty());

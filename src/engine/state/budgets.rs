@@ -53,7 +53,7 @@ impl LedgerKey {
 }
 
 impl Charge {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(budget: &Budget, file: &AttemptFile, tickets: &Tickets, orders: &Orders) -> Option<Self> {
         let (date, version) = match (budget.counts, file.state) {
             (Counts::Requested, _) => file.requested?,

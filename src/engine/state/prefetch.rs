@@ -5,13 +5,16 @@ use super::tickets::Terms;
 use crate::Observation;
 use crate::model::Field;
 
-/// How many observations ahead to prefetch.
-pub(crate) const LOOK_AHEAD: usize = 4;
+/// How many observations ahead to prefetch, at the least and at the most.
+const NEAREST: usize = 4;
+pub(crate) const LOOK_AHEAD: usize = NEAREST + TOGETHER;
+/// The processor waits to find each slot's page, and can look for several at once.
+const TOGETHER: usize = 8;
 
 /// Other known ids were used a moment ago, but a customer seldom was. So each is fetched in three steps.
 #[derive(Clone, Default)]
 pub(super) struct Fetching {
-    hash: Option<u32>,
+    calls: usize,
     customer: Option<u32>,
 }
 
@@ -31,21 +34,30 @@ impl State {
         self.orders.expect_growth(times);
     }
 
-    /// Starts to bring into the cache what an observation will look up. Many requests at once would stall the processor.
+    /// Starts to bring into the cache what the next observations will look up.
     #[inline(always)]
-    pub(crate) fn prefetch(&mut self, upcoming: &Observation) {
-        let customers = &self.names.customers;
-        self.fetching.customer.into_iter().for_each(|customer| customers.prefetch_text(customer));
-        self.fetching.customer = self.fetching.hash.and_then(|hash| customers.guess(hash));
+    pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Fn(usize) -> Option<&'o Observation>) {
+        let (customers, fetching) = (&self.names.customers, &mut self.fetching);
+        fetching.customer.into_iter().for_each(|customer| customers.prefetch_text(customer));
+        fetching.customer = upcoming(NEAREST - 1).and_then(|it| customers.guess(it.hash_of(Field::Customer)?));
+        fetching.calls = (fetching.calls + 1) % TOGETHER;
+        if fetching.calls == 0 {
+            self.prefetch_slots((NEAREST..LOOK_AHEAD).filter_map(upcoming));
+        }
+    }
+
+    #[inline(never)]
+    fn prefetch_slots<'o>(&self, upcoming: impl Iterator<Item = &'o Observation>) {
         let names = &self.names;
-        names.observations.prefetch_slot(upcoming.hashed_id().hash);
-        // To fetch a needless slot costs less than to ask whether it is needed.
-        let hash = |field| upcoming.hash_of(field).unwrap_or_default();
-        names.tickets.prefetch_slot(hash(Field::Ticket));
-        names.orders.prefetch_slot(hash(Field::Order));
-        names.receipts.prefetch_slot(hash(Field::Receipt));
-        names.customers.prefetch_slot(hash(Field::Customer));
-        self.fetching.hash = upcoming.hash_of(Field::Customer);
+        for observation in upcoming {
+            names.observations.prefetch_slot(observation.hashed_id().hash);
+            // To fetch a needless slot costs less than to ask whether it is needed.
+            let hash = |field| observation.hash_of(field).unwrap_or_default();
+            names.tickets.prefetch_slot(hash(Field::Ticket));
+            names.orders.prefetch_slot(hash(Field::Order));
+            names.receipts.prefetch_slot(hash(Field::Receipt));
+            names.customers.prefetch_slot(hash(Field::Customer));
+        }
     }
 
     /// For a refund request. Its payout will need its ledgers, which were seldom used a moment ago.

@@ -288,7 +288,11 @@ impl Tickets {
             0 => *self.first_label.get_or_insert_with(|| Label(words.intern("1"))),
             earlier => Label(words.intern(itoa::Buffer::new().format(earlier + 1))),
         });
-        versions.push(VersionId(NonZeroU32::MIN.saturating_add(self.versions.push(Version { label, terms, started: by }))));
+        versions.push(VersionId(NonZeroU32::MIN.saturating_add(self.versions.push(Version {
+            label,
+            terms,
+            started: by,
+        }))));
     }
 
     /// The first version with the approval's label or, if it states none, the first of all.
@@ -320,15 +324,7 @@ impl Tickets {
             words,
         );
         let version = self[ticket].current();
-        self[ticket].approve(Approval {
-            observation,
-            at,
-            reviewer,
-            role,
-            version,
-            revoked: None,
-            reduces: true,
-        });
+        self[ticket].approve(Approval { observation, at, reviewer, role, version, revoked: None, reduces: true });
     }
 
     pub(super) fn reject(&mut self, review: &Review, observation: Obs, words: &mut Interner) {

@@ -28,32 +28,28 @@ impl Framer {
         !self.open.is_empty()
     }
 
+    /// Nearly all of JSON Lines: from the end of a line, objects that are each on a line, with another on the next.
+    /// `take` is given the window at each, with its length, and says whether it has room for more.
     #[inline(always)]
-    pub(super) fn step(&mut self, window: &mut Window) -> Step {
-        match self.line_between_others(window) {
-            Some(length) => Step::Line(length),
-            None => self.any_step(window),
+    pub(super) fn lines_between_others(&mut self, window: &mut Window, mut take: impl FnMut(&Window, usize) -> bool) {
+        let mut goes_on = self.open.is_empty() && self.closing.is_none() && self.extent.is_none() && self.searched == 0;
+        while goes_on
+            && let [b'\n', bytes @ ..] | [b'\r', b'\n', bytes @ ..] = window.bytes
+            && let Some((line @ [b'{', ..], [_, b'{', ..])) =
+                memchr::memchr(b'\n', bytes).map(|end| bytes.split_at(end))
+            && let line @ [.., b'}'] = line.strip_suffix(b"\r").unwrap_or(line)
+            && line.len() <= limits::RECORD_BYTES
+            && list::head(line).is_none()
+        {
+            (window.bytes, window.line) = (bytes, window.line + 1);
+            (self.is_mid_line, self.is_discarding) = (true, false);
+            goes_on = take(window, line.len());
+            window.advance(line.len());
         }
     }
 
-    /// Nearly every step in JSON Lines: from the end of a line, an object on a line, with another on the next.
-    #[inline(always)]
-    fn line_between_others(&mut self, window: &mut Window) -> Option<usize> {
-        let is_between = self.open.is_empty() && self.closing.is_none() && self.extent.is_none() && self.searched == 0;
-        let bytes = window.bytes.strip_prefix(b"\r").unwrap_or(window.bytes).strip_prefix(b"\n")?;
-        (is_between && bytes.starts_with(b"{")).then_some(())?;
-        let (line, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)?);
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let is_whole = line.ends_with(b"}") && rest.starts_with(b"\n{") && line.len() <= limits::RECORD_BYTES;
-        (is_whole && list::head(line).is_none()).then(|| {
-            (window.bytes, window.line) = (bytes, window.line + 1);
-            (self.is_mid_line, self.is_discarding) = (true, false);
-            line.len()
-        })
-    }
-
     #[inline(never)]
-    fn any_step(&mut self, window: &mut Window) -> Step {
+    pub(super) fn step(&mut self, window: &mut Window) -> Step {
         loop {
             let step = match window.bytes.first() {
                 _ if self.closing.is_some() => self.close_list(window),

@@ -143,6 +143,14 @@ impl Cutter {
             }
             self.last = (line, if self.last.0 == line { self.last.1.saturating_add(1) } else { 0 });
             batch.frames.push(Frame { line, earlier_on_line: self.last.1, span });
+            if let Form::Json(framer) = &mut self.form {
+                framer.lines_between_others(&mut window, |window, length| {
+                    let start = bytes.len() - window.bytes.len();
+                    self.last = (window.line, 0);
+                    batch.frames.push(Frame { line: window.line, earlier_on_line: 0, span: Ok(start..start + length) });
+                    batch.frames.len() < BATCH_RECORDS
+                });
+            }
         }
         let used = bytes.len() - window.bytes.len();
         batch.bytes = bytes[..used].to_vec();
