@@ -59,13 +59,13 @@ impl<'r> Proofs<'r> {
         self.firings_of(row).iter().filter_map(|firing| {
             let (text, gaps) = SAYINGS[usize::from(firing.rule.0)];
             let mut gaps = gaps.iter();
-            let said =
-                fill_gaps(text, |_| match gaps.next().map(|(premise, column)| (firing.premises[*premise], *column)) {
-                    Some((Premise::Holds(row), column)) => {
-                        self.base.show(sorts_of(row.relation)[column], row.values[column])
-                    }
-                    _ => String::new(),
-                });
+            let said = fill_gaps(text, |out, _| {
+                if let Some((premise, column)) = gaps.next()
+                    && let Premise::Holds(row) = firing.premises[*premise]
+                {
+                    out.push_str(&self.base.show(sorts_of(row.relation)[*column], row.values[*column]));
+                }
+            });
             Some(said).filter(|said| !said.is_empty())
         })
     }

@@ -163,7 +163,7 @@ impl<'j> Judge<'j> {
             refusals = built_in.chain(self.own_reasons().iter().map(Reason::awaits_approval)).map(refusal).collect();
             rows = self.status(&slicer(Question::Status(Some(&refusals))));
         }
-        let (mut status, mut intents, mut alerts) = (UNDETERMINED, Vec::new(), Vec::new());
+        let (mut status, mut intents, mut alerts) = (UNDETERMINED, smallvec::SmallVec::new(), Vec::new());
         // Of several rows for one alert the last is told, as for a reason.
         for row in rows.chunk_by(|one, other| one.relation == other.relation).filter_map(<[Row]>::last) {
             match row.relation.get().purpose {

@@ -104,7 +104,7 @@ pub(crate) enum Origin {
 pub struct TicketReport {
     pub(super) ticket: Id,
     pub(super) status: &'static str,
-    pub(super) intents: Vec<&'static str>,
+    pub(super) intents: smallvec::SmallVec<[&'static str; 2]>,
     pub(super) reasons: Vec<Reason>,
     pub(super) alerts: Vec<Alert>,
     pub(crate) money: Option<Money>,
@@ -391,7 +391,7 @@ impl Serialize for TicketReport {
         map.serialize_entry("type", "ticket")?;
         map.serialize_entry("ticket", self.ticket())?;
         map.serialize_entry("status", self.status)?;
-        map.serialize_entry("intents", &self.intents)?;
+        map.serialize_entry("intents", self.intents())?;
         if !self.reasons.is_empty() {
             map.serialize_entry("reasons", &self.reasons)?;
         }

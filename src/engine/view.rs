@@ -1,5 +1,7 @@
 //! What the rest of the crate may ask of an engine. It only reads.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 
 use super::rulebook::Rulebook;
@@ -104,6 +106,10 @@ impl<'e> View<'e> {
     }
 
     pub(crate) fn tickets_by_id(self) -> Vec<Ticket> {
+        self.by_id(self.tickets())
+    }
+
+    pub(crate) fn by_id(self, tickets: impl Iterator<Item = Ticket>) -> Vec<Ticket> {
         let name = |ticket| self.ticket_id(ticket);
         // A key is the first 12 bytes and the number, which settles most comparisons without reading the names again.
         let start = |ticket: Ticket| {
@@ -111,7 +117,7 @@ impl<'e> View<'e> {
             start[..name.len().min(16)].copy_from_slice(&name[..name.len().min(16)]);
             (u128::from_be_bytes(start) >> 32) << 32 | u128::from(ticket.0)
         };
-        let mut keyed: Vec<_> = self.tickets().map(start).collect();
+        let mut keyed: Vec<_> = tickets.map(start).collect();
         keyed.sort_unstable();
         for alike in keyed.chunk_by_mut(|one, other| one >> 32 == other >> 32).filter(|alike| alike.len() > 1) {
             alike.sort_unstable_by_key(|key| name(Ticket(*key as u32)));
@@ -255,7 +261,7 @@ impl<'e> View<'e> {
 
     /// Another sentence about a relation's columns. One with no value stands for any.
     pub(crate) fn say(self, id: RelationId, sentence: &'static str, values: &[Option<i64>]) -> String {
-        say(&Relation { sentence, ..*id.get() }, values, |column, raw| self.show(id.sorts()[column], raw))
+        say(&Relation { sentence, ..*id.get() }, values, |column, raw| self.words_for(id.sorts()[column], raw))
     }
 
     /// A typed value, as people read it.
@@ -265,6 +271,10 @@ impl<'e> View<'e> {
 
     /// One column's value, as people read it.
     pub(crate) fn show(self, sort: Sort, raw: i64) -> String {
+        self.words_for(sort, raw).into_owned()
+    }
+
+    fn words_for(self, sort: Sort, raw: i64) -> Cow<'e, str> {
         let (names, index) = (&self.state.names, raw as u32);
         let text = match sort {
             Sort::Customer | Sort::Method if index == NONE => "none",
@@ -272,7 +282,7 @@ impl<'e> View<'e> {
             // An outside refund is judged before its version has a label.
             Sort::Label if index == NONE => "1",
             Sort::HoldName if index == NONE => "no id",
-            Sort::HoldName => return format!("the id {}", names.words.text(index)),
+            Sort::HoldName => return format!("the id {}", names.words.text(index)).into(),
             Sort::Obs if index == self.next_observation().0 => "this observation",
             Sort::Obs => names.observations.text(index),
             Sort::Ticket => names.tickets.text(index),
@@ -283,24 +293,26 @@ impl<'e> View<'e> {
             Sort::Role | Sort::Label | Sort::Method => names.words.text(index),
             Sort::Budget => &self.policy().budgets[index as usize].cap.name,
             Sort::Enum(words) => words[index as usize],
-            Sort::Time => return Time(raw).spoken(),
-            Sort::Money => return Amount(raw).to_string(),
-            Sort::Count => return raw.to_string(),
-            Sort::Currency => return Currency::from_raw(raw).to_string(),
+            Sort::Time => return Time(raw).spoken().into(),
+            Sort::Money => return Amount(raw).to_string().into(),
+            Sort::Count => return raw.to_string().into(),
+            Sort::Currency => return Currency::from_raw(raw).to_string().into(),
             Sort::Tier => {
                 let tier = &self.policy().tiers[index as usize];
-                return format!("the tier over {}", tier.over.of(tier.currency));
+                return format!("the tier over {}", tier.over.of(tier.currency)).into();
             }
             Sort::Attempt => {
                 let file = self.attempt(Attempt(index));
-                return format!("attempt {} of {}", names.words.text(file.name), names.tickets.text(file.ticket.0));
+                return format!("attempt {} of {}", names.words.text(file.name), names.tickets.text(file.ticket.0))
+                    .into();
             }
             Sort::Subject => {
                 return match Subject::from_raw(raw) {
                     Subject::Order(order) => format!("order {}", self.name(order)),
                     Subject::Ticket(ticket) => format!("ticket {}", self.name(ticket)),
                     Subject::Customer(customer) => format!("customer {}", self.name(customer)),
-                };
+                }
+                .into();
             }
             Sort::Value => {
                 return match Value::from_raw(raw) {
@@ -309,9 +321,10 @@ impl<'e> View<'e> {
                     Value::Customer(customer) => self.name(customer),
                     Value::Order(order) => self.name(order),
                     Value::Method(method) => self.name(method),
-                };
+                }
+                .into();
             }
         };
-        text.to_owned()
+        text.into()
     }
 }

@@ -22,7 +22,7 @@ const CODES_BY_DECIMALS: [(u8, &str); 4] = [
 ];
 
 /// `None` if the code is unknown. It must be in upper case.
-#[inline]
+#[inline(always)]
 pub(super) fn decimals(code: [u8; 3]) -> Option<u8> {
     static BY_PLACE: LazyLock<Vec<Option<u8>>> = LazyLock::new(|| {
         let mut table = vec![None; 26 * 26 * 26];

@@ -107,7 +107,8 @@ impl Currency {
     /// In any letter case.
     #[inline(always)]
     pub(super) fn from_code(text: &str) -> Option<Self> {
-        let code = <[u8; 3]>::try_from(text.as_bytes()).ok()?.map(|letter| letter.to_ascii_uppercase());
+        let mut code = <[u8; 3]>::try_from(text.as_bytes()).ok()?;
+        code.make_ascii_uppercase();
         Some(Self { code, decimals: currencies::decimals(code)? })
     }
 
@@ -158,6 +159,14 @@ impl Money {
             return Err(format!("{amount} has more decimals than {currency}, which has {}", currency.decimals));
         }
         Ok(Self { amount, currency })
+    }
+
+    pub(crate) fn write_to(self, out: &mut impl fmt::Write) -> fmt::Result {
+        match self.figure().simply(&mut [0; 24]) {
+            Some(figure) => figure.iter().try_for_each(|byte| out.write_char(char::from(*byte)))?,
+            None => write!(out, "{}", self.figure())?,
+        }
+        out.write_char(' ').and(out.write_str(self.currency.code()))
     }
 
     pub(crate) fn figure(self) -> Figure {
@@ -215,7 +224,7 @@ impl fmt::Display for Currency {
 
 impl fmt::Display for Money {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} {}", self.figure(), self.currency)
+        self.write_to(out)
     }
 }
 

@@ -4,10 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use prefetch_index::prefetch_index;
 
-use super::{Room, prefetch_room};
-
-/// A page takes at most this, and more than half of it.
-const PAGE_BYTES: usize = 512 << 10;
+use super::{PAGE_BYTES, Room, prefetch_room};
 
 #[derive(Clone)]
 pub(crate) struct PagedVec<T> {
@@ -21,7 +18,7 @@ pub(crate) struct PagedVec<T> {
 }
 
 impl<T: Send + 'static> PagedVec<T> {
-    const PAGE: usize = 1 << (PAGE_BYTES / size_of::<T>()).ilog2();
+    const PAGE: usize = PAGE_BYTES / size_of::<T>();
 
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {

@@ -199,8 +199,15 @@ impl<'l> Line<'l> {
         if !are_folded || self.layout.stated & (1 << ID) == 0 {
             return self.copy_texts(blank, texts, fallback_id);
         }
-        let settle = |extent, hash| repeats.as_mut().map_or(extent, |it| it.earliest(self.text, extent, hash));
-        blank.fill((self.extent(ID), texts), extent, settle)
+        blank.fill(
+            (self.extent(ID), texts),
+            extent,
+            #[inline(always)]
+            |extent, hash| match repeats {
+                Some(repeats) => repeats.earliest(self.text, extent, hash),
+                None => extent,
+            },
+        )
     }
 
     #[inline(never)]

@@ -59,7 +59,7 @@ pub(crate) fn ending(
     };
     let firsts = (0..numbers).into_par_iter().step_by(BATCH);
     let batches = || firsts.map_init(Vec::new, batch).collect::<io::Result<Vec<_>>>();
-    let ((totals, tickets), batches) = pool.join(|| (totals(), shown.tickets(engine)), batches);
+    let ((totals, tickets), batches) = pool.join(|| (totals(), view.by_id((0..numbers).map(Ticket))), batches);
     let batches = batches?;
     let line = |Ticket(number): &Ticket| {
         let ((bytes, ends), place) = (&batches[*number as usize / BATCH], *number as usize % BATCH);

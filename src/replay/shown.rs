@@ -52,7 +52,7 @@ impl Shown {
     }
 
     /// By id.
-    pub(crate) fn tickets(&self, engine: &Engine) -> Vec<Ticket> {
+    fn tickets(&self, engine: &Engine) -> Vec<Ticket> {
         let mut tickets = engine.view().tickets_by_id();
         tickets.retain(|ticket| self.has(*ticket));
         tickets

@@ -124,6 +124,6 @@ impl ProofBuilder<'_, '_> {
     }
 
     fn sentence(&self, relation: RelationId, values: &[Option<i64>]) -> String {
-        say(relation.get(), values, |column, raw| self.proofs.base.show(sorts_of(relation)[column], raw))
+        say(relation.get(), values, |column, raw| self.proofs.base.show(sorts_of(relation)[column], raw).into())
     }
 }

@@ -85,6 +85,7 @@ impl State {
             Effect::Outside(terms, ref reported) => {
                 let ticket = self.attempt(reported.attempt).ticket;
                 self.tickets[ticket].outside = true;
+                self.tickets.outside.push(ticket);
                 self.open_details(self.orders.root(terms.order));
                 self.request(ticket, terms, None, Vec::new(), this);
                 self.pay_out(Step::Outside, reported.attempt, this, at, false);

@@ -16,6 +16,7 @@ mod fingerprint;
 mod history;
 mod holds;
 mod names;
+mod numbers;
 mod order_details;
 mod orders;
 mod own;

@@ -4,14 +4,10 @@ use std::num::NonZeroU64;
 
 use prefetch_index::prefetch_index;
 
+use super::numbers::Numbers;
 use crate::Observation;
-use crate::model::{Field, HashedId, PagedVec, Room, prefetch_room};
+use crate::model::{Field, HashedId, PAGE_BYTES, PagedVec, Room, prefetch_room};
 
-/// Texts are kept in blocks of about this many bytes.
-const BLOCK: usize = 1 << 19;
-const FIRST_SLOTS: usize = 8;
-/// A guess at a table's size never takes it beyond this.
-const MOST_EXPECTED: usize = 1 << 24;
 const RECENT: usize = 256;
 
 #[derive(Clone, Default)]
@@ -28,29 +24,24 @@ pub(crate) struct Names {
 }
 
 /// Numbers distinct texts from zero, in the order in which they are first seen.
-///
-/// The table keeps each entry in one place, which can be fetched ahead. hashbrown's keeps it in two.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
     blocks: Vec<String>,
     next_block: Room<u8>,
     spans: PagedVec<Span>,
-    /// A text is in the first free slot from its home on. There are none, or a power of two.
-    slots: Vec<Slot>,
-    /// For all the texts that are expected.
-    more_slots: Room<Slot>,
+    numbers: Numbers,
     recent: Option<Box<RecentPlaces>>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
 }
 
-/// Where a text starts, as if every block were full, and its length in the low 16 bits.
-/// Ids have a limit far below that, even once their letter case is folded.
+/// A text's block, where it starts there, and its length, in 28, 20 and 16 bits.
+/// Ids have a limit far below that length, even once their letter case is folded.
 #[derive(Clone, Copy)]
 struct Span(u64);
 
-/// A text's hash in the high half, and one more than its number in the low. Zero is free.
-type Slot = u64;
+const _: () = assert!(PAGE_BYTES <= 1 << 20);
+
 /// By their hashes, the places in a log at which some texts were read, each with the text's number.
 type RecentPlaces = [(Option<NonZeroU64>, u32); RECENT];
 
@@ -105,15 +96,12 @@ impl Interner {
     /// Makes room for this many times its texts.
     pub(super) fn expect_growth(&mut self, times: usize) {
         self.spans.expect_growth(times);
-        let slots = (self.spans.len().saturating_mul(times).min(MOST_EXPECTED) / 5 * 8).next_power_of_two();
-        if slots > self.slots.len() {
-            self.more_slots = Room::order(slots);
-        }
+        self.numbers.expect(self.spans.len().saturating_mul(times));
         if let [first] = &mut self.blocks[..]
-            && first.len().saturating_mul(times) > BLOCK
+            && first.len().saturating_mul(times) > PAGE_BYTES
         {
-            first.reserve_exact(BLOCK - first.len());
-            self.next_block = Room::order(BLOCK);
+            first.reserve_exact(PAGE_BYTES - first.len());
+            self.next_block = Room::order(PAGE_BYTES);
         }
     }
 
@@ -121,17 +109,14 @@ impl Interner {
     #[inline(always)]
     pub(super) fn add(&mut self, text: &str, hash: u32) -> u32 {
         let block = match self.blocks.last_mut() {
-            Some(block) if block.len() + text.len() < BLOCK => block,
+            Some(block) if block.len() + text.len() < PAGE_BYTES => block,
             _ => self.new_block(),
         };
         let start = block.len();
         prefetch_room(block.as_bytes());
         block.push_str(text);
         let index = self.spans.push(Span::new(self.blocks.len() - 1, start, text.len()));
-        if self.spans.len() > self.slots.len() / 8 * 5 {
-            self.grow();
-        }
-        self.place(Slot::from(hash) << 32 | Slot::from(index + 1));
+        self.numbers.add(hash, index);
         index
     }
 
@@ -145,15 +130,11 @@ impl Interner {
 
     #[inline(always)]
     fn look_up(&self, text: &[u8], hash: u32) -> Option<u32> {
-        let mut place = self.home(hash);
-        loop {
-            let slot = *self.slots.get(place)?;
-            let index = (slot as u32).checked_sub(1)?;
-            if (slot >> 32) as u32 == hash && self.bytes(index) == text {
-                return Some(index);
-            }
-            place = (place + 1) & (self.slots.len() - 1);
-        }
+        self.numbers.find(
+            hash,
+            #[inline(always)]
+            |index| self.bytes(index) == text,
+        )
     }
 
     #[inline(always)]
@@ -162,25 +143,15 @@ impl Interner {
         &self.blocks[block].as_bytes()[start..][..len]
     }
 
-    /// Homes are in the order of their hashes, so growing reads and writes memory in order.
-    #[inline]
-    fn home(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
-    }
-
     #[inline(always)]
     pub(super) fn prefetch_slot(&self, hash: u32) {
-        prefetch_index(&self.slots, self.home(hash));
+        self.numbers.prefetch(hash);
     }
 
     /// The number that a text with this hash is likely to have. It fetches where that text is kept.
     #[inline(never)]
     pub(super) fn guess(&self, hash: u32) -> Option<u32> {
-        let slots = self.slots.get(self.home(hash)..)?.iter().take_while(|slot| **slot != 0);
-        let index =
-            slots.filter(|slot| (**slot >> 32) as u32 == hash).find_map(|slot| (*slot as u32).checked_sub(1))?;
-        self.spans.prefetch(index);
-        Some(index)
+        self.numbers.find(hash, |_| true).inspect(|index| self.spans.prefetch(*index))
     }
 
     #[inline(never)]
@@ -192,44 +163,22 @@ impl Interner {
     #[cold]
     fn new_block(&mut self) -> &mut String {
         let last = self.blocks.len();
-        let room = if last == 0 { Vec::new() } else { self.next_block.next_page(BLOCK) };
+        let room = if last == 0 { Vec::new() } else { self.next_block.next_page(PAGE_BYTES) };
         self.blocks.push(String::from_utf8(room).unwrap_or_default());
         &mut self.blocks[last]
-    }
-
-    #[inline]
-    fn place(&mut self, slot: Slot) {
-        let mut place = self.home((slot >> 32) as u32);
-        while self.slots[place] != 0 {
-            place = (place + 1) & (self.slots.len() - 1);
-        }
-        self.slots[place] = slot;
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let mut larger = self.more_slots.take().unwrap_or_default();
-        larger.resize(FIRST_SLOTS.max(2 * self.slots.len()).max(larger.capacity()).next_power_of_two(), 0);
-        let (mut old, mut taken) = (std::mem::replace(&mut self.slots, larger), 0);
-        // Which slots are taken is random, so a branch on that would be slow.
-        for place in 0..old.len() {
-            old[taken] = old[place];
-            taken += usize::from(old[place] != 0);
-        }
-        old[..taken].iter().for_each(|slot| self.place(*slot));
     }
 }
 
 impl Span {
     #[inline(always)]
     fn new(block: usize, start: usize, len: usize) -> Self {
-        Self((block as u64 * BLOCK as u64 + start as u64) << 16 | len as u64)
+        Self((block as u64) << 36 | (start as u64) << 16 | len as u64)
     }
 
     /// The block, the start in it, and the length.
     #[inline(always)]
     fn parts(self) -> (usize, usize, usize) {
-        (((self.0 >> 16) / BLOCK as u64) as usize, (self.0 >> 16) as usize % BLOCK, usize::from(self.0 as u16))
+        ((self.0 >> 36) as usize, (self.0 >> 16) as usize % (1 << 20), usize::from(self.0 as u16))
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct Tickets {
     later_attempts: HashMap<(Ticket, u32), Attempt>,
     /// That of a first version that states none.
     first_label: Option<Label>,
+    /// Those that an outside refund started.
+    pub(crate) outside: Vec<Ticket>,
 }
 
 #[derive(Clone, Default)]
