@@ -21,7 +21,7 @@ const LOGS_WITH_WORKERS: usize = 8;
 /// How many steps in time show which way a log runs.
 const STEPS_TO_TELL: u64 = 100;
 /// How many bytes show what the rest of a log is like.
-const SAMPLE: usize = 5 * BATCH_BYTES / 2;
+const SAMPLE: usize = 3 * BATCH_BYTES / 2;
 
 pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
@@ -99,7 +99,7 @@ impl Log {
             match () {
                 () if is_last => break true,
                 () if options.sort => {}
-                () if is_live || (!may_turn && bytes > 4 * BATCH_BYTES) => break false,
+                () if is_live || (!may_turn && bytes > 2 * BATCH_BYTES) => break false,
                 () if bytes <= limits::TURNED_BYTES => {}
                 () if trend.is_newest_first() => {
                     let cause = "runs newest first, and is too long to turn round unasked; add --sort";

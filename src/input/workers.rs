@@ -15,7 +15,7 @@ pub(super) fn parse(cutter: Cutter, parser: Parser, threads: usize) -> Chunks {
     // Native lines parse faster than the engine judges them, so the engine keeps a core to itself.
     let threads = threads - usize::from(!parser.maps_json);
     // Each batch takes its place in the queue under the lock, so chunks come out in order.
-    let (queue, ordered) = mpsc::sync_channel(4 * threads + 4);
+    let (queue, ordered) = mpsc::sync_channel(4 * threads + 8);
     let shared = Arc::new((Mutex::new((cutter, queue)), parser));
     let work = |shared: Arc<(Mutex<(Cutter, mpsc::SyncSender<_>)>, Parser)>| {
         let take = || {

@@ -79,11 +79,13 @@ impl<T: Send + 'static> PagedVec<T> {
         self.earlier.iter().flatten().chain(&self.last)
     }
 
+    #[cold]
     #[inline(never)]
     fn on_earlier_page(&self, index: u32) -> &T {
         &self.earlier[index as usize / Self::PAGE][index as usize % Self::PAGE]
     }
 
+    #[cold]
     #[inline(never)]
     fn on_earlier_page_mut(&mut self, index: u32) -> &mut T {
         &mut self.earlier[index as usize / Self::PAGE][index as usize % Self::PAGE]

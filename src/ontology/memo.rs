@@ -103,6 +103,7 @@ impl Memo {
         })
     }
 
+    #[cold]
     #[inline(never)]
     fn take_policy<const PROGRAM: usize>(
         &mut self,
@@ -142,8 +143,10 @@ impl Memo {
         rows
     }
 
+    #[inline(never)]
     fn rows(&self, templates: &[Template]) -> Vec<Row> {
-        let mut rows: Vec<_> = templates.iter().map(|template| self.facts.fill(template)).collect();
+        let mut rows = Vec::with_capacity(templates.len());
+        templates.iter().for_each(|template| rows.push(self.facts.fill(template)));
         if rows.len() > 1 {
             // Values that are never compared may turn out equal.
             rows.sort_unstable();

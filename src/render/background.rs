@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
 
 const BATCH_BYTES: usize = 256 << 10;
-const BATCH_ITEMS: usize = 1024;
+const BATCH_ITEMS: usize = 2048;
 
 /// A buffered writer with two batches: one is filled while the other is written. Dropping it flushes it.
 pub(crate) struct BackgroundWriter<T> {

@@ -267,6 +267,7 @@ impl State {
         Ok(Payment { order, charge, money: money(observation)?, customer, method })
     }
 
+    #[cold]
     #[inline(never)]
     fn hold(&mut self, observation: &Observation) -> Result<Effect, Error> {
         let (family, field, status) = match (observation.kind(), observation.word()) {

@@ -72,6 +72,7 @@ struct Grouped {
 }
 
 impl Grouped {
+    #[cold]
     #[inline(never)]
     fn on_others(&self, own: u32, most: usize) -> Vec<Attempt> {
         let others = self.newest.iter().rev().filter(|(_, ticket)| *ticket != own);

@@ -87,6 +87,7 @@ impl AttemptFile {
     }
 
     /// The attempt after a report. `version` is the one that it is held against, and `matches` whether it agrees with that.
+    #[inline(always)]
     pub(super) fn after(&self, reported: &Reported, at: Time, matches: bool, version: Option<VersionId>) -> Self {
         let before = self;
         let mut after = *before;

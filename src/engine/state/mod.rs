@@ -169,7 +169,7 @@ impl State {
     }
 
     /// The attempt as it will be once this report has taken effect.
-    #[inline]
+    #[inline(always)]
     pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
         let before = self.attempt(reported.attempt);
         before.after(reported, at, self.agrees(reported), self.version_for(before))

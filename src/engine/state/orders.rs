@@ -80,6 +80,7 @@ impl Named {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn place_of(&self, name: u32) -> Result<usize, usize> {
         self.0.binary_search_by_key(&name, |(known, _)| *known)

@@ -6,7 +6,7 @@ use crate::Observation;
 use crate::model::Field;
 
 /// How many observations ahead to prefetch, at the least and at the most.
-const NEAREST: usize = 4;
+const NEAREST: usize = 8;
 pub(crate) const LOOK_AHEAD: usize = NEAREST + TOGETHER;
 /// The processor waits to find each slot's page, and can look for several at once.
 const TOGETHER: usize = 8;
@@ -39,7 +39,7 @@ impl State {
     pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Fn(usize) -> Option<&'o Observation>) {
         let (customers, fetching) = (&self.names.customers, &mut self.fetching);
         fetching.customer.into_iter().for_each(|customer| customers.prefetch_text(customer));
-        fetching.customer = upcoming(NEAREST - 1).and_then(|it| customers.guess(it.hash_of(Field::Customer)?));
+        fetching.customer = upcoming(NEAREST / 2).and_then(|it| customers.guess(it.hash_of(Field::Customer)?));
         fetching.calls = (fetching.calls + 1) % TOGETHER;
         if fetching.calls == 0 {
             self.prefetch_slots((NEAREST..LOOK_AHEAD).filter_map(upcoming));

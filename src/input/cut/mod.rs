@@ -16,7 +16,7 @@ use crate::Error;
 use crate::mapping::Mapping;
 
 /// Small enough that a batch and its observations are still in the cache when the engine takes them.
-pub(super) const BATCH_BYTES: usize = 128 << 10;
+pub(super) const BATCH_BYTES: usize = 256 << 10;
 const BATCH_RECORDS: usize = 4096;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
