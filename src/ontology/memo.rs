@@ -147,7 +147,7 @@ impl Memo {
     fn rows(&self, templates: &[Template]) -> Vec<Row> {
         let mut rows = Vec::with_capacity(templates.len());
         templates.iter().for_each(|template| rows.push(self.facts.fill(template)));
-        if rows.len() > 1 {
+        if !rows.is_sorted_by(|one, next| one.relation < next.relation) {
             // Values that are never compared may turn out equal.
             rows.sort_unstable();
             rows.dedup();

@@ -38,7 +38,7 @@ pub(crate) fn ending(
     replay: &Replay,
     engine: &Engine,
     shown: &Shown,
-    totals: impl FnOnce() -> Summary + Send,
+    totals: impl FnOnce() -> Summary,
     read: &ReadReport,
 ) -> io::Result<()> {
     let threads = replay.input.options.threads.get();
@@ -58,8 +58,11 @@ pub(crate) fn ending(
         Ok((bytes.clone(), ends))
     };
     let firsts = (0..numbers).into_par_iter().step_by(BATCH);
-    let batches = || firsts.map_init(Vec::new, batch).collect::<io::Result<Vec<_>>>();
-    let ((totals, tickets), batches) = pool.join(|| (totals(), view.by_id((0..numbers).map(Ticket))), batches);
+    let mut batches = Ok(Vec::new());
+    let (totals, tickets) = pool.in_place_scope(|scope| {
+        scope.spawn(|_| batches = firsts.map_init(Vec::new, batch).collect::<io::Result<_>>());
+        (totals(), view.by_id((0..numbers).map(Ticket)))
+    });
     let batches = batches?;
     let line = |Ticket(number): &Ticket| {
         let ((bytes, ends), place) = (&batches[*number as usize / BATCH], *number as usize % BATCH);
