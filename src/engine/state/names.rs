@@ -35,12 +35,10 @@ pub(crate) struct Interner {
     passing: Option<Vec<String>>,
 }
 
-/// A text's block, where it starts there, and its length, in 28, 20 and 16 bits.
-/// Ids have a limit far below that length, even once their letter case is folded.
+/// Where a text starts, as if every block were full, and its length in the low 16 bits.
+/// Ids have a limit far below that, even once their letter case is folded.
 #[derive(Clone, Copy)]
 struct Span(u64);
-
-const _: () = assert!(PAGE_BYTES <= 1 << 20);
 
 /// By their hashes, the places in a log at which some texts were read, each with the text's number.
 type RecentPlaces = [(Option<NonZeroU64>, u32); RECENT];
@@ -172,13 +170,17 @@ impl Interner {
 impl Span {
     #[inline(always)]
     fn new(block: usize, start: usize, len: usize) -> Self {
-        Self((block as u64) << 36 | (start as u64) << 16 | len as u64)
+        Self((block as u64 * PAGE_BYTES as u64 + start as u64) << 16 | len as u64)
     }
 
     /// The block, the start in it, and the length.
     #[inline(always)]
     fn parts(self) -> (usize, usize, usize) {
-        ((self.0 >> 36) as usize, (self.0 >> 16) as usize % (1 << 20), usize::from(self.0 as u16))
+        (
+            ((self.0 >> 16) / PAGE_BYTES as u64) as usize,
+            (self.0 >> 16) as usize % PAGE_BYTES,
+            usize::from(self.0 as u16),
+        )
     }
 }
 
