@@ -7,7 +7,7 @@ use super::citation;
 use super::rules::programs::AUDIT;
 use super::rules::{SAYINGS, sorts_of};
 use crate::audit::rules::sorts::{Item, Sort};
-use crate::ontology::{Fact, Firing, Premise, Row, Switches, fill_gaps};
+use crate::ontology::{Fact, Firing, Premise, Row, Switches, pieces};
 
 pub(super) struct Proofs<'r> {
     pub(super) base: Base<'r>,
@@ -59,13 +59,15 @@ impl<'r> Proofs<'r> {
         self.firings_of(row).iter().filter_map(|firing| {
             let (text, gaps) = SAYINGS[usize::from(firing.rule.0)];
             let mut gaps = gaps.iter();
-            let said = fill_gaps(text, |out, _| {
-                if let Some((premise, column)) = gaps.next()
+            let mut said = String::new();
+            for (text, gap) in pieces(text) {
+                said.push_str(text);
+                if let Some((premise, column)) = gap.and_then(|_| gaps.next())
                     && let Premise::Holds(row) = firing.premises[*premise]
                 {
-                    out.push_str(&self.base.show(sorts_of(row.relation)[*column], row.values[*column]));
+                    said.push_str(&self.base.show(sorts_of(row.relation)[*column], row.values[*column]));
                 }
-            });
+            }
             Some(said).filter(|said| !said.is_empty())
         })
     }

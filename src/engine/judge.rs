@@ -1,5 +1,7 @@
 //! Runs the rules on a question's slices, and turns what they derive into records.
 
+use smallvec::SmallVec;
+
 use super::record::{Alert, Decision, Origin, Reason, Record, TicketReport, Verdict, Violation};
 use super::slicer::{Derivation, OwnRun, Question, Sink, Slice, Slicer, reason_of};
 use super::state::{Admitted, Effect, Stated, Version};
@@ -7,7 +9,9 @@ use super::view::View;
 use crate::Observation;
 use crate::model::{Field, Seldom, Time};
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
-use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
+use crate::ontology::{
+    Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall, recall_whether_any,
+};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
 
 /// The status of a ticket for which the rule that gives one is switched off.
@@ -41,9 +45,12 @@ struct OwnVerdict {
     judgement: Judgement,
 }
 
-/// Runs a program on the inputs that it declares.
+/// Runs a program on the inputs that it declares, by [`Judge::run`] or a method like it.
 macro_rules! run {
-    ($judge:expr, $program:ident, $slicer:expr) => {{
+    ($judge:expr, $program:ident, $slicer:expr) => {
+        run!($judge, $program, $slicer, run)
+    };
+    ($judge:expr, $program:ident, $slicer:expr, $method:ident) => {{
         const NUMBER: usize = gather!($program, number);
         struct Asked<'a>(&'a Slicer<'a>);
         impl Inputs<NUMBER> for Asked<'_> {
@@ -60,7 +67,7 @@ macro_rules! run {
                 gather!($program, rest, self.0, shaper)
             }
         }
-        $judge.run(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))
+        $judge.$method(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))
     }};
 }
 
@@ -163,7 +170,7 @@ impl<'j> Judge<'j> {
             refusals = built_in.chain(self.own_reasons().iter().map(Reason::awaits_approval)).map(refusal).collect();
             rows = self.status(&slicer(Question::Status(Some(&refusals))));
         }
-        let (mut status, mut intents, mut alerts) = (UNDETERMINED, smallvec::SmallVec::new(), Vec::new());
+        let (mut status, mut intents, mut alerts) = (UNDETERMINED, SmallVec::new(), Vec::new());
         // Of several rows for one alert the last is told, as for a reason.
         for row in rows.chunk_by(|one, other| one.relation == other.relation).filter_map(<[Row]>::last) {
             match row.relation.get().purpose {
@@ -196,7 +203,7 @@ impl<'j> Judge<'j> {
 
     fn payout(&mut self, step: Step, slicer: &mut Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
         // The payout program derives LeftOut too, so a proof has no need of this run.
-        if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {
+        if slicer.attempt_is_on_file() && run!(self.untraced(), LEFT_OUT, slicer, derives_any) {
             slicer.leave_out_the_attempt();
         }
         let mut rows = run!(self, PAYOUT, slicer);
@@ -275,6 +282,21 @@ impl<'j> Judge<'j> {
         self.run_afresh(program, gather)
     }
 
+    #[inline(always)]
+    fn derives_any<const NUMBER: usize>(
+        &mut self,
+        program: &'static Program,
+        inputs: &impl Inputs<NUMBER>,
+        gather: &dyn Fn(&mut Slice),
+    ) -> bool {
+        if let Mode::Memoised = self.mode
+            && let Some(any) = recall_whether_any(program, inputs, self.view.switches())
+        {
+            return any;
+        }
+        !self.run_afresh(program, gather).is_empty()
+    }
+
     #[cold]
     #[inline(never)]
     fn run_afresh(&mut self, program: &'static Program, gather: &dyn Fn(&mut Slice)) -> Vec<Row> {
@@ -349,7 +371,7 @@ impl<'j> Judge<'j> {
     /// Of several rows for one reason the last is told: the latest approval, hold or attempt.
     #[inline(never)]
     fn told_reasons(&self, rows: &[Row]) -> Vec<Reason> {
-        let mut told: Vec<(&Row, &'static str, &'static str, Option<usize>)> = Vec::new();
+        let mut told = SmallVec::<[(&Row, &'static str, &'static str, Option<usize>); 4]>::new();
         for row in rows {
             let Purpose::Reason { invariant, name, each, .. } = row.relation.get().purpose else { continue };
             let key = |row: &Row, each: Option<usize>| each.map(|column| row.values[column]);
@@ -363,7 +385,10 @@ impl<'j> Judge<'j> {
             let about = each.map(|at| (columns[at], self.view.show(sorts[at], row.values[at])));
             Reason { invariant, name, about, message: self.view.sentence(row), origin: Origin::BuiltIn(*row) }
         };
-        told.into_iter().map(reason).chain(self.own_reasons().iter().cloned()).collect()
+        let mut reasons = Vec::with_capacity(told.len() + self.own_reasons().len());
+        told.iter().for_each(|told| reasons.push(reason(*told)));
+        reasons.extend_from_slice(self.own_reasons());
+        reasons
     }
 }
 

@@ -12,7 +12,7 @@ use crate::model::{Amount, Currency, Field, Time};
 use crate::ontology::sorts::{
     Attempt, Customer, HasSort, Label, NONE, Obs, Order, Person, Sort, Subject, Ticket, Value,
 };
-use crate::ontology::{Column, Relation, RelationId, Row, Switches, say};
+use crate::ontology::{Column, RelationId, Row, Sentence, Switches};
 use crate::own_rules::{self, Tables};
 use crate::policy::Per;
 use crate::{Observation, Policy};
@@ -256,12 +256,14 @@ impl<'e> View<'e> {
 
     /// What a row says, in the words of its relation.
     pub(crate) fn sentence(self, row: &Row) -> String {
-        self.say(row.relation, row.relation.get().sentence, &row.values.map(Some))
+        row.relation
+            .sentence()
+            .say(&row.values.map(Some), |column, raw| self.words_for(row.relation.sorts()[column], raw))
     }
 
     /// Another sentence about a relation's columns. One with no value stands for any.
     pub(crate) fn say(self, id: RelationId, sentence: &'static str, values: &[Option<i64>]) -> String {
-        say(&Relation { sentence, ..*id.get() }, values, |column, raw| self.words_for(id.sorts()[column], raw))
+        Sentence::about(id, sentence).say(values, |column, raw| self.words_for(id.sorts()[column], raw))
     }
 
     /// A typed value, as people read it.

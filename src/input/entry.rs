@@ -12,7 +12,7 @@ use crate::{Engine, Error, Observation};
 /// Most native records fit in this many lines of the cache.
 const USUAL_RECORD_LINES: usize = 4;
 /// To judge this many observations takes about as long as to fetch from another core.
-const NEAR: usize = 4;
+const NEAR: usize = 8;
 
 /// An observation, or the fault of a record.
 pub(super) struct ParsedRecord {

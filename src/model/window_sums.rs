@@ -93,6 +93,20 @@ impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Windo
         }
     }
 
+    /// As [`WindowSums::remove`] and then [`WindowSums::insert`].
+    pub(crate) fn replace(&mut self, ledger: usize, old: Key, (date, number): Key, weight: Weight) {
+        // Most often the latest entry gets a new date, and stays the latest.
+        if let Some(WindowSum { latest, root: Node::Leaf(entries) }) = self.0.get_mut(ledger)
+            && let [earlier @ .., last] = &mut entries[..]
+            && last.key() == old
+            && earlier.last().is_none_or(|before| before.date < date)
+        {
+            return (*last, *latest) = (Entry { date, number, weight }, date);
+        }
+        self.remove(ledger, old);
+        self.insert(ledger, (date, number), weight);
+    }
+
     pub(crate) fn sum_since(&self, ledger: usize, start: Time, left_out: Option<Key>) -> Sum {
         self.0.get(ledger).map_or_else(Sum::default, |ledger| ledger.sum_since(start, left_out))
     }
@@ -316,6 +330,12 @@ mod tests {
                     let date = Time(i64::from(step) * drift + random.i64(-spread..spread));
                     let entry = (random.usize(..2), (date, step), random.i64(1..100));
                     sums.insert(entry.0, entry.1, entry.2);
+                    list.insert(list.partition_point(|other| *other < entry), entry);
+                }
+                if let Some((ledger, old, _)) = list.pop_if(|_| step % 3 == 0) {
+                    let date = Time(i64::from(step) * drift + random.i64(-spread..spread));
+                    let entry = (ledger, (date, old.1), random.i64(1..100));
+                    sums.replace(ledger, old, entry.1, entry.2);
                     list.insert(list.partition_point(|other| *other < entry), entry);
                 }
                 let ledger = random.usize(..3);

@@ -10,7 +10,7 @@ use super::trace::shown;
 use crate::audit::citation::Citation;
 use crate::audit::proof::{Proofs, items_in};
 use crate::audit::rules::sorts_of;
-use crate::ontology::{Firing, Premise, RelationId, Row, say};
+use crate::ontology::{Firing, Premise, RelationId, Row};
 use crate::runs::Run;
 
 /// The first node is the conclusion, and an edge leads from a premise to what it supports.
@@ -124,6 +124,6 @@ impl ProofBuilder<'_, '_> {
     }
 
     fn sentence(&self, relation: RelationId, values: &[Option<i64>]) -> String {
-        say(relation.get(), values, |column, raw| self.proofs.base.show(sorts_of(relation)[column], raw).into())
+        relation.sentence().say(values, |column, raw| self.proofs.base.show(sorts_of(relation)[column], raw).into())
     }
 }

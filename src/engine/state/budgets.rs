@@ -110,6 +110,10 @@ impl Budgets {
             if before == after {
                 continue;
             }
+            if let Some((old, new)) = before.zip(after).filter(|(old, new)| old.ledger == new.ledger) {
+                windows.replace(new.ledger.0, (old.date, attempt.0), (new.date, attempt.0), new.weight);
+                continue;
+            }
             if let Some(Charge { ledger, date, .. }) = before {
                 windows.remove(ledger.0, (date, attempt.0));
             }
