@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::MANIFEST;
-use super::gzip::Gzip;
 use super::hidden_folder::{HiddenFolder, remove_leftovers};
+use super::off_thread::OffThread;
 use crate::failure::Failure;
 
 pub(super) struct Staging {
@@ -25,12 +25,7 @@ pub(super) struct Digesting<W>(W, Sha256);
 
 pub(super) struct StagedFile {
     name: String,
-    pub(super) out: BufWriter<Sink>,
-}
-
-pub(super) enum Sink {
-    Plain(Digesting<File>),
-    Compressed(Gzip<Digesting<File>>),
+    pub(super) out: BufWriter<OffThread<Digesting<File>>>,
 }
 
 /// Refuses a place where a bundle would cover or mix with other files. What a killed export left is removed first.
@@ -73,7 +68,7 @@ impl Staging {
             File::create_new(path)
         })?;
         let file = Digesting(file, Sha256::new());
-        let sink = if name.ends_with(".gz") { Sink::Compressed(Gzip::new(file)) } else { Sink::Plain(file) };
+        let sink = OffThread::new(file, name.ends_with(".gz"));
         let out = BufWriter::with_capacity(128 << 10, sink);
         Ok(StagedFile { name: name.to_owned(), out })
     }
@@ -85,10 +80,7 @@ impl Staging {
 
     /// Returns its digest.
     pub(super) fn close(&mut self, file: StagedFile) -> io::Result<String> {
-        let Digesting(written, hasher) = match file.out.into_inner().map_err(io::IntoInnerError::into_error)? {
-            Sink::Plain(file) => file,
-            Sink::Compressed(gzip) => gzip.finish()?,
-        };
+        let Digesting(written, hasher) = file.out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
         written.sync_all()?;
         let digest = hex::encode(hasher.finalize());
         self.digests.insert(file.name, digest.clone());
@@ -123,20 +115,6 @@ impl Staging {
                 return Err(error);
             }
         }
-        Ok(())
-    }
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(file) => file.write(bytes),
-            Self::Compressed(gzip) => gzip.write(bytes),
-        }
-    }
-
-    /// Closing the file writes all of it.
-    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

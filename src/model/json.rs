@@ -274,9 +274,25 @@ pub(crate) fn push_string(out: &mut Vec<u8>, text: &str) {
     if bytes.iter().fold(false, |has_control, byte| has_control | (*byte < b' ')) {
         return out.extend_from_slice(string(text).as_bytes());
     }
-    out.resize(start + 2 * bytes.len() + 2, b'\\');
-    let (room, mut end) = (&mut out[start..], 0);
-    for byte in bytes {
+    out.resize(start + 2 * bytes.len() + 2, 0);
+    let (room, mut end, mut rest) = (&mut out[start..], 0, bytes);
+    // Sixteen bytes are copied at a time, and again from each that needs a backslash before it.
+    while let (Some(window), Some(block)) = (rest.first_chunk::<32>(), lanes(rest, 0)) {
+        let is = |byte: u8| block.cmp_eq(i8x16::splat(byte.cast_signed()));
+        let mut marks = (is(b'"') | is(b'\\')).move_mask();
+        room[end + 1..][..16].copy_from_slice(&window[..16]);
+        while marks != 0 {
+            let place = marks.trailing_zeros() as usize % 16;
+            end += 1;
+            let escaped = &mut room[end + place..][..17];
+            escaped[0] = b'\\';
+            escaped[1..].copy_from_slice(&window[place..][..16]);
+            marks &= marks - 1;
+        }
+        (end, rest) = (end + 16, &rest[16..]);
+    }
+    for byte in rest {
+        room[end + 1] = b'\\';
         end += 1 + usize::from(matches!(byte, b'"' | b'\\'));
         room[end] = *byte;
     }
@@ -329,5 +345,23 @@ pub(super) fn placed(error: &serde_json::Error) -> String {
     match error.line() {
         0 | 1 => error.to_string().replace(" at line 1 column ", " at column "),
         _ => format!("{error} of the record"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_is_added_as_serde_writes_it() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for letters in [&['"'][..], &['"', '\\', 'a'], &['"', 'a', 'b', 'c', 'é', '😀'], &['a', '"', '\n']] {
+            for length in 0..200 {
+                let text: String = (0..length).map(|_| letters[random.usize(..letters.len())]).collect();
+                let mut out = b"before".to_vec();
+                push_string(&mut out, &text);
+                assert_eq!(String::from_utf8(out).unwrap(), format!("before{}", serde_json::json!(text)));
+            }
+        }
     }
 }

@@ -102,6 +102,10 @@ impl Own {
 }
 
 impl State {
+    pub(super) fn expect_growth_of_own_tables(&mut self, times: usize) {
+        self.own.tables.get_mut().into_iter().for_each(|tables| tables.expect_growth(times));
+    }
+
     /// Call it before the first observation.
     pub(crate) fn keep_history(&mut self, keeps: bool) {
         self.own.history = keeps.then(History::default);

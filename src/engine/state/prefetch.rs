@@ -32,6 +32,7 @@ impl State {
         self.attempts.expect_growth(times);
         self.tickets.expect_growth(times);
         self.orders.expect_growth(times);
+        self.expect_growth_of_own_tables(times);
     }
 
     /// Starts to bring into the cache what the next observations will look up.

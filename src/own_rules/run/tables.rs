@@ -61,6 +61,14 @@ impl Tables {
         Self { rules, contents: Contents { tables, indexes, orders: Orders::default(), texts: SliceSet::default() } }
     }
 
+    /// Has memory made ready for this many times its rows.
+    pub(crate) fn expect_growth(&mut self, times: usize) {
+        for table in &mut self.contents.tables {
+            table.cells.expect_growth(times);
+            table.rows.expect_growth(times);
+        }
+    }
+
     pub(crate) fn rules(&self) -> &Arc<OwnRules> {
         &self.rules
     }
