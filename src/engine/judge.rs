@@ -254,6 +254,7 @@ impl<'j> Judge<'j> {
         }
     }
 
+    #[inline(never)]
     fn outcome(&mut self, slicer: &Slicer) -> Vec<Row> {
         run!(self, OUTCOME, slicer)
     }

@@ -82,6 +82,7 @@ impl Engine {
     }
 
     /// As [`Engine::observe`], in place of an earlier outcome, whose memory it uses again.
+    #[inline(always)]
     pub(crate) fn observe_into(&mut self, observation: &Observation, outcome: &mut Outcome) -> Result<(), Error> {
         if !outcome.records.is_empty() {
             outcome.records.clear();

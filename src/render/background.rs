@@ -11,7 +11,7 @@ const BATCH_ITEMS: usize = 2048;
 pub(crate) struct BackgroundWriter<T> {
     filling: Batch<T>,
     to_write: Sender<Batch<T>>,
-    /// Gives each batch back, once it is written. To free its items on another thread would be slow.
+    /// Gives each batch back, once it is written.
     written: Receiver<io::Result<Batch<T>>>,
     is_writing: bool,
 }
@@ -28,6 +28,7 @@ impl<T: Send + 'static> BackgroundWriter<T> {
         thread::spawn(move || {
             for mut batch in full {
                 let formatted = batch.items.iter().try_for_each(|item| format(&mut batch.bytes, item));
+                batch.items.clear();
                 let result = formatted.and_then(|()| out.write_all(&batch.bytes)).and_then(|()| out.flush());
                 let _ = done.send(result.map(|()| batch));
             }
@@ -40,6 +41,7 @@ impl<T> BackgroundWriter<T> {
     /// Takes the items out of the list.
     #[inline]
     pub(crate) fn append(&mut self, items: &mut Vec<T>) -> io::Result<()> {
+        crate::model::prefetch_room(&self.filling.items);
         self.filling.items.append(items);
         if self.filling.items.len() >= BATCH_ITEMS { self.hand_over() } else { Ok(()) }
     }
@@ -51,7 +53,6 @@ impl<T> BackgroundWriter<T> {
         }
         let mut batch = self.written.recv().map_err(io::Error::other)??;
         batch.bytes.clear();
-        batch.items.clear();
         Ok(batch)
     }
 

@@ -126,12 +126,30 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn hold(&self, rows: &mut Rows<Hold, impl Sink>) {
+        if !self.may_be_held() {
+            return;
+        }
         for hold in self.holds(rows.max_rows()) {
             let fact = Hold(hold.observation, hold.id.family, hold.id.subject, hold.id.name, hold.status);
             rows.add(fact, Basis::Observation(hold.observation));
         }
     }
 
+    /// A quick test that spares most tickets the search.
+    #[inline(always)]
+    fn may_be_held(&self) -> bool {
+        let (state, mut is_marked) = (self.view.state, self.file.versions.len() > 1);
+        let version = self.version.map(|(version, _)| version).into_iter();
+        self.view.each_subject(
+            self.ticket,
+            version,
+            #[inline(always)]
+            |it| is_marked |= state.holds.may_be_on(it, &state.orders),
+        );
+        is_marked
+    }
+
+    #[cold]
     fn holds(&self, most: usize) -> Vec<state::Hold> {
         let (state, mut holds) = (self.view.state, Vec::new());
         let replaced = self.file.versions.split_last().map_or(&[][..], |(_, replaced)| replaced);

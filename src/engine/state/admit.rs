@@ -41,6 +41,7 @@ fn money(observation: &Observation) -> Result<Money, Error> {
 
 impl State {
     /// Fills `admitted`, and says so, unless it is a redelivery.
+    #[inline(always)]
     pub(crate) fn admit(
         &mut self,
         observation: &Observation,

@@ -22,6 +22,7 @@ impl State {
     }
 
     /// `allowed` is the verdict on a payout request.
+    #[inline(always)]
     pub(crate) fn apply(
         &mut self,
         observation: &Observation,

@@ -91,11 +91,16 @@ impl Holds {
     /// Shows the newest `most` holds on a subject in each status. A status belongs to one family.
     #[inline(always)]
     pub(crate) fn each_on(&self, subject: Subject, orders: &Orders, most: usize, mut show: impl FnMut(&Hold)) {
-        let subject = SubjectRoot::of(subject, orders);
-        let (sort, word, bit) = subject.place_of_mark();
-        if self.marked[sort].get(word).is_some_and(|word| word & bit != 0) {
-            self.show_newest(subject, most, &mut show);
+        if self.may_be_on(subject, orders) {
+            self.show_newest(SubjectRoot::of(subject, orders), most, &mut show);
         }
+    }
+
+    /// If not, no hold is on it.
+    #[inline(always)]
+    pub(crate) fn may_be_on(&self, subject: Subject, orders: &Orders) -> bool {
+        let (sort, word, bit) = SubjectRoot::of(subject, orders).place_of_mark();
+        self.marked[sort].get(word).is_some_and(|word| word & bit != 0)
     }
 
     fn mark(&mut self, subject: SubjectRoot) -> SubjectRoot {

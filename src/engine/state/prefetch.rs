@@ -70,6 +70,8 @@ impl State {
     /// For a payout request, before its other facts are gathered.
     #[inline(always)]
     pub(crate) fn prefetch_ledger_ends(&self, terms: &Terms) {
-        self.budgets.ledgers_of(terms, &self.orders).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
+        for (windows, ledger) in self.budgets.ledgers_of(terms, &self.orders) {
+            windows.prefetch_end(ledger);
+        }
     }
 }
