@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
 
+use crate::model::prefetch_room;
+
 const BATCH_BYTES: usize = 256 << 10;
 const BATCH_ITEMS: usize = 2048;
 
@@ -41,7 +43,7 @@ impl<T> BackgroundWriter<T> {
     /// Takes the items out of the list.
     #[inline]
     pub(crate) fn append(&mut self, items: &mut Vec<T>) -> io::Result<()> {
-        crate::model::prefetch_room(&self.filling.items);
+        prefetch_room(&self.filling.items);
         self.filling.items.append(items);
         if self.filling.items.len() >= BATCH_ITEMS { self.hand_over() } else { Ok(()) }
     }
