@@ -211,6 +211,9 @@ mod tests {
             let (mut random, mut interner, mut map) =
                 (fastrand::Rng::with_seed(3), Interner::default(), HashMap::new());
             for step in 0..15_000_u32 {
+                if step == 300 && suffix.is_empty() {
+                    interner.expect_growth(1001);
+                }
                 let back = [0, 0, 0, random.u32(..9), random.u32(..=step)][random.usize(..5)];
                 let text = format!("{prefix}{}{suffix}", step.saturating_sub(back));
                 assert_eq!(interner.find(&*text), map.get(&text).copied(), "{text}");
