@@ -9,9 +9,7 @@ use super::view::View;
 use crate::Observation;
 use crate::model::{Field, Seldom, Time};
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
-use crate::ontology::{
-    Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall, recall_whether_any,
-};
+use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
 
 /// The status of a ticket for which the rule that gives one is switched off.
@@ -45,12 +43,9 @@ struct OwnVerdict {
     judgement: Judgement,
 }
 
-/// Runs a program on the inputs that it declares, by [`Judge::run`] or a method like it.
+/// Runs a program on the inputs that it declares.
 macro_rules! run {
-    ($judge:expr, $program:ident, $slicer:expr) => {
-        run!($judge, $program, $slicer, run)
-    };
-    ($judge:expr, $program:ident, $slicer:expr, $method:ident) => {{
+    ($judge:expr, $program:ident, $slicer:expr) => {{
         const NUMBER: usize = gather!($program, number);
         struct Asked<'a>(&'a Slicer<'a>);
         impl Inputs<NUMBER> for Asked<'_> {
@@ -67,7 +62,7 @@ macro_rules! run {
                 gather!($program, rest, self.0, shaper)
             }
         }
-        $judge.$method(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))
+        $judge.run(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))
     }};
 }
 
@@ -203,7 +198,7 @@ impl<'j> Judge<'j> {
 
     fn payout(&mut self, step: Step, slicer: &mut Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
         // The payout program derives LeftOut too, so a proof has no need of this run.
-        if slicer.attempt_is_on_file() && run!(self.untraced(), LEFT_OUT, slicer, derives_any) {
+        if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {
             slicer.leave_out_the_attempt();
         }
         let mut rows = run!(self, PAYOUT, slicer);
@@ -281,21 +276,6 @@ impl<'j> Judge<'j> {
             return rows;
         }
         self.run_afresh(program, gather)
-    }
-
-    #[inline(always)]
-    fn derives_any<const NUMBER: usize>(
-        &mut self,
-        program: &'static Program,
-        inputs: &impl Inputs<NUMBER>,
-        gather: &dyn Fn(&mut Slice),
-    ) -> bool {
-        if let Mode::Memoised = self.mode
-            && let Some(any) = recall_whether_any(program, inputs, self.view.switches())
-        {
-            return any;
-        }
-        !self.run_afresh(program, gather).is_empty()
     }
 
     #[cold]

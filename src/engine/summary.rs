@@ -78,7 +78,7 @@ impl Summary {
 
     pub(super) fn of(view: View) -> Self {
         let state = view.state;
-        let outside = &state.tickets.outside;
+        let outside: Vec<_> = state.tickets.existing().filter(|ticket| state.tickets[*ticket].outside).collect();
         let first_versions = outside.iter().filter_map(|ticket| state.tickets[*ticket].versions.first());
         let unpaid =
             first_versions.filter(|first| state.orders[state.tickets[**first].terms.order].first_paid.is_none());

@@ -256,14 +256,12 @@ impl<'e> View<'e> {
 
     /// What a row says, in the words of its relation.
     pub(crate) fn sentence(self, row: &Row) -> String {
-        row.relation
-            .sentence()
-            .say(&row.values.map(Some), |column, raw| self.words_for(row.relation.sorts()[column], raw))
+        self.say(row.relation, row.relation.sentence(), &row.values.map(Some))
     }
 
-    /// Another sentence about a relation's columns. One with no value stands for any.
-    pub(crate) fn say(self, id: RelationId, sentence: &'static str, values: &[Option<i64>]) -> String {
-        Sentence::about(id, sentence).say(values, |column, raw| self.words_for(id.sorts()[column], raw))
+    /// A sentence about a relation's columns. One with no value stands for any.
+    pub(crate) fn say(self, id: RelationId, sentence: &Sentence, values: &[Option<i64>]) -> String {
+        sentence.say(values, |column, raw| self.words_for(id.sorts()[column], raw))
     }
 
     /// A typed value, as people read it.

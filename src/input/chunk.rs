@@ -82,8 +82,7 @@ impl Parser {
             self.header.get_or_init(|| table.header.clone());
         }
         let mut chunk = Chunk::default();
-        (chunk.entries, chunk.is_listed, chunk.has_more) =
-            (Vec::with_capacity(frames.len().next_power_of_two()), is_listed, has_more);
+        (chunk.entries, chunk.is_listed, chunk.has_more) = (Vec::with_capacity(frames.len()), is_listed, has_more);
         let text = Arc::new(
             String::from_utf8(bytes)
                 .unwrap_or_else(|error| salvage(error.as_bytes(), &mut frames, table.is_some(), &mut chunk)),

@@ -45,7 +45,7 @@ pub(crate) struct Upcoming<'c> {
     pub(super) text: &'c str,
     /// Those after the one in hand.
     pub(super) entries: &'c [ParsedRecord],
-    /// Early in a long log, how many times longer it is than what has been read. Otherwise zero.
+    /// Once in a long log, how many times longer it is than what has been read. Otherwise zero.
     pub(super) growth: usize,
 }
 

@@ -31,6 +31,8 @@ pub(super) struct Log {
     size: Option<u64>,
     /// How many bytes the chunks before the one in hand had.
     passed: usize,
+    /// Whether the chunk in hand is the first after the sample.
+    ends_sample: bool,
     /// The chunks that have not been read yet.
     chunks: Chunks,
     /// The chunk in hand, or all that were read ahead.
@@ -75,8 +77,18 @@ impl Log {
         let threads = if is_small || input.sources.len() > LOGS_WITH_WORKERS { 1 } else { options.threads.get() };
         let chunks = workers::parse(Cutter::new(bytes, Arc::clone(&mapping), size.is_some()), parser, threads);
         let tally = Tally::new(source.is_from_provider());
-        let mut log =
-            Self { mapping, tally, years: None, size, passed: 0, chunks, held: Vec::new(), order: None, next: 0 };
+        let mut log = Self {
+            mapping,
+            tally,
+            years: None,
+            size,
+            passed: 0,
+            ends_sample: false,
+            chunks,
+            held: Vec::new(),
+            order: None,
+            next: 0,
+        };
         if options.sort || source.is_from_provider() || is_small {
             log.read_ahead(source, input)?;
         }
@@ -158,8 +170,9 @@ impl Log {
                 let follows = self.years.as_mut().is_none_or(|years| years.follows(time));
                 return if follows { Some(time) } else { self.judge_leap() };
             }
+            let before = self.passed;
             self.passed += self.held.drain(..).map(|chunk| chunk.text.len()).sum::<usize>();
-            (self.order, self.next) = (None, 0);
+            (self.order, self.next, self.ends_sample) = (None, 0, before < SAMPLE && SAMPLE <= self.passed);
             let chunk = self.take_chunk()?;
             self.held.push(chunk);
         }
@@ -203,7 +216,7 @@ impl Log {
         let entries = if is_alone { rest } else { &rest[..rest.len().min(1)] };
         let in_hand =
             || self.order.as_ref().map_or_else(|| self.held.iter().map(|chunk| chunk.entries.len()).sum(), Vec::len);
-        let ends_sample = is_alone && self.next == 0 && (SAMPLE..SAMPLE + BATCH_BYTES).contains(&self.passed);
+        let ends_sample = is_alone && self.next == 0 && self.ends_sample;
         let growth = self.size.filter(|_| ends_sample).map_or(0, |size| (size / self.passed as u64) as usize);
         Stretch {
             text,

@@ -161,14 +161,6 @@ impl Money {
         Ok(Self { amount, currency })
     }
 
-    pub(crate) fn write_to(self, out: &mut impl fmt::Write) -> fmt::Result {
-        match self.figure().simply(&mut [0; 24]) {
-            Some(figure) => figure.iter().try_for_each(|byte| out.write_char(char::from(*byte)))?,
-            None => write!(out, "{}", self.figure())?,
-        }
-        out.write_char(' ').and(out.write_str(self.currency.code()))
-    }
-
     pub(crate) fn figure(self) -> Figure {
         self.currency.figure(self.amount.0.into())
     }
@@ -224,7 +216,7 @@ impl fmt::Display for Currency {
 
 impl fmt::Display for Money {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write_to(out)
+        write!(out, "{} {}", self.figure(), self.currency)
     }
 }
 

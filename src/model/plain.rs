@@ -143,7 +143,7 @@ impl<'l> Line<'l> {
     #[inline(always)]
     fn time(&self, key: usize, last_day: &mut LastDay) -> Option<Option<Time>> {
         match self.get(key) {
-            Some(time) => last_day.parse(time).map(Some),
+            Some(time) => Clock::default().read_after(last_day, time).ok().map(Some),
             None => Some(None),
         }
     }

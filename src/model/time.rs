@@ -93,20 +93,18 @@ impl Span {
 /// For a sentence: `1 h 30 min`.
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (mut rest, mut gap) = (self.0, "");
+        let (mut rest, mut parts) = (self.0, Vec::new());
         // People say "24 h", not "1 d".
-        for (_, name, unit) in &UNITS[usize::from(rest < 2 * UNITS[0].2)..if rest % SECOND == 0 { 4 } else { 3 }] {
+        for (_, name, unit) in &UNITS[usize::from(rest < 2 * UNITS[0].2)..3] {
             if rest >= *unit {
-                [gap, itoa::Buffer::new().format(rest / unit), " ", name]
-                    .into_iter()
-                    .try_for_each(|it| out.write_str(it))?;
-                (rest, gap) = (rest % unit, " ");
+                parts.push(format!("{} {name}", rest / unit));
+                rest %= unit;
             }
         }
-        if rest > 0 || gap.is_empty() {
-            write!(out, "{gap}{} s", rust_decimal::Decimal::new(rest, 9).normalize())?;
+        if rest > 0 || parts.is_empty() {
+            parts.push(format!("{} s", rust_decimal::Decimal::new(rest, 9).normalize()));
         }
-        Ok(())
+        out.write_str(&parts.join(" "))
     }
 }
 

@@ -40,7 +40,13 @@ impl Time {
 impl Clock<'_> {
     #[inline(always)]
     pub(crate) fn read(self, text: &str) -> Result<Time, String> {
-        match LastDay::default().usual(text.as_bytes()) {
+        self.read_after(&mut LastDay::default(), text)
+    }
+
+    /// As [`Clock::read`], and quicker for one of many times.
+    #[inline(always)]
+    pub(super) fn read_after(self, last_day: &mut LastDay, text: &str) -> Result<Time, String> {
+        match last_day.usual(text.as_bytes()) {
             Some(time) => Ok(time),
             None => self.read_any(trimmed(text)),
         }
@@ -147,12 +153,6 @@ impl Default for LastDay {
 }
 
 impl LastDay {
-    /// As [`Time::parse`], without the cause of a fault.
-    #[inline(always)]
-    pub(super) fn parse(&mut self, text: &str) -> Option<Time> {
-        self.usual(text.as_bytes()).or_else(|| Clock::default().read_any(trimmed(text)).ok())
-    }
-
     /// `2026-03-02T10:05:00Z`, with or without a fraction: nearly every time in a log.
     #[inline(always)]
     fn usual(&mut self, text: &[u8]) -> Option<Time> {

@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
-use compact_str::ToCompactString;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 
 use super::json::push_string;
-use super::{ExtraField, Field, Form, Observation};
+use super::{ExtraField, Form, Observation};
 
 impl Observation {
     /// Adds what it serializes to. Without serde, the usual one takes a third of the time.
@@ -26,11 +25,9 @@ impl Observation {
                 push_string(out, value);
                 start = ",\"";
             };
-            match (self.text(*field), field, self.money()) {
-                (Some(text), ..) => push(text),
-                (_, Field::Amount, Some(money)) => push(&money.figure().to_compact_string()),
-                (_, Field::Currency, Some(money)) => push(money.currency.code()),
-                _ => self.value(*field).iter().for_each(|value| push(value)),
+            match self.text(*field) {
+                Some(text) => push(text),
+                None => self.value(*field).iter().for_each(|value| push(value)),
             }
         }
         out.write_all(b"}}")

@@ -59,35 +59,7 @@ pub(crate) fn recall<const PROGRAM: usize>(
     inputs: &impl Inputs<PROGRAM>,
     off: &Switches,
 ) -> Option<Vec<Row>> {
-    MEMOS.with_borrow_mut(|memos| memos[PROGRAM].get_or_insert_with(Memo::new).recall(program, inputs, off, rows))
-}
-
-/// Whether [`recall`] would give a row.
-#[inline]
-pub(crate) fn recall_whether_any<const PROGRAM: usize>(
-    program: &Program,
-    inputs: &impl Inputs<PROGRAM>,
-    off: &Switches,
-) -> Option<bool> {
-    let any = |_: &Facts, templates: &[Template]| !templates.is_empty();
-    MEMOS.with_borrow_mut(|memos| memos[PROGRAM].get_or_insert_with(Memo::new).recall(program, inputs, off, any))
-}
-
-#[inline(always)]
-fn rows(facts: &Facts, templates: &[Template]) -> Vec<Row> {
-    if templates.is_empty() { Vec::new() } else { filled(facts, templates) }
-}
-
-#[inline(never)]
-fn filled(facts: &Facts, templates: &[Template]) -> Vec<Row> {
-    let mut rows = Vec::with_capacity(templates.len());
-    templates.iter().for_each(|template| rows.push(facts.fill(template)));
-    if !rows.is_sorted_by(|one: &Row, next| one.relation < next.relation) {
-        // Values that are never compared may turn out equal.
-        rows.sort_unstable();
-        rows.dedup();
-    }
-    rows
+    MEMOS.with(|memos| memos.borrow_mut()[PROGRAM].get_or_insert_with(Memo::new).recall(program, inputs, off))
 }
 
 impl Memo {
@@ -98,13 +70,12 @@ impl Memo {
     }
 
     #[inline(always)]
-    fn recall<const PROGRAM: usize, T>(
+    fn recall<const PROGRAM: usize>(
         &mut self,
         program: &Program,
         inputs: &impl Inputs<PROGRAM>,
         off: &Switches,
-        result: impl FnOnce(&Facts, &[Template]) -> T,
-    ) -> Option<T> {
+    ) -> Option<Vec<Row>> {
         let policy = match &self.policy {
             Some(policy) if policy.key == inputs.policy_key() => policy,
             _ => {
@@ -126,11 +97,9 @@ impl Memo {
         let is_same =
             |known: &Known| known.shape.len() == shape.len() && known.shape.iter().zip(shape).all(|(a, b)| a == b);
         Some(match self.results.find(hash, is_same) {
-            Some(known) => result(&self.facts, &known.templates),
-            None => {
-                let templates = self.learn(program, PROGRAM, (extent, hash), off);
-                result(&self.facts, &templates)
-            }
+            Some(known) if known.templates.is_empty() => Vec::new(),
+            Some(known) => self.rows(&known.templates),
+            None => self.learn(program, PROGRAM, (extent, hash), off),
         })
     }
 
@@ -161,16 +130,29 @@ impl Memo {
         number: usize,
         (extent, hash): (Range<usize>, u64),
         off: &Switches,
-    ) -> Vec<Template> {
+    ) -> Vec<Row> {
         let derived = program.run_afresh(&self.facts.stand_ins(number, extent.end), off);
         let known = Known {
             shape: self.facts.shape[extent].into(),
             hash,
             templates: derived.iter().map(Template::of).collect(),
         };
+        let rows = self.rows(&known.templates);
         self.results.insert_unique(hash, known, |known| known.hash);
         self.policy.take_if(|_| self.results.len() >= MOST_SHAPES);
-        derived.iter().map(Template::of).collect()
+        rows
+    }
+
+    #[inline(never)]
+    fn rows(&self, templates: &[Template]) -> Vec<Row> {
+        let mut rows = Vec::with_capacity(templates.len());
+        templates.iter().for_each(|template| rows.push(self.facts.fill(template)));
+        if !rows.is_sorted_by(|one, next| one.relation < next.relation) {
+            // Values that are never compared may turn out equal.
+            rows.sort_unstable();
+            rows.dedup();
+        }
+        rows
     }
 }
 

@@ -59,9 +59,11 @@ impl Sentence {
             let (first, currency) = (value(gap.column)?, gap.currency.and_then(value).map(Currency::from_raw));
             let written = match (gap.less, currency) {
                 (None, None) => out.write_str(&show(gap.column, first)),
-                (None, Some(currency)) => Amount(first).of(currency).write_to(out),
+                (None, Some(currency)) => write!(out, "{}", Amount(first).of(currency)),
                 (Some(less), None) => write!(out, "{}", Time(first).since(Time(value(less)?))),
-                (Some(less), Some(currency)) => Amount(first.saturating_sub(value(less)?)).of(currency).write_to(out),
+                (Some(less), Some(currency)) => {
+                    write!(out, "{}", Amount(first.saturating_sub(value(less)?)).of(currency))
+                }
             };
             written.ok()
         };

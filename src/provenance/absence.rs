@@ -5,7 +5,7 @@ use super::{Judgement, NodeId, NodeKind};
 use crate::engine::Clause;
 use crate::model::text::counted;
 use crate::ontology::sorts::{Family, Subject};
-use crate::ontology::{Fact, RelationId, facts};
+use crate::ontology::{Fact, RelationId, Sentence, facts};
 
 /// Where something is missing from.
 #[derive(Clone, Copy)]
@@ -83,8 +83,10 @@ impl Prover<'_> {
         let wording = WORDING.iter().find(|(name, known, ..)| *name == relation.name && known.iter().all(is_known));
         let label = match wording {
             Some((_, _, "", _)) => return None,
-            Some((_, _, sentence, scope)) => view.say(id, sentence, pattern) + &self.within(*scope),
-            None => format!("no sign that {}{}", view.say(id, relation.sentence, pattern), self.within(Scope::Log)),
+            Some((_, _, sentence, scope)) => {
+                view.say(id, &Sentence::about(id, sentence), pattern) + &self.within(*scope)
+            }
+            None => format!("no sign that {}{}", view.say(id, id.sentence(), pattern), self.within(Scope::Log)),
         };
         let node = self.add(NodeKind::Absence, relation.name, label);
         if id == facts::Supported::RELATION {

@@ -235,7 +235,9 @@ impl State {
         };
         let placed = match (known, self.receipts.candidates(self.orders.root(order), money, receipt)) {
             (Some(attempt), _)
-                if report == Report::Failed && !rulebook.is_release_1 && !self.agrees(&reported(attempt)) =>
+                if report == Report::Failed
+                    && !rulebook.is_release_1
+                    && !self.differences(&reported(attempt)).is_empty() =>
             {
                 doubtful(attempt)
             }

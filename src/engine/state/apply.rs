@@ -86,7 +86,6 @@ impl State {
             Effect::Outside(terms, ref reported) => {
                 let ticket = self.attempt(reported.attempt).ticket;
                 self.tickets[ticket].outside = true;
-                self.tickets.outside.push(ticket);
                 self.open_details(self.orders.root(terms.order));
                 self.request(ticket, terms, None, Vec::new(), this);
                 self.pay_out(Step::Outside, reported.attempt, this, at, false);
@@ -170,7 +169,7 @@ impl State {
         let root = self.open_details(self.orders.root(order));
         let Some(details) = &mut self.orders[root].details else { return };
         // Nothing was authorized after it yet, so only failed attempts can correct it.
-        for file in details.failed.newest_first(0).map(|attempt| &self.attempts[attempt.0]) {
+        for file in details.failed.iter().map(|attempt| &self.attempts[*attempt]) {
             total.correction +=
                 file.version.map_or(0, |version| total.correction_for(file, &self.tickets[version].terms));
         }

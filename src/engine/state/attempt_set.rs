@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 
 use crate::ontology::sorts::{Attempt, NONE, Ticket};
 
-/// So many sets, of which nearly all have one attempt or none.
+const SETS: usize = 4;
+
+/// A set for each state that a ticket lists. Nearly all have one attempt or none.
 #[derive(Clone)]
-pub(crate) struct AttemptSets<const SETS: usize> {
+pub(crate) struct AttemptSets {
     newest: [u32; SETS],
     /// Each of the others, after the place of its set.
     #[expect(clippy::box_collection, reason = "every ticket has one of these, nearly all empty")]
     older: Option<Box<BTreeSet<(usize, u32)>>>,
 }
 
-impl<const SETS: usize> AttemptSets<SETS> {
+impl AttemptSets {
     #[inline(always)]
     pub(super) fn set(&mut self, set: usize, Attempt(attempt): Attempt, member: bool) {
         match (self.newest[set], member) {
@@ -46,7 +48,7 @@ impl<const SETS: usize> AttemptSets<SETS> {
     }
 }
 
-impl<const SETS: usize> Default for AttemptSets<SETS> {
+impl Default for AttemptSets {
     #[inline(always)]
     fn default() -> Self {
         Self { newest: [NONE; SETS], older: None }
@@ -118,7 +120,7 @@ mod tests {
     fn each_set_holds_what_an_ordered_set_holds() {
         let mut random = fastrand::Rng::with_seed(8);
         for _ in 0..300 {
-            let (mut sets, mut plain) = (AttemptSets::<2>::default(), [BTreeSet::new(), BTreeSet::new()]);
+            let (mut sets, mut plain) = (AttemptSets::default(), [BTreeSet::new(), BTreeSet::new()]);
             for _ in 0..20 {
                 let (set, attempt, member) = (random.usize(..2), random.u32(..4), random.bool());
                 sets.set(set, Attempt(attempt), member);

@@ -140,19 +140,11 @@ impl State {
     /// The attempt's next state and the rules both go by this.
     #[inline(always)]
     pub(super) fn differences(&self, reported: &Reported) -> Vec<(Field, Value, Value)> {
-        self.terms_to_compare(reported).map_or_else(Vec::new, |terms| self.compare(&reported.stated, terms))
-    }
-
-    #[inline(always)]
-    fn agrees(&self, reported: &Reported) -> bool {
-        self.terms_to_compare(reported).is_none_or(|terms| self.compare(&reported.stated, terms).is_empty())
-    }
-
-    /// None if it is plain that the report cannot differ from them.
-    #[inline(always)]
-    fn terms_to_compare(&self, reported: &Reported) -> Option<&Terms> {
-        let terms = &self.tickets[self.version_for(self.attempt(reported.attempt))?].terms;
-        (!reported.stated.has_only_the_money_of(terms)).then_some(terms)
+        let terms = self.version_for(self.attempt(reported.attempt)).map(|version| &self.tickets[version].terms);
+        match terms {
+            Some(terms) if !reported.stated.has_only_the_money_of(terms) => self.compare(&reported.stated, terms),
+            _ => Vec::new(),
+        }
     }
 
     #[cold]
@@ -172,6 +164,6 @@ impl State {
     #[inline(always)]
     pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
         let before = self.attempt(reported.attempt);
-        before.after(reported, at, self.agrees(reported), self.version_for(before))
+        before.after(reported, at, self.differences(reported).is_empty(), self.version_for(before))
     }
 }

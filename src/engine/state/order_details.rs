@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::attempt_set::AttemptSets;
 use super::attempts::AttemptFile;
 use super::captures::Captures;
 use super::tickets::Terms;
@@ -25,7 +24,7 @@ pub(crate) struct OrderDetails {
     refunded: SmallVec<[(Method, Currency, i128); 1]>,
     /// The authorized ones among them, by currency, amount and the time of their authorization.
     by_amount: BTreeSet<(u32, i64, Time, u32)>,
-    pub(super) failed: AttemptSets<1>,
+    pub(super) failed: BTreeSet<u32>,
 }
 
 /// The `order.refunded` that has the last word in its currency.
@@ -94,7 +93,7 @@ impl OrderDetails {
             total.correction += sign * total.correction_for(file, terms);
         }
         if file.state == AttemptState::Failed {
-            self.failed.set(0, attempt, member);
+            _ = if member { self.failed.insert(attempt.0) } else { self.failed.remove(&attempt.0) };
         }
         if !file.is_committed() {
             return;

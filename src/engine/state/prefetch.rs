@@ -14,7 +14,6 @@ const TOGETHER: usize = 8;
 /// Other known ids were used a moment ago, but a customer seldom was. So each is fetched in three steps.
 #[derive(Clone, Default)]
 pub(super) struct Fetching {
-    expects_growth: bool,
     calls: usize,
     customer: Option<u32>,
 }
@@ -23,10 +22,6 @@ impl State {
     /// Has memory made ready on another thread, for this many times what it holds.
     #[cold]
     pub(crate) fn expect_growth(&mut self, times: usize) {
-        // A log that comes in small pieces tells this several times.
-        if std::mem::replace(&mut self.fetching.expects_growth, true) {
-            return;
-        }
         let names = &mut self.names;
         for interner in
             [&mut names.observations, &mut names.tickets, &mut names.orders, &mut names.customers, &mut names.receipts]

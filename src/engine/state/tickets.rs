@@ -21,8 +21,6 @@ pub(crate) struct Tickets {
     later_attempts: HashMap<(Ticket, u32), Attempt>,
     /// That of a first version that states none.
     first_label: Option<Label>,
-    /// Those that an outside refund started.
-    pub(crate) outside: Vec<Ticket>,
 }
 
 #[derive(Clone, Default)]
@@ -39,7 +37,7 @@ pub(crate) struct TicketFile {
     /// Each attempt with its name.
     pub(crate) attempts: Few<(u32, Attempt)>,
     /// The open, unknown, paid and failed attempts.
-    by_state: AttemptSets<4>,
+    by_state: AttemptSets,
     further: Option<Box<Further>>,
 }
 
