@@ -105,14 +105,17 @@ fn json(mut replay: Replay) -> Result<Exit, Failure> {
     replay.input.options.progress &= !io::stdout().is_terminal();
     let (mut out, mut violated) = (BackgroundWriter::new(io::stdout(), record_lines::record), false);
     let (mut warnings, mut shown) = (LineWarnings::default(), Shown::new(replay.period));
-    let judged = replay.run(|item, outcome| {
-        warnings.add(&replay.input, item, outcome);
-        if shown.takes(item.observation, outcome) && !outcome.records().is_empty() {
-            violated |= outcome.violations().next().is_some();
-            out.append(&mut outcome.records)?;
-        }
-        Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
-    });
+    let judged = replay.run(
+        #[inline(always)]
+        |item, outcome| {
+            warnings.add(&replay.input, item, outcome);
+            if shown.takes(item.observation, outcome) && !outcome.records().is_empty() {
+                violated |= outcome.violations().next().is_some();
+                out.append(&mut outcome.records)?;
+            }
+            Ok(if item.before_wait { out.flush() } else { Ok(()) }?)
+        },
+    );
     let (engine, read) = match judged {
         Err(Failure::ClosedPipe) => return Ok(Exit::found_if(violated)),
         other => other?,

@@ -9,7 +9,7 @@ use super::view::View;
 use crate::Observation;
 use crate::model::{Field, Seldom, Time};
 use crate::ontology::sorts::{Attempt, Label, NONE, Refusal, Report, Step, Ticket};
-use crate::ontology::{Fact, Inputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
+use crate::ontology::{Fact, Inputs, Outputs, Program, Purpose, Row, Shaper, facts, gather, programs, recall};
 use crate::own_rules::{Judgement, Scope, Tables, Value};
 
 /// The status of a ticket for which the rule that gives one is switched off.
@@ -31,6 +31,8 @@ pub(super) struct Judge<'j> {
     view: View<'j>,
     mode: Mode,
     derivations: Seldom<Vec<Derivation>>,
+    /// What the built-in rules have derived. Each run adds to it.
+    rows: Outputs,
     /// Which own rules judge a request.
     request_scope: Scope,
     /// What own rules said of the last payout.
@@ -69,7 +71,14 @@ macro_rules! run {
 impl<'j> Judge<'j> {
     #[inline]
     pub(super) fn new(view: View<'j>, mode: Mode) -> Self {
-        Self { view, mode, derivations: Seldom::default(), request_scope: Scope::Watched, own: Seldom::default() }
+        Self {
+            view,
+            mode,
+            derivations: Seldom::default(),
+            rows: Outputs::new(),
+            request_scope: Scope::Watched,
+            own: Seldom::default(),
+        }
     }
 
     pub(super) fn into_derivations(mut self) -> Vec<Derivation> {
@@ -88,14 +97,14 @@ impl<'j> Judge<'j> {
         if !admitted.is_judged() {
             return;
         }
-        let rows = self.objections(admitted);
+        self.object(admitted);
         match (&admitted.effect, admitted.ticket) {
             (Effect::Payout { step: Step::Request, attempt, .. }, _) => {
                 records.reserve_exact(1);
-                records.push(Record::Decision(self.decision(observation, admitted.at, *attempt, &rows)));
+                records.push(Record::Decision(self.decision(observation, admitted.at, *attempt)));
             }
-            (_, Some(ticket)) if self.has_objection(&rows) => {
-                records.extend(self.violations(observation.id(), admitted, ticket, &rows));
+            (_, Some(ticket)) if self.has_objection() => {
+                records.extend(self.violations(observation.id(), admitted, ticket));
             }
             _ => {}
         }
@@ -103,8 +112,8 @@ impl<'j> Judge<'j> {
 
     /// Whether no rule, built in or own, stands against a payout.
     pub(super) fn allows(&mut self, admitted: &Admitted) -> bool {
-        let rows = self.objections(admitted);
-        !self.has_objection(&rows)
+        self.object(admitted);
+        !self.has_objection()
     }
 
     /// Whether a request is allowed, and what all own rules make of it, `never` rules too.
@@ -114,8 +123,8 @@ impl<'j> Judge<'j> {
     }
 
     #[inline]
-    fn has_objection(&self, rows: &[Row]) -> bool {
-        !rows.is_empty() || !self.own_reasons().is_empty()
+    fn has_objection(&self) -> bool {
+        !self.rows.is_empty() || !self.own_reasons().is_empty()
     }
 
     #[inline]
@@ -123,19 +132,15 @@ impl<'j> Judge<'j> {
         self.own.as_ref().map_or(&[], |own| &own.reasons)
     }
 
-    /// The reasons that the built-in rules derive against an observation. Those of own rules are kept in `own`.
+    /// Derives the reasons against an observation: those of the built-in rules in `rows`, and the others in `own`.
     #[inline(always)]
-    pub(super) fn objections(&mut self, admitted: &Admitted) -> Vec<Row> {
-        let (view, Some(ticket)) = (self.view, admitted.ticket) else { return Vec::new() };
+    pub(super) fn object(&mut self, admitted: &Admitted) {
+        let (view, Some(ticket)) = (self.view, admitted.ticket) else { return };
         let question = match &admitted.effect {
             Effect::Payout { step, attempt, stated } => {
                 let scope = if *step == Step::Request { self.request_scope } else { Scope::Enforced };
                 let question = Question::Payout { step: *step, attempt: Some(*attempt), stated };
-                let version = view.current(ticket);
-                if let (Step::Request, Some(version)) = (step, version) {
-                    view.state.prefetch_ledger_ends(&version.terms);
-                }
-                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, version);
+                let slicer = &mut Slicer::new(view, question, admitted.at, ticket, view.current(ticket));
                 return self.payout(*step, slicer, scope, admitted.declared.as_ref().map_or(&[], |it| it));
             }
             Effect::Outside(terms, reported) if reported.report != Report::Failed => {
@@ -147,27 +152,35 @@ impl<'j> Judge<'j> {
             }
             Effect::Reported(reported) => Question::Report(reported),
             Effect::Ended(_, end) => Question::Ending(*end),
-            _ => return Vec::new(),
+            _ => return,
         };
         self.outcome(&Slicer::new(view, question, admitted.at, ticket, view.current(ticket)))
     }
 
     pub(super) fn ticket_report(&mut self, ticket: Ticket, now: Time) -> TicketReport {
+        TicketReport { ticket: self.view.ticket_id(ticket).into(), ..self.nameless_report(ticket, now) }
+    }
+
+    pub(super) fn nameless_report(&mut self, ticket: Ticket, now: Time) -> TicketReport {
         let (view, version) = (self.view, self.view.current(ticket));
         let slicer = |question| Slicer::new(view, question, now, ticket, version);
-        let (mut rows, mut objections) = (self.status(&slicer(Question::Status(None))), Vec::new());
         let (stated, refusals): (_, Vec<_>);
-        if rows.iter().any(|row| facts::ToJudge::of(row).is_some()) {
+        let mut reasons = Vec::new();
+        self.status(&slicer(Question::Status(None)));
+        if self.rows.iter().any(|row| facts::ToJudge::of(row).is_some()) {
             stated = Stated::default();
             let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &stated };
-            objections = self.payout(Step::Request, &mut slicer(fresh), Scope::Enforced, &[]);
-            let built_in = objections.iter().map(|row| row.relation.get().purpose.awaits_approval());
+            self.rows.clear();
+            self.payout(Step::Request, &mut slicer(fresh), Scope::Enforced, &[]);
+            let built_in = self.rows.iter().map(|row| row.relation.get().purpose.awaits_approval());
             refusals = built_in.chain(self.own_reasons().iter().map(Reason::awaits_approval)).map(refusal).collect();
-            rows = self.status(&slicer(Question::Status(Some(&refusals))));
+            reasons = self.reasons();
+            self.rows.clear();
+            self.status(&slicer(Question::Status(Some(&refusals))));
         }
         let (mut status, mut intents, mut alerts) = (UNDETERMINED, SmallVec::new(), Vec::new());
         // Of several rows for one alert the last is told, as for a reason.
-        for row in rows.chunk_by(|one, other| one.relation == other.relation).filter_map(<[Row]>::last) {
+        for row in self.rows.chunk_by(|one, other| one.relation == other.relation).filter_map(<[Row]>::last) {
             match row.relation.get().purpose {
                 Purpose::Status(name) => status = name,
                 Purpose::Intent(name) => intents.push(name),
@@ -179,11 +192,11 @@ impl<'j> Judge<'j> {
         }
         intents.sort_unstable();
         TicketReport {
-            ticket: view.ticket_id(ticket).into(),
+            ticket: "".into(),
             status,
             intents,
             alerts,
-            reasons: self.reasons(&objections),
+            reasons,
             money: version.map(|version| version.terms.money),
         }
     }
@@ -192,27 +205,28 @@ impl<'j> Judge<'j> {
     pub(super) fn role_order(&mut self, ticket: Ticket) -> Vec<(String, String)> {
         let fresh = Question::Payout { step: Step::Request, attempt: None, stated: &Stated::default() };
         let slicer = Slicer::new(self.view, fresh, self.view.now(), ticket, self.view.current(ticket));
-        let pairs = run!(self, ROLE_ORDER, &slicer).into_iter().filter_map(|row| facts::Precedes::of(&row));
+        run!(self, ROLE_ORDER, &slicer);
+        let pairs = self.rows.iter().filter_map(facts::Precedes::of);
         pairs.map(|facts::Precedes(earlier, later)| (self.view.name(earlier), self.view.name(later))).collect()
     }
 
-    fn payout(&mut self, step: Step, slicer: &mut Slicer, scope: Scope, declared: &[Option<Value>]) -> Vec<Row> {
-        // The payout program derives LeftOut too, so a proof has no need of this run.
-        if slicer.attempt_is_on_file() && !run!(self.untraced(), LEFT_OUT, slicer).is_empty() {
-            slicer.leave_out_the_attempt();
+    fn payout(&mut self, step: Step, slicer: &mut Slicer, scope: Scope, declared: &[Option<Value>]) {
+        if slicer.attempt_is_on_file() {
+            // The payout program derives LeftOut too, so a proof has no need of this run.
+            let mut query = self.untraced();
+            run!(query, LEFT_OUT, slicer);
+            if !query.rows.is_empty() {
+                slicer.leave_out_the_attempt();
+            }
         }
-        let mut rows = run!(self, PAYOUT, slicer);
+        run!(self, PAYOUT, slicer);
         if let Some(tables) = self.view.own_tables().filter(|_| slicer.goes_to_own_rules(step) || !declared.is_empty())
         {
             self.ask_own_rules(tables, step, slicer, scope, declared);
         }
         if step != Step::Request {
-            let mut more = self.outcome(slicer);
-            if !more.is_empty() {
-                rows.append(&mut more);
-            }
+            self.outcome(slicer);
         }
-        rows
     }
 
     #[inline(never)]
@@ -228,10 +242,12 @@ impl<'j> Judge<'j> {
         let mut judgement = Judgement::default();
         if slicer.goes_to_own_rules(step) {
             // The payout program derives Counts too, so a proof has no need of this run.
-            let needs_approvals = tables.rules().reads_approvals() && slicer.has_approvals();
-            let counting = if needs_approvals { run!(self.untraced(), COUNTING_APPROVALS, slicer) } else { Vec::new() };
+            let mut counting = self.untraced();
+            if tables.rules().reads_approvals() && slicer.has_approvals() {
+                run!(counting, COUNTING_APPROVALS, slicer);
+            }
             let off = &self.view.rulebook.own_off;
-            slicer.with_own_payout(scope, &counting, |payout| {
+            slicer.with_own_payout(scope, &counting.rows, |payout| {
                 tables.judge_into(payout, off, &mut judgement);
                 if let (Mode::Traced { breadth }, Some(run)) =
                     (self.mode, self.derivations.as_mut().and_then(|runs| runs.last_mut()))
@@ -250,11 +266,11 @@ impl<'j> Judge<'j> {
     }
 
     #[inline(never)]
-    fn outcome(&mut self, slicer: &Slicer) -> Vec<Row> {
+    fn outcome(&mut self, slicer: &Slicer) {
         run!(self, OUTCOME, slicer)
     }
 
-    fn status(&mut self, slicer: &Slicer) -> Vec<Row> {
+    fn status(&mut self, slicer: &Slicer) {
         run!(self, STATUS, slicer)
     }
 
@@ -269,45 +285,44 @@ impl<'j> Judge<'j> {
         program: &'static Program,
         inputs: &impl Inputs<NUMBER>,
         gather: &dyn Fn(&mut Slice),
-    ) -> Vec<Row> {
-        if let Mode::Memoised = self.mode
-            && let Some(rows) = recall(program, inputs, self.view.switches())
+    ) {
+        if !matches!(self.mode, Mode::Memoised)
+            || recall(program, inputs, self.view.switches(), &mut self.rows).is_none()
         {
-            return rows;
+            self.run_afresh(program, gather);
         }
-        self.run_afresh(program, gather)
     }
 
     #[cold]
     #[inline(never)]
-    fn run_afresh(&mut self, program: &'static Program, gather: &dyn Fn(&mut Slice)) -> Vec<Row> {
+    fn run_afresh(&mut self, program: &'static Program, gather: &dyn Fn(&mut Slice)) {
         let breadth = if let Mode::Traced { breadth } = self.mode { Some(breadth) } else { None };
         let (mut slice, off) = (Slice::new(breadth), self.view.switches());
         gather(&mut slice);
         if breadth.is_none() {
-            return program.run_afresh(&slice.facts, off);
+            return self.rows.extend(program.run_afresh(&slice.facts, off));
         }
         let (outputs, firings) = program.trace(&slice.facts, off);
+        self.rows.extend_from_slice(&outputs);
         let facts = slice.facts.into_iter().zip(slice.bases).collect();
         self.derivations.get_or_insert_default().push(Derivation {
             program: program.name,
             facts,
             firings,
-            outputs: outputs.clone(),
+            outputs,
             own: None,
         });
-        outputs
     }
 
     #[inline(always)]
-    fn decision(&self, request: &Observation, at: Time, attempt: Attempt, rows: &[Row]) -> Decision {
+    fn decision(&self, request: &Observation, at: Time, attempt: Attempt) -> Decision {
         let (view, ticket) = (self.view, self.view.attempt(attempt).ticket);
         Decision {
             observation: request.id().into(),
             ticket: request.text(Field::Ticket).unwrap_or_else(|| view.ticket_id(ticket)).into(),
             attempt: view.attempt_id(attempt).into(),
-            verdict: if self.has_objection(rows) { Verdict::Block } else { Verdict::Allow },
-            reasons: self.reasons(rows),
+            verdict: if self.has_objection() { Verdict::Block } else { Verdict::Allow },
+            reasons: self.reasons(),
             watched: self.own.as_ref().map_or_else(Vec::new, |own| own.watched.clone()),
             at,
             money: view.current(ticket).map(|version| version.terms.money),
@@ -316,8 +331,8 @@ impl<'j> Judge<'j> {
 
     /// One violation for each reason name, in the order of the names.
     #[cold]
-    fn violations(&self, id: &str, admitted: &Admitted, ticket: Ticket, rows: &[Row]) -> Vec<Record> {
-        let (view, mut reasons) = (self.view, self.reasons(rows));
+    fn violations(&self, id: &str, admitted: &Admitted, ticket: Ticket) -> Vec<Record> {
+        let (view, mut reasons) = (self.view, self.reasons());
         reasons.sort_by_key(|reason| reason.name);
         reasons.dedup_by(|later, first| {
             let repeats = later.name == first.name;
@@ -345,15 +360,15 @@ impl<'j> Judge<'j> {
     }
 
     #[inline]
-    fn reasons(&self, rows: &[Row]) -> Vec<Reason> {
-        if self.has_objection(rows) { self.told_reasons(rows) } else { Vec::new() }
+    fn reasons(&self) -> Vec<Reason> {
+        if self.has_objection() { self.told_reasons() } else { Vec::new() }
     }
 
     /// Of several rows for one reason the last is told: the latest approval, hold or attempt.
     #[inline(never)]
-    fn told_reasons(&self, rows: &[Row]) -> Vec<Reason> {
+    fn told_reasons(&self) -> Vec<Reason> {
         let mut told = SmallVec::<[(&Row, &'static str, &'static str, Option<usize>); 4]>::new();
-        for row in rows {
+        for row in &self.rows {
             let Purpose::Reason { invariant, name, each, .. } = row.relation.get().purpose else { continue };
             let key = |row: &Row, each: Option<usize>| each.map(|column| row.values[column]);
             match told.iter_mut().find(|(known, _, other, by)| *other == name && key(known, *by) == key(row, each)) {

@@ -176,6 +176,11 @@ impl Engine {
         self.judge(Mode::Memoised).ticket_report(ticket, now)
     }
 
+    /// As [`Engine::ticket_report`], with an empty id.
+    pub(crate) fn nameless_report(&self, ticket: Ticket, now: Time) -> TicketReport {
+        self.judge(Mode::Memoised).nameless_report(ticket, now)
+    }
+
     /// As [`Engine::ticket_report`], with the runs behind it. They show at most `breadth` like facts.
     pub(crate) fn trace_ticket(&self, ticket: Ticket, now: Time, breadth: usize) -> (TicketReport, Vec<Derivation>) {
         let mut judge = self.judge(Mode::Traced { breadth });
@@ -227,7 +232,7 @@ impl Engine {
     pub(crate) fn rehearse_traced(&mut self, observation: &Observation) -> Result<Vec<Derivation>, Error> {
         let Some(admitted) = self.admit(observation)? else { return Ok(Vec::new()) };
         let mut judge = self.judge(Mode::Traced { breadth: 1 });
-        judge.objections(&admitted);
+        judge.object(&admitted);
         Ok(judge.into_derivations())
     }
 

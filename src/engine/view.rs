@@ -216,7 +216,9 @@ impl<'e> View<'e> {
             }
             let order = &self.state.orders[terms.order];
             if order.was_reassigned() {
-                order.customers().map(Subject::Customer).for_each(&mut show);
+                for customer in order.customers() {
+                    show(Subject::Customer(customer));
+                }
             }
         }
         show(Subject::Ticket(ticket));

@@ -10,7 +10,7 @@ use super::entry::ParsedRecord;
 use super::times::Times;
 use crate::mapping::{MappedObservation, Mapping, MappingOutput, ProviderMode, RecordContext, RecordOutput, Remark};
 use crate::model::json::Cursor;
-use crate::model::{Clock, Draft, Field, PlainReader, Speller, Time, Vocabulary};
+use crate::model::{Clock, Draft, Field, PlainReader, Speller, Time, Vocabulary, prefetch_room};
 use crate::{Error, Observation, limits};
 
 /// What Windows-1252 has where Latin-1 has control characters.
@@ -142,9 +142,11 @@ impl BatchParser<'_> {
         }
         let parser = self.parser;
         let (span, place, entries) = (record.span.clone(), || parser.place(record), &mut self.chunk.entries);
-        let blank = || ParsedRecord::new(record.line, record.span.clone(), Ok(self.plain.blank()));
+        // Its span is set after. To copy it here would wait for every earlier write, and so would a run of zeros.
+        let blank = || ParsedRecord::new(record.line, span.start..span.start, Ok(self.plain.blank()));
+        prefetch_room(entries);
         entries.extend(std::iter::once_with(blank));
-        if let Some(ParsedRecord { observation: Ok(blank), received_at, .. }) = entries.last_mut()
+        if let Some(ParsedRecord { observation: Ok(blank), received_at, span: own_span, .. }) = entries.last_mut()
             && let Some(read) = match parser.vocabulary.is_built_in() {
                 true => self.plain.read(span, &mut self.speller, place, blank),
                 false => {
@@ -152,7 +154,7 @@ impl BatchParser<'_> {
                 }
             }
         {
-            *received_at = read;
+            (*own_span, *received_at) = (record.span.clone(), read);
             return Ok(());
         }
         entries.pop();

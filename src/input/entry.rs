@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::mapping::ProviderMode;
-use prefetch_index::prefetch_index;
+use prefetch_index::prefetch_index_nta;
 
 use crate::engine::LOOK_AHEAD;
-use crate::model::{CACHE_LINE, Time, prefetch_item};
+use crate::model::{CACHE_LINE, Time, prefetch_passing};
 use crate::{Engine, Error, Observation};
 
 /// Most native records fit in this many lines of the cache.
@@ -55,9 +55,9 @@ impl Upcoming<'_> {
     pub(crate) fn prepare(self, engine: &mut Engine) {
         engine.expect_growth(self.growth);
         // Another core wrote the entries and the text.
-        prefetch_item(self.entries, LOOK_AHEAD + NEAR);
+        prefetch_passing(self.entries, LOOK_AHEAD + NEAR);
         if let Some(ParsedRecord { span, .. }) = self.entries.get(NEAR) {
-            (0..USUAL_RECORD_LINES).for_each(|line| prefetch_index(self.text, span.start + CACHE_LINE * line));
+            (0..USUAL_RECORD_LINES).for_each(|line| prefetch_index_nta(self.text, span.start + CACHE_LINE * line));
         }
         engine.prefetch(move |ahead| self.entries.get(ahead)?.observation.as_ref().ok());
     }

@@ -186,7 +186,7 @@ impl Input {
             }
         };
         let report = match (&self.run, &self.feed) {
-            (Some(run), _) => run.read(self, &tell, each),
+            (Some(run), _) => run.read(self, &tell, &mut each),
             (_, Some(feed)) => feed.read(self, &progress, &mut each),
             _ => merge::read(self, &progress, &tell, each),
         };

@@ -67,11 +67,14 @@ impl Replay {
         mut each: impl FnMut(&Item, &mut Outcome) -> Result<(), Failure>,
     ) -> Result<(Engine, ReadReport), Failure> {
         let (mut engine, mut outcome) = (self.engine(), Outcome::default());
-        let report = self.input.read(|item| {
-            item.upcoming.prepare(&mut engine);
-            engine.observe_into(item.observation, &mut outcome)?;
-            Ok(each(item, &mut outcome)?)
-        })?;
+        let report = self.input.read(
+            #[inline(always)]
+            |item| {
+                item.upcoming.prepare(&mut engine);
+                engine.observe_into(item.observation, &mut outcome)?;
+                Ok(each(item, &mut outcome)?)
+            },
+        )?;
         Ok((engine, report))
     }
 }

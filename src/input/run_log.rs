@@ -51,7 +51,7 @@ impl RunLog {
         &self,
         input: &Input,
         tell: &dyn Fn(Notice),
-        mut each: impl FnMut(&Item) -> Result<(), Stop>,
+        each: &mut dyn FnMut(&Item) -> Result<(), Stop>,
     ) -> Result<ReadReport, Failure> {
         let mut report = ReadReport::default();
         for RunEntry { observation, record, tool, line } in &self.entries {

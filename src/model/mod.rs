@@ -48,7 +48,7 @@ pub(crate) use money::{Amount, Currency, Money};
 pub use observation::Observation;
 pub(crate) use paged_vec::PagedVec;
 pub(crate) use plain::PlainReader;
-pub(crate) use prefetch::{CACHE_LINE, prefetch_item, prefetch_room};
+pub(crate) use prefetch::{CACHE_LINE, prefetch_passing, prefetch_room};
 pub(crate) use room::{PAGE_BYTES, Room};
 pub(crate) use scalar::Scalar;
 pub(crate) use seldom::Seldom;

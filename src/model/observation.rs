@@ -53,7 +53,8 @@ impl Observation {
     #[inline(always)]
     pub(super) fn blank(texts: Texts) -> Self {
         let (figures, extras) = Default::default();
-        Self { kind: Kind::Declared, at: None, figures, texts, extras, digest: 0 }
+        // The compiler copies a run of zeros through the stack, which waits for every earlier write.
+        Self { kind: Kind::Declared, at: None, figures, texts, extras, digest: 1 }
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ pub(crate) struct PagedVec<T> {
 }
 
 impl<T: Send + 'static> PagedVec<T> {
-    const PAGE: usize = 1 << (PAGE_BYTES / size_of::<T>()).ilog2();
+    const PAGE: usize = PAGE_BYTES / size_of::<T>();
 
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
-/// What a list takes at a time, at the most.
-pub(crate) const PAGE_BYTES: usize = 512 << 10;
+/// What a list takes at a time, at the most. The allocator adds a little, and rounds up to a multiple of 64 KiB.
+pub(crate) const PAGE_BYTES: usize = 496 << 10;
 /// No system has smaller pages.
 const SYSTEM_PAGE: usize = 4096;
 

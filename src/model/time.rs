@@ -93,18 +93,19 @@ impl Span {
 /// For a sentence: `1 h 30 min`.
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (mut rest, mut parts) = (self.0, Vec::new());
+        let (mut rest, mut gap) = (self.0, "");
         // People say "24 h", not "1 d".
         for (_, name, unit) in &UNITS[usize::from(rest < 2 * UNITS[0].2)..3] {
             if rest >= *unit {
-                parts.push(format!("{} {name}", rest / unit));
-                rest %= unit;
+                write!(out, "{gap}{} {name}", rest / unit)?;
+                (rest, gap) = (rest % unit, " ");
             }
         }
-        if rest > 0 || parts.is_empty() {
-            parts.push(format!("{} s", rust_decimal::Decimal::new(rest, 9).normalize()));
+        match rest {
+            0 if !gap.is_empty() => Ok(()),
+            _ if rest % SECOND == 0 => write!(out, "{gap}{} s", rest / SECOND),
+            _ => write!(out, "{gap}{} s", rust_decimal::Decimal::new(rest, 9).normalize()),
         }
-        out.write_str(&parts.join(" "))
     }
 }
 

@@ -5,10 +5,12 @@
 //! from a fact, so it is kept as a place in the facts, and read from there the next time.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 use super::shape::{Counts, Facts, MOST_FACTS, Shaper, Template};
 use super::{COMPARISONS, Program, Row, Switches};
@@ -20,6 +22,9 @@ const MOST_SHAPES: usize = 1 << 14;
 thread_local! {
     static MEMOS: RefCell<[Option<Box<Memo>>; COMPARISONS.len()]> = const { RefCell::new([const { None }; COMPARISONS.len()]) };
 }
+
+/// The rows that runs have derived. There are seldom many.
+pub(crate) type Outputs = SmallVec<[Row; 4]>;
 
 /// The base facts of one run, in the two parts that `ontology/programs.dl` declares.
 pub(crate) trait Inputs<const PROGRAM: usize> {
@@ -52,14 +57,15 @@ struct Known {
     templates: Box<[Template]>,
 }
 
-/// The output rows, sorted. None if the facts are too many to have a shape.
+/// Adds the output rows, sorted. None if the facts are too many to have a shape.
 #[inline]
 pub(crate) fn recall<const PROGRAM: usize>(
     program: &Program,
     inputs: &impl Inputs<PROGRAM>,
     off: &Switches,
-) -> Option<Vec<Row>> {
-    MEMOS.with(|memos| memos.borrow_mut()[PROGRAM].get_or_insert_with(Memo::new).recall(program, inputs, off))
+    outputs: &mut Outputs,
+) -> Option<()> {
+    MEMOS.with(|memos| memos.borrow_mut()[PROGRAM].get_or_insert_with(Memo::new).recall(program, inputs, off, outputs))
 }
 
 impl Memo {
@@ -75,7 +81,8 @@ impl Memo {
         program: &Program,
         inputs: &impl Inputs<PROGRAM>,
         off: &Switches,
-    ) -> Option<Vec<Row>> {
+        outputs: &mut Outputs,
+    ) -> Option<()> {
         let policy = match &self.policy {
             Some(policy) if policy.key == inputs.policy_key() => policy,
             _ => {
@@ -96,11 +103,12 @@ impl Memo {
         // A word at a time, as it was written. A wider read would wait for those writes to reach the cache.
         let is_same =
             |known: &Known| known.shape.len() == shape.len() && known.shape.iter().zip(shape).all(|(a, b)| a == b);
-        Some(match self.results.find(hash, is_same) {
-            Some(known) if known.templates.is_empty() => Vec::new(),
-            Some(known) => self.rows(&known.templates),
-            None => self.learn(program, PROGRAM, (extent, hash), off),
-        })
+        match self.results.find(hash, is_same) {
+            Some(known) if known.templates.is_empty() => {}
+            Some(known) => self.add_rows(&known.templates, outputs),
+            None => self.learn(program, PROGRAM, (extent, hash), off, outputs),
+        }
+        Some(())
     }
 
     #[cold]
@@ -130,29 +138,28 @@ impl Memo {
         number: usize,
         (extent, hash): (Range<usize>, u64),
         off: &Switches,
-    ) -> Vec<Row> {
+        outputs: &mut Outputs,
+    ) {
         let derived = program.run_afresh(&self.facts.stand_ins(number, extent.end), off);
         let known = Known {
             shape: self.facts.shape[extent].into(),
             hash,
             templates: derived.iter().map(Template::of).collect(),
         };
-        let rows = self.rows(&known.templates);
+        self.add_rows(&known.templates, outputs);
         self.results.insert_unique(hash, known, |known| known.hash);
         self.policy.take_if(|_| self.results.len() >= MOST_SHAPES);
-        rows
     }
 
     #[inline(never)]
-    fn rows(&self, templates: &[Template]) -> Vec<Row> {
-        let mut rows = Vec::with_capacity(templates.len());
-        templates.iter().for_each(|template| rows.push(self.facts.fill(template)));
-        if !rows.is_sorted_by(|one, next| one.relation < next.relation) {
+    fn add_rows(&self, templates: &[Template], outputs: &mut Outputs) {
+        let start = outputs.len();
+        templates.iter().for_each(|template| outputs.push(self.facts.fill(template)));
+        if !outputs[start..].is_sorted_by(|one, next| one.relation < next.relation) {
             // Values that are never compared may turn out equal.
-            rows.sort_unstable();
-            rows.dedup();
+            let distinct: BTreeSet<_> = outputs.drain(start..).collect();
+            outputs.extend(distinct);
         }
-        rows
     }
 }
 

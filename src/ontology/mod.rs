@@ -11,7 +11,7 @@ pub(crate) mod sorts;
 mod switches;
 
 pub(crate) use base_facts::BaseFacts;
-pub(crate) use memo::{Inputs, recall};
+pub(crate) use memo::{Inputs, Outputs, recall};
 pub(crate) use row::{Column, Fact, Firing, Premise, Row};
 pub(crate) use sentence::{Sentence, pieces};
 pub(crate) use set_hasher::SetHasher;

@@ -148,14 +148,13 @@ impl Facts {
 
     #[inline]
     pub(super) fn fill(&self, Template(relation, places): &Template) -> Row {
-        let mut values = [0; MAX_COLUMNS];
-        for ((sort, place), value) in relation.sorts().iter().zip(places).zip(&mut values) {
-            *value = match sort {
-                Sort::Enum(_) => i64::from(*place),
-                _ => self.values.as_flattened()[usize::from(*place)],
-            };
-        }
-        Row { relation: *relation, values }
+        let sorts = relation.sorts();
+        let value = |column: usize| match sorts.get(column) {
+            Some(Sort::Enum(_)) => i64::from(places[column]),
+            Some(_) => self.values.as_flattened()[usize::from(places[column])],
+            None => 0,
+        };
+        Row { relation: *relation, values: std::array::from_fn(value) }
     }
 }
 

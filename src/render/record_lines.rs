@@ -3,7 +3,7 @@
 use std::io;
 
 use super::json_lines::write_line;
-use crate::model::json::plain_until;
+use crate::model::json::{plain_until, push_string};
 use crate::{Decision, Reason, Record, TicketReport};
 
 /// Adds each part. A loop would not copy a literal as quickly.
@@ -25,12 +25,38 @@ pub(crate) fn record(out: &mut Vec<u8>, record: &Record) -> io::Result<()> {
 
 /// As [`write_line`].
 pub(crate) fn ticket(out: &mut Vec<u8>, report: &TicketReport) -> io::Result<()> {
-    let start = out.len();
-    if usual_ticket(out, report).is_some() {
-        return Ok(());
+    ticket_start(out, report.ticket());
+    ticket_rest(out, report)
+}
+
+/// A ticket's line, to the end of its id.
+#[inline]
+pub(crate) fn ticket_start(out: &mut Vec<u8>, id: &str) {
+    add!(out, r#"{"type":"ticket","ticket":"#);
+    push_string(out, id);
+}
+
+/// What follows [`ticket_start`].
+pub(crate) fn ticket_rest(out: &mut Vec<u8>, report: &TicketReport) -> io::Result<()> {
+    add!(out, r#","status":""#, report.status(), r#"","intents":["#);
+    for (place, intent) in report.intents().iter().enumerate() {
+        add!(out, if place == 0 { "\"" } else { ",\"" }, intent, "\"");
     }
-    out.truncate(start);
-    write_line(out, report)
+    add!(out, "]");
+    if !report.reasons().is_empty() {
+        add!(out, r#","reasons":"#);
+        let start = out.len();
+        if reasons(out, report.reasons()).is_none() {
+            out.truncate(start);
+            serde_json::to_writer(&mut *out, report.reasons())?;
+        }
+    }
+    if !report.alerts().is_empty() {
+        add!(out, r#","alerts":"#);
+        serde_json::to_writer(&mut *out, report.alerts())?;
+    }
+    add!(out, "}\n");
+    Ok(())
 }
 
 /// It gives up at anything unusual, as the functions below do.
@@ -38,29 +64,16 @@ fn decision(out: &mut Vec<u8>, decision: &Decision) -> Option<()> {
     let money = decision.money.filter(|_| decision.watched().is_empty())?;
     add!(out, r#"{"type":"decision","observation":""#, plain(decision.observation())?);
     add!(out, r#"","ticket":""#, plain(decision.ticket())?, r#"","attempt":""#, plain(decision.attempt())?);
-    add!(out, r#"","verdict":""#, decision.verdict().name(), r#"","reasons":["#);
+    add!(out, r#"","verdict":""#, decision.verdict().name(), r#"","reasons":"#);
     reasons(out, decision.reasons())?;
-    add!(out, r#"],"amount":""#, money.figure().simply(&mut [0; 24])?);
+    add!(out, r#","amount":""#, money.figure().simply(&mut [0; 24])?);
     add!(out, r#"","currency":""#, money.currency.letters(), "\"}\n");
     Some(())
 }
 
-fn usual_ticket(out: &mut Vec<u8>, report: &TicketReport) -> Option<()> {
-    add!(out, r#"{"type":"ticket","ticket":""#, plain(report.ticket())?);
-    add!(out, r#"","status":""#, report.status(), r#"","intents":["#);
-    for (place, intent) in report.intents().iter().enumerate() {
-        add!(out, if place == 0 { "\"" } else { ",\"" }, intent, "\"");
-    }
-    if !report.reasons().is_empty() {
-        add!(out, r#"],"reasons":["#);
-        reasons(out, report.reasons())?;
-    }
-    add!(out, "]}\n");
-    report.alerts().is_empty().then_some(())
-}
-
 #[inline(always)]
 fn reasons(out: &mut Vec<u8>, reasons: &[Reason]) -> Option<()> {
+    add!(out, "[");
     for (place, reason) in reasons.iter().enumerate() {
         reason.approvals_needed().is_none().then_some(())?;
         add!(out, if place == 0 { "" } else { "," }, r#"{"invariant":""#, reason.invariant());
@@ -70,6 +83,7 @@ fn reasons(out: &mut Vec<u8>, reasons: &[Reason]) -> Option<()> {
         }
         add!(out, r#"","message":""#, plain(reason.message())?, "\"}");
     }
+    add!(out, "]");
     Some(())
 }
 

@@ -8,4 +8,5 @@ pub(crate) mod json;
 pub(crate) mod schemas;
 pub(crate) mod shown;
 pub(crate) mod text;
+mod ticket_lines;
 pub(crate) mod warnings;

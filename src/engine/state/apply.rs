@@ -1,10 +1,9 @@
-//! Lets an admitted observation take effect, and keeps the ledgers in step with the attempts.
+//! Lets an admitted observation take effect.
 
 use std::sync::Arc;
 
 use super::State;
 use super::admitted::{Admitted, Effect};
-use super::attempts::AttemptFile;
 use super::budgets::Budgets;
 use super::captures::Capture;
 use super::order_details::RunningTotal;
@@ -154,17 +153,6 @@ impl State {
         order
     }
 
-    /// Withdraws the attempts of these orders from every ledger, makes a change, and enters them again.
-    fn refiling(&mut self, orders: &[OrderRoot], change: impl FnOnce(&mut Self)) {
-        let mut moved: Vec<_> = orders.iter().flat_map(|order| &self.orders[*order].attempts).copied().collect();
-        moved.sort_by_key(|attempt| attempt.0);
-        moved.dedup();
-        let moved: Vec<_> = moved.into_iter().map(|attempt| (attempt, *self.attempt(attempt))).collect();
-        moved.iter().for_each(|(attempt, file)| self.refile(*attempt, Some(file), None));
-        change(self);
-        moved.iter().for_each(|(attempt, file)| self.refile(*attempt, None, Some(file)));
-    }
-
     fn state_refunds(&mut self, order: Order, mut total: RunningTotal) {
         let root = self.open_details(self.orders.root(order));
         let Some(details) = &mut self.orders[root].details else { return };
@@ -194,7 +182,6 @@ impl State {
         declared: RequestValues,
         observation: Obs,
     ) {
-        self.prefetch_ledgers(&terms);
         let is_first = self.tickets[ticket].versions.is_empty();
         let is_changed = self.own.starts_version(self.tickets[ticket].current(), &declared);
         self.tickets.request(ticket, terms, label, is_changed, observation, &mut self.names.words);
@@ -204,9 +191,9 @@ impl State {
         let waiting = if is_first { self.tickets[ticket].attempts.len() } else { 0 };
         for place in 0..waiting {
             let (_, attempt) = self.tickets[ticket].attempts[place];
-            let file = *self.attempt(attempt);
-            if file.state != AttemptState::None {
-                self.replace(attempt, AttemptFile { version: self.tickets[ticket].current(), ..file });
+            if self.attempt(attempt).state != AttemptState::None {
+                let current = self.tickets[ticket].current();
+                self.change_attempt(attempt, |file| file.version = current);
             }
         }
     }
@@ -218,15 +205,15 @@ impl State {
             file.dispatched = true;
             return;
         }
-        let mut file = *file;
         let current = self.tickets[file.ticket].current();
-        if step != Step::Request || allowed {
-            file.authorize(observation, at, current);
-        }
-        file.requested = file.requested.or(current.map(|version| (at, version)));
-        file.allowed |= allowed;
-        file.dispatched |= step == Step::Dispatch;
-        self.replace(attempt, file);
+        self.change_attempt(attempt, |file| {
+            if step != Step::Request || allowed {
+                file.authorize(observation, at, current);
+            }
+            file.requested = file.requested.or(current.map(|version| (at, version)));
+            file.allowed |= allowed;
+            file.dispatched |= step == Step::Dispatch;
+        });
     }
 
     /// History has no verdicts, so a sign that an attempt went ahead stands for its allow. Otherwise the provider's
@@ -238,102 +225,29 @@ impl State {
         else {
             return;
         };
-        let mut file = *self.attempt(attempt);
-        let asked_at = file.requested.map_or(at, |(asked_at, _)| asked_at);
-        file.authorize(observation, asked_at, self.tickets[file.ticket].current());
-        self.replace(attempt, file);
+        let file = self.attempt(attempt);
+        let (asked_at, current) =
+            (file.requested.map_or(at, |(asked_at, _)| asked_at), self.tickets[file.ticket].current());
+        self.change_attempt(attempt, |file| file.authorize(observation, asked_at, current));
     }
 
     fn overrule_block(&mut self, attempt: Attempt, observation: Obs, at: Time) {
-        let mut file = *self.attempt(attempt);
-        let current = self.tickets[file.ticket].current();
+        let current = self.tickets[self.attempt(attempt).ticket].current();
         if self.shadow.overrule(attempt, current.map(|version| self.tickets[version].terms.money)) {
-            file.authorize(observation, at, current);
-            file.shadowed = true;
-            self.replace(attempt, file);
+            self.change_attempt(attempt, |file| {
+                file.authorize(observation, at, current);
+                file.shadowed = true;
+            });
         }
     }
 
     fn report(&mut self, reported: &Reported, at: Time) {
         self.tally.guessed += u64::from(reported.guessed);
-        self.replace(reported.attempt, self.after(reported, at));
+        let (matches, version) =
+            (self.differences(reported).is_empty(), self.version_for(self.attempt(reported.attempt)));
+        self.change_attempt(reported.attempt, |file| file.take_report(reported, at, matches, version));
         if let Some(receipt) = reported.receipt {
             self.receipts.give(reported.attempt, receipt, &self.orders);
         }
     }
-
-    /// The one way in which an attempt changes.
-    fn replace(&mut self, attempt: Attempt, mut after: AttemptFile) {
-        if self.attempt(attempt).state == AttemptState::None && after.state != AttemptState::None {
-            after.started_at = self.last_at;
-        }
-        let before = std::mem::replace(&mut self.attempts[attempt.0], after);
-        let versions = |file: &AttemptFile| [file.version, file.requested.map(|(_, version)| version)];
-        let ([bound, requested], known) = (versions(&after), versions(&before));
-        for version in [bound, requested.filter(|_| requested != bound)] {
-            let Some(version) = version.filter(|_| version != known[0] && version != known[1]) else { continue };
-            let root = self.orders.root(self.tickets[version].terms.order);
-            if self.orders[root].attempts.last() != Some(&attempt) {
-                self.orders[root].attempts.push(attempt);
-            }
-        }
-        self.refile(attempt, Some(&before), Some(&after));
-        self.show_own_rules_the_attempt(attempt, &before);
-    }
-
-    #[inline]
-    fn refile(&mut self, attempt: Attempt, before: Option<&AttemptFile>, after: Option<&AttemptFile>) {
-        let listed_by = |file: &AttemptFile| {
-            (
-                file.state,
-                file.version,
-                file.reconciled,
-                file.authorized,
-                file.went_through_the_gate(),
-                file.last_failure,
-                awaits_receipt(file),
-            )
-        };
-        if before.map(listed_by) != after.map(listed_by) {
-            before.into_iter().for_each(|file| self.list(attempt, file, false));
-            after.into_iter().for_each(|file| self.list(attempt, file, true));
-        }
-        self.budgets.recharge(attempt, [before, after], &self.tickets, &self.orders);
-    }
-
-    /// Adds the attempt to the lists and sums of its ticket and order, or takes it out.
-    fn list(&mut self, attempt: Attempt, file: &AttemptFile, member: bool) {
-        self.tickets[file.ticket].list(attempt, file.state, member);
-        let Some(version) = file.version else { return };
-        let terms = &self.tickets[version].terms;
-        let root = self.orders.root(terms.order);
-        if file.is_committed() {
-            let amount = i128::from(file.money(terms).amount.0);
-            self.orders[root].refund(terms.money.currency, if member { amount } else { -amount });
-        }
-        if file.state == AttemptState::Unknown {
-            self.orders[root].unknown.set(file.ticket, attempt, member);
-        }
-        if let Some(details) = &mut self.orders[root].details {
-            details.list(attempt, file, terms, member);
-        }
-        if self.receipts.counts_waiting && awaits_receipt(file) {
-            self.receipts.set_waiting(root, terms.money, attempt, member);
-        }
-    }
-
-    /// Only a provider's report needs this count, so it starts with the first of those.
-    pub(super) fn count_waiting_attempts(&mut self) {
-        if std::mem::replace(&mut self.receipts.counts_waiting, true) {
-            return;
-        }
-        for (attempt, file) in (0..).map(Attempt).zip(self.attempts.iter()).filter(|(_, file)| awaits_receipt(file)) {
-            let Some(terms) = file.version.map(|version| &self.tickets[version].terms) else { continue };
-            self.receipts.set_waiting(self.orders.root(terms.order), terms.money, attempt, true);
-        }
-    }
-}
-
-fn awaits_receipt(file: &AttemptFile) -> bool {
-    file.authorized.is_some() && file.first_receipt.is_none()
 }

@@ -86,27 +86,26 @@ impl AttemptFile {
         self.state != AttemptState::None || self.requested.is_some()
     }
 
-    /// The attempt after a report. `version` is the one that it is held against, and `matches` whether it agrees with that.
+    /// `version` is the one that it is held against, and `matches` whether it agrees with that.
     #[inline(always)]
-    pub(super) fn after(&self, reported: &Reported, at: Time, matches: bool, version: Option<VersionId>) -> Self {
-        let before = self;
-        let mut after = *before;
+    pub(super) fn take_report(&mut self, reported: &Reported, at: Time, matches: bool, version: Option<VersionId>) {
+        let before = self.state;
         if let Some(receipt) = reported.receipt {
-            after.several_receipts |= *after.first_receipt.get_or_insert(receipt) != receipt;
+            self.several_receipts |= *self.first_receipt.get_or_insert(receipt) != receipt;
         }
-        after.state = match (reported.report, before.state) {
+        self.state = match (reported.report, before) {
             (Report::Succeeded, state) => {
-                after.last_success = before.last_success.max(at);
+                self.last_success = self.last_success.max(at);
                 match matches {
-                    _ if before.last_failure > at => state,
+                    _ if self.last_failure > at => state,
                     true => AttemptState::Paid,
                     false => AttemptState::Unknown,
                 }
             }
             (Report::Failed, state) if reported.receipt.is_some() => {
-                after.last_failure = before.last_failure.max(at);
-                match after.several_receipts {
-                    _ if before.last_success > at => state,
+                self.last_failure = self.last_failure.max(at);
+                match self.several_receipts {
+                    _ if self.last_success > at => state,
                     true => AttemptState::Unknown,
                     false => AttemptState::Failed,
                 }
@@ -117,17 +116,16 @@ impl AttemptFile {
             | (Report::TimedOut, AttemptState::None | AttemptState::Open) => AttemptState::Unknown,
             (Report::Pending, AttemptState::None) => AttemptState::Open,
             (Report::Paid, _) => {
-                after.reconciled = reported.stated.amount.or(before.reconciled);
+                self.reconciled = reported.stated.amount.or(self.reconciled);
                 AttemptState::Paid
             }
             (_, state) => state,
         };
-        if after.state != AttemptState::None {
-            after.version = version;
+        if self.state != AttemptState::None {
+            self.version = version;
         }
-        if after.state == AttemptState::Paid && before.state != AttemptState::Paid {
-            after.paid_date = before.authorized.map_or(at, |authorized| authorized.max(at));
+        if self.state == AttemptState::Paid && before != AttemptState::Paid {
+            self.paid_date = self.authorized.map_or(at, |authorized| authorized.max(at));
         }
-        after
     }
 }

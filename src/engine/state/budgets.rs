@@ -7,7 +7,7 @@ use super::orders::Orders;
 use super::tickets::{Terms, Tickets};
 use crate::Policy;
 use crate::model::{Time, WindowSums};
-use crate::ontology::sorts::{Attempt, AttemptState};
+use crate::ontology::sorts::{Attempt, AttemptState, Customer};
 use crate::policy::{Budget, Counts, Per};
 
 /// One set of ledgers for each budget of a policy.
@@ -42,13 +42,18 @@ pub(crate) struct Usage<'u> {
 impl LedgerKey {
     #[inline]
     pub(crate) fn of(per: Per, terms: &Terms, orders: &Orders) -> Self {
-        Self(match per {
-            // "No customer" is the greatest index, so it wraps to ledger 0.
-            Per::Customer => terms.customer.0.wrapping_add(1) as usize,
-            Per::Requester => terms.requester.0 as usize,
-            Per::Order => orders.root(terms.order).0 as usize,
-            Per::All => 0,
-        })
+        match per {
+            Per::Customer => Self::of_customer(terms.customer),
+            Per::Requester => Self(terms.requester.0 as usize),
+            Per::Order => Self(orders.root(terms.order).0 as usize),
+            Per::All => Self(0),
+        }
+    }
+
+    /// "No customer" is the greatest index, so it wraps to ledger 0.
+    #[inline]
+    fn of_customer(customer: Customer) -> Self {
+        Self(customer.0.wrapping_add(1) as usize)
     }
 }
 
@@ -74,15 +79,12 @@ impl Budgets {
         Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy, carried: Default::default() }
     }
 
-    /// In each budget, the ledger that a payout on these terms goes into.
+    /// The customer's ledger in each budget that has one for each customer.
     #[inline(always)]
-    pub(crate) fn ledgers_of(
-        &self,
-        terms: &Terms,
-        orders: &Orders,
-    ) -> impl Iterator<Item = (&WindowSums<i64, i128>, usize)> {
+    pub(super) fn ledgers_of(&self, customer: Customer) -> impl Iterator<Item = (&WindowSums<i64, i128>, usize)> {
         let budgets = self.policy.budgets.iter().zip(&self.windows);
-        budgets.map(|(budget, windows)| (windows, LedgerKey::of(budget.cap.per, terms, orders).0))
+        let per_customer = budgets.filter(|(budget, _)| budget.cap.per == Per::Customer);
+        per_customer.map(move |(_, windows)| (windows, LedgerKey::of_customer(customer).0))
     }
 
     pub(crate) fn carry(&mut self, at: Time, used: Vec<i128>) {

@@ -15,6 +15,7 @@ mod cross_check;
 mod fingerprint;
 mod history;
 mod holds;
+mod ledgers;
 mod names;
 mod numbers;
 mod order_details;
@@ -163,7 +164,8 @@ impl State {
     /// The attempt as it will be once this report has taken effect.
     #[inline(always)]
     pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
-        let before = self.attempt(reported.attempt);
-        before.after(reported, at, self.differences(reported).is_empty(), self.version_for(before))
+        let mut file = *self.attempt(reported.attempt);
+        file.take_report(reported, at, self.differences(reported).is_empty(), self.version_for(&file));
+        file
     }
 }

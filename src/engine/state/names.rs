@@ -35,7 +35,7 @@ pub(crate) struct Interner {
     passing: Option<Vec<String>>,
 }
 
-/// Where a text starts, as if every block were full, and its length in the low 16 bits.
+/// A text's block, its start in that, and its length in the low 16 bits.
 /// Ids have a limit far below that, even once their letter case is folded.
 #[derive(Clone, Copy)]
 struct Span(u64);
@@ -143,16 +143,22 @@ impl Interner {
 
     #[inline(always)]
     pub(super) fn prefetch_slot(&self, hash: u32) {
-        self.numbers.prefetch(hash);
+        self.numbers.prefetch(hash, 1);
+    }
+
+    /// The search for a new text often goes beyond its slot.
+    #[inline(always)]
+    pub(super) fn prefetch_for_new(&self, hash: u32) {
+        self.numbers.prefetch(hash, 2);
     }
 
     /// The number that a text with this hash is likely to have. It fetches where that text is kept.
-    #[inline(never)]
+    #[inline]
     pub(super) fn guess(&self, hash: u32) -> Option<u32> {
         self.numbers.find(hash, |_| true).inspect(|index| self.spans.prefetch(*index))
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn prefetch_text(&self, index: u32) {
         let bytes = self.bytes(index);
         [0, bytes.len()].into_iter().for_each(|place| prefetch_index(bytes, place));
@@ -170,17 +176,14 @@ impl Interner {
 impl Span {
     #[inline(always)]
     fn new(block: usize, start: usize, len: usize) -> Self {
-        Self((block as u64 * PAGE_BYTES as u64 + start as u64) << 16 | len as u64)
+        Self((block as u64) << 40 | (start as u64) << 16 | len as u64)
     }
 
     /// The block, the start in it, and the length.
     #[inline(always)]
     fn parts(self) -> (usize, usize, usize) {
-        (
-            ((self.0 >> 16) / PAGE_BYTES as u64) as usize,
-            (self.0 >> 16) as usize % PAGE_BYTES,
-            usize::from(self.0 as u16),
-        )
+        const { assert!(PAGE_BYTES < 1 << 24) };
+        ((self.0 >> 40) as usize, (self.0 >> 16) as usize % (1 << 24), usize::from(self.0 as u16))
     }
 }
 

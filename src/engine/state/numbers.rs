@@ -66,9 +66,10 @@ impl Numbers {
         self.larger = Room::order(entries.min(MOST_EXPECTED) / EXPECTED_LOAD);
     }
 
+    /// Fetches so many buckets, from the one where a search starts.
     #[inline(always)]
-    pub(super) fn prefetch(&self, hash: u32) {
-        prefetch_index(&self.buckets, self.home(hash));
+    pub(super) fn prefetch(&self, hash: u32, buckets: usize) {
+        (0..buckets).for_each(|further| prefetch_index(&self.buckets, self.home(hash) + further));
     }
 
     #[inline(always)]

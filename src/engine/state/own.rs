@@ -134,7 +134,7 @@ impl State {
             && first_declared.is_none_or(|(rules, first)| rules.digest(&first) == rules.digest(observation))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn show_own_rules(&mut self, observation: &Observation, this: Obs, at: Time) {
         if let Some(history) = &mut self.own.history {
             history.push(observation, at, self.own.rules.as_deref());

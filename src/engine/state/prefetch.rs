@@ -1,21 +1,26 @@
 //! Gets ready for observations that are about to come. It changes no result.
 
 use super::State;
-use super::tickets::Terms;
 use crate::Observation;
 use crate::model::Field;
+use crate::ontology::sorts::Customer;
 
-/// How many observations ahead to prefetch, at the least and at the most.
-const NEAREST: usize = 8;
-pub(crate) const LOOK_AHEAD: usize = NEAREST + TOGETHER;
-/// The processor waits to find each slot's page, and can look for several at once.
-const TOGETHER: usize = 8;
+/// The processor waits to find each slot's page, and can look for several at once. So it fetches in rounds.
+const ROUND: usize = 8;
+/// How many observations ahead a round starts.
+const NEAREST: usize = 4;
+/// A customer's first step comes this much earlier.
+const CUSTOMERS_LEAD: usize = 2 * ROUND;
+pub(crate) const LOOK_AHEAD: usize = NEAREST + ROUND + CUSTOMERS_LEAD;
 
-/// Other known ids were used a moment ago, but a customer seldom was. So each is fetched in three steps.
 #[derive(Clone, Default)]
 pub(super) struct Fetching {
-    calls: usize,
-    customer: Option<u32>,
+    /// How many of the observations to come have been in a round.
+    covered: usize,
+    /// Other known ids were used a moment ago, but a customer seldom was. So each takes several rounds, as one
+    /// fetch leads to the next: its slot, where its text and its ledgers are, and then those.
+    customer_hashes: Vec<u32>,
+    customers: Vec<Customer>,
 }
 
 impl State {
@@ -38,40 +43,35 @@ impl State {
     /// Starts to bring into the cache what the next observations will look up.
     #[inline(always)]
     pub(crate) fn prefetch<'o>(&mut self, upcoming: impl Fn(usize) -> Option<&'o Observation>) {
-        let (customers, fetching) = (&self.names.customers, &mut self.fetching);
-        fetching.customer.into_iter().for_each(|customer| customers.prefetch_text(customer));
-        fetching.customer = upcoming(NEAREST / 2).and_then(|it| customers.guess(it.hash_of(Field::Customer)?));
-        fetching.calls = (fetching.calls + 1) % TOGETHER;
-        if fetching.calls == 0 {
-            self.prefetch_slots((NEAREST..LOOK_AHEAD).filter_map(upcoming));
+        self.fetching.covered = self.fetching.covered.saturating_sub(1);
+        if self.fetching.covered <= NEAREST {
+            self.fetch_round(upcoming);
         }
     }
 
     #[inline(never)]
-    fn prefetch_slots<'o>(&self, upcoming: impl Iterator<Item = &'o Observation>) {
-        let names = &self.names;
-        for observation in upcoming {
-            names.observations.prefetch_slot(observation.hashed_id().hash);
-            // To fetch a needless slot costs less than to ask whether it is needed.
-            let hash = |field| observation.hash_of(field).unwrap_or_default();
-            names.tickets.prefetch_slot(hash(Field::Ticket));
-            names.orders.prefetch_slot(hash(Field::Order));
-            names.receipts.prefetch_slot(hash(Field::Receipt));
-            names.customers.prefetch_slot(hash(Field::Customer));
+    fn fetch_round<'o>(&mut self, upcoming: impl Fn(usize) -> Option<&'o Observation>) {
+        let (names, Fetching { covered, customer_hashes, customers }) = (&self.names, &mut self.fetching);
+        for customer in customers.drain(..) {
+            names.customers.prefetch_text(customer.0);
+            self.budgets.ledgers_of(customer).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
         }
-    }
-
-    /// For a refund request. Its payout will need its ledgers, which were seldom used a moment ago.
-    #[inline(always)]
-    pub(super) fn prefetch_ledgers(&self, terms: &Terms) {
-        self.budgets.ledgers_of(terms, &self.orders).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
-    }
-
-    /// For a payout request, before its other facts are gathered.
-    #[inline(always)]
-    pub(crate) fn prefetch_ledger_ends(&self, terms: &Terms) {
-        for (windows, ledger) in self.budgets.ledgers_of(terms, &self.orders) {
-            windows.prefetch_end(ledger);
+        for customer in customer_hashes.drain(..).filter_map(|hash| names.customers.guess(hash)).map(Customer) {
+            self.budgets.ledgers_of(customer).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
+            customers.push(customer);
+        }
+        // Which fields one has is hard to predict. So a needless step costs less than to ask whether it is needed.
+        let hash = |observation: &Observation, field| observation.hash_of(field).unwrap_or_default();
+        for observation in (*covered..NEAREST + ROUND).map_while(&upcoming) {
+            names.observations.prefetch_for_new(observation.hashed_id().hash);
+            names.tickets.prefetch_slot(hash(observation, Field::Ticket));
+            names.orders.prefetch_slot(hash(observation, Field::Order));
+            names.receipts.prefetch_slot(hash(observation, Field::Receipt));
+            let customer = upcoming(*covered + CUSTOMERS_LEAD).map_or(0, |later| hash(later, Field::Customer));
+            names.customers.prefetch_slot(customer);
+            customer_hashes.push(customer);
+            customer_hashes.truncate(customer_hashes.len() - usize::from(customer == 0));
+            *covered += 1;
         }
     }
 }

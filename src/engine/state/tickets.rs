@@ -33,7 +33,7 @@ pub(crate) struct TicketFile {
     resolved: Option<Obs>,
     pub(crate) versions: Few<VersionId>,
     pub(crate) requesters: Few<(Person, Obs)>,
-    pub(crate) approvals: Box<[Approval]>,
+    pub(crate) approvals: Few<Approval>,
     /// Each attempt with its name.
     pub(crate) attempts: Few<(u32, Attempt)>,
     /// The open, unknown, paid and failed attempts.
@@ -192,10 +192,6 @@ impl TicketFile {
         }
     }
 
-    fn approve(&mut self, approval: Approval) {
-        self.approvals = [&self.approvals, &[approval][..]].concat().into();
-    }
-
     pub(super) fn revoke(&mut self, reviewer: Person, observation: Obs) {
         for approval in self.approvals.iter_mut().filter(|approval| approval.reviewer == reviewer) {
             approval.revoked.get_or_insert(observation);
@@ -310,7 +306,15 @@ impl Tickets {
 
     pub(super) fn grant(&mut self, review: &Review, observation: Obs, at: Time) {
         let (Review { ticket, reviewer, role, .. }, version) = (*review, self.version_bound_by(review));
-        self[ticket].approve(Approval { observation, at, reviewer, role, version, revoked: None, reduces: false });
+        self[ticket].approvals.push(Approval {
+            observation,
+            at,
+            reviewer,
+            role,
+            version,
+            revoked: None,
+            reduces: false,
+        });
     }
 
     pub(super) fn reduce(&mut self, review: &Review, amount: Amount, observation: Obs, at: Time, words: &mut Interner) {
@@ -324,7 +328,15 @@ impl Tickets {
             words,
         );
         let version = self[ticket].current();
-        self[ticket].approve(Approval { observation, at, reviewer, role, version, revoked: None, reduces: true });
+        self[ticket].approvals.push(Approval {
+            observation,
+            at,
+            reviewer,
+            role,
+            version,
+            revoked: None,
+            reduces: true,
+        });
     }
 
     pub(super) fn reject(&mut self, review: &Review, observation: Obs, words: &mut Interner) {

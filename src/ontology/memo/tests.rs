@@ -50,7 +50,9 @@ impl Given {
     /// The result, which must be that of a fresh run, and whether its shape was known. None if it has no shape.
     fn recalled(&self) -> Option<(Vec<Row>, bool)> {
         let all = [self.policy_rows(), rows(&self.counts), rows(&self.requesters), rows(&self.customers)].concat();
-        let (before, result) = (shapes(), recall(&PAYOUT, self, &self.off)?);
+        let (before, mut result) = (shapes(), Outputs::new());
+        recall(&PAYOUT, self, &self.off, &mut result)?;
+        let result = result.into_vec();
         assert_eq!(result, PAYOUT.run_afresh(&all, &self.off));
         Some((result, shapes() == before))
     }
@@ -144,7 +146,13 @@ fn too_many_facts_or_values_have_no_shape_and_harm_no_later_run() {
 fn a_full_table_starts_again() {
     for shape in 0..=MOST_SHAPES {
         // The first fact fixes who is who, and each of the others gives one bit.
-        recall(&PAYOUT, &asked_by((0..17).map(|bit| (shape << 1 >> bit) & 1)), &Switches::default()).unwrap();
+        recall(
+            &PAYOUT,
+            &asked_by((0..17).map(|bit| (shape << 1 >> bit) & 1)),
+            &Switches::default(),
+            &mut Outputs::new(),
+        )
+        .unwrap();
     }
     assert_eq!(shapes(), 1);
 }
