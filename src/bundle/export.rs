@@ -1,10 +1,11 @@
 //! Reads a log to its end, and writes its bundle.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::Path;
+use std::{io, panic, thread};
 
 use ed25519_dalek::SigningKey;
+use foldhash::HashMap;
 
 use super::contents::Contents;
 use super::excerpt::Excerpt;
@@ -86,12 +87,16 @@ impl Export<'_> {
                 Err(cause) => Err(Stop::Failed(self.failure(cause))),
             }
         })?;
-        let now = contents.results.now();
-        let finished = self.sources(&contents).and_then(|sources| {
-            let results = contents.finish(&mut staging, now, "", Vec::new())?;
-            Ok(Filled { staging, results, policies, sources, now })
+        let (now, by_file) = (contents.results.now(), contents.by_file.clone());
+        // Each of the two keeps a core busy.
+        let (sources, results) = thread::scope(|scope| {
+            let sources = scope.spawn(|| self.sources(by_file));
+            let results = contents.finish(&mut staging, now, "", Vec::new());
+            (sources.join().unwrap_or_else(|cause| panic::resume_unwind(cause)), results)
         });
-        finished.map_err(|cause| self.failure(cause))
+        let (sources, results) =
+            sources.and_then(|sources| Ok((sources, results?))).map_err(|cause| self.failure(cause))?;
+        Ok(Filled { staging, results, policies, sources, now })
     }
 
     fn once_it_is_read(&mut self) -> Result<Filled, Failure> {
@@ -196,7 +201,7 @@ impl Export<'_> {
             _ => contents.results.tracer.engine.summary().warnings,
         };
         notices.extend((!redacted.is_empty()).then(|| format!("Redacted: {}.", redacted.join(", "))));
-        let sources = self.sources(&contents)?;
+        let sources = self.sources(contents.by_file.clone())?;
         let names: Vec<_> = sources.iter().map(|source| source.file.as_str()).collect();
         let now = if self.ticket.is_some() { engine.view().now() } else { contents.results.now() };
         let results = contents.finish(&mut staging, now, &names.join(", "), notices)?;
@@ -207,8 +212,8 @@ impl Export<'_> {
     }
 
     /// A digest of the original would let someone test guesses at what was redacted.
-    fn sources(&mut self, contents: &Contents) -> io::Result<Vec<Source>> {
-        let (is_plain, mut counts) = (self.redaction.fields().is_empty(), contents.by_file.clone());
+    fn sources(&mut self, mut counts: HashMap<String, u64>) -> io::Result<Vec<Source>> {
+        let is_plain = self.redaction.fields().is_empty();
         let describe = |source: &crate::input::Source| {
             let on_disk = source.path.as_deref().filter(|path| path.is_file() && is_plain);
             let (file, sha256) = (self.redaction.file(&source.name), on_disk.map(digest_file).transpose()?);

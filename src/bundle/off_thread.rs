@@ -7,8 +7,8 @@ use std::thread::{self, JoinHandle};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-/// Higher levels take several times as long, for files that are a fifth smaller.
-const LEVEL: Compression = Compression::new(2);
+/// The next level takes twice as long, and would be the largest part of an export's time.
+const LEVEL: Compression = Compression::fast();
 const WRITES_AHEAD: usize = 16;
 
 /// Give it large writes: each is copied and handed over.

@@ -92,18 +92,19 @@ impl Results {
     /// Call it once, when the log has ended. It returns the tickets that the results are about, by id.
     pub(crate) fn end(&mut self, now: Time) -> Vec<Ticket> {
         let view = self.tracer.engine.view();
-        let mut tickets = match &self.only {
+        let mut tickets: Vec<_> = match &self.only {
             Some(only) => view.ticket_named(only).into_iter().collect(),
-            None => view.tickets_by_id(),
+            None => view.tickets().collect(),
         };
         tickets.retain(|ticket| self.totals.is_about(*ticket));
+        // In the order in which they were filed, since that of their ids would jump all over memory.
         for ticket in &tickets {
             self.totals.add_ticket(view, *ticket);
-            let report = self.tracer.engine.ticket_report(*ticket, now);
+            let report = self.tracer.engine.nameless_report(*ticket, now);
             self.alerts += report.alerts().len() as u64;
             self.register.add_alerts(*ticket, &report);
         }
-        tickets
+        view.by_id(tickets.into_iter())
     }
 
     pub(crate) fn write_register(&self, out: impl std::io::Write, tickets: &[Ticket]) -> std::io::Result<()> {

@@ -3,13 +3,15 @@
 //! An attempt's state says whether it is safe to pay again, which is not the same: an attempt with two receipts
 //! is paid once, and one whose receipt is above its request is unknown. Every total of money paid comes from here.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::SourcedObservation;
 use crate::engine::View;
 use crate::input::LogClock;
-use crate::model::{Amount, Currency, Draft, Field, Kind, Money, Text, Time, Word};
+use crate::model::{Amount, Currency, Draft, Field, Kind, Money, PagedVec, Text, Time, Word};
 use crate::ontology::sorts::{Attempt, AttemptState, Ticket};
 use crate::{Observation, Outcome};
 
@@ -43,7 +45,9 @@ pub(crate) enum TransferStatus {
 /// A receipt that several attempts report is counted once among the tickets that it was given.
 #[derive(Default)]
 pub(crate) struct Transfers {
-    reports: HashMap<Attempt, AttemptReports>,
+    reports: PagedVec<AttemptReports>,
+    /// By the attempt's number. Attempts that come together are then together in memory, unlike in a hash table.
+    places: BTreeMap<u32, u32>,
     /// The first attempt to report each receipt.
     owners: HashMap<Text, Attempt>,
     clock: LogClock,
@@ -93,7 +97,8 @@ impl Transfers {
         };
         let in_record = (kind == Kind::PayoutReconciled).then(|| receipt_in(record)).flatten();
         let id = observation.text(Field::Receipt).or(in_record.as_deref());
-        let reports = self.reports.entry(attempt).or_default();
+        let place = *self.places.entry(attempt.0).or_insert_with(|| self.reports.push_with(AttemptReports::default));
+        let reports = &mut self.reports[place];
         let receipt = match (kind, observation.word()) {
             (Kind::PayoutDispatched | Kind::PayoutTimedOut, _) => return reports.send(kind, violates),
             (Kind::PayoutFailed, _) | (_, Some(Word::Failed)) => return reports.fail(observation, at, violates),
@@ -128,7 +133,7 @@ impl Transfers {
 
     /// An attempt's transfers, whether or not another attempt has their receipts too.
     fn unshared(&self, view: View, attempt: Attempt) -> SmallVec<[Transfer; 1]> {
-        let (file, reports) = (view.attempt(attempt), self.reports.get(&attempt));
+        let (file, reports) = (view.attempt(attempt), self.places.get(&attempt.0).map(|place| &self.reports[*place]));
         let version = file.version.map(|version| view.version(version)).or_else(|| view.current(file.ticket));
         let requested = version.map(|version| file.money(&version.terms));
         let transfer = |receipt: &ReportedReceipt| {
