@@ -119,7 +119,10 @@ mod tests {
         assert_eq!(printed("90m").as_deref(), Ok("1 h 30 min"));
         assert_eq!(printed("24h").as_deref(), Ok("24 h"));
         assert_eq!(printed("90d").as_deref(), Ok("90 d"));
-        assert_eq!(Span(1_500_000).to_string(), "0.0015 s");
+        assert_eq!(printed("3601s").as_deref(), Ok("1 h 1 s"));
+        for (span, text) in [(0, "0 s"), (1_500_000, "0.0015 s"), (60 * SECOND + 5, "1 min 0.000000005 s")] {
+            assert_eq!(Span(span).to_string(), text);
+        }
         for text in ["45", "m", "-1h", "1.5h", "1w", "99999999999999d"] {
             assert!(printed(text).is_err(), "{text}");
         }

@@ -104,3 +104,38 @@ fn any_number_of_threads_gives_the_same_bytes() {
         assert!(replay("1") == replay("5"), "{format} differs");
     }
 }
+
+/// The command writes its lines by hand, in batches of tickets, and fetches ahead. The library does none of that.
+#[test]
+fn a_long_replay_prints_what_the_library_serializes() {
+    let mut random = Rng::with_seed(5);
+    let policy = random_logs::ron(&random_logs::rules(&mut random));
+    let (mut engine, mut log, mut expected) = (Engine::new(Policy::from_ron(&policy).unwrap()), String::new(), vec![]);
+    for part in 0..1200 {
+        let suffix = format!("{}{part}", ["-", "\"", "\\é"][part % 3]);
+        for mut event in random_logs::events(&mut random).into_iter().filter(|it| !it.kind.starts_with("payouts.")) {
+            let ids = event
+                .fields
+                .iter_mut()
+                .filter(|(field, _)| ["ticket", "order", "payment", "customer", "receipt", "capture"].contains(field));
+            ids.map(|(_, id)| id).chain([&mut event.id]).for_each(|id| id.push_str(&suffix));
+            let line = random_logs::line(&event, &mut random);
+            let outcome = engine.observe(&Observation::from_json(&line).unwrap()).unwrap();
+            expected.extend(outcome.records().iter().map(|record| serde_json::to_string(record).unwrap()));
+            log.extend([&line, "\n"]);
+        }
+    }
+    let tickets: Vec<_> = engine.tickets().collect();
+    let with_alerts = tickets.iter().filter(|ticket| !ticket.alerts().is_empty()).count();
+    let with_reasons = tickets.iter().filter(|ticket| !ticket.reasons().is_empty()).count();
+    assert!(tickets.len() > 2500 && with_alerts > 10 && with_reasons > 10);
+    expected.extend(tickets.iter().map(|ticket| serde_json::to_string(ticket).unwrap()));
+
+    let scratch = Scratch::new();
+    scratch.write("policy.ron", policy).write("log.jsonl", log);
+    for threads in ["1", "3"] {
+        let printed = scratch.run(&["replay", "log.jsonl", "--format", "json", "--threads", threads]).exits(1).stdout;
+        assert_eq!(printed.lines().count(), expected.len() + 1);
+        printed.lines().zip(&expected).for_each(|(printed, expected)| assert_eq!(printed, expected));
+    }
+}
