@@ -10,7 +10,7 @@ use crate::{Args, Part, Result, stripe};
 
 /// About as many bytes as the shop log has.
 const CHARGES: u32 = 36_000;
-const COLUMNS: [&str; 6] = ["", "Wall", "CPU", "Peak memory", "Observations a second", "MB a second"];
+const COLUMNS: [&str; 6] = ["", "Wall", "CPU", "Peak memory", "Lines a second", "MB a second"];
 
 pub fn measure(args: &Args, meter: &Meter, shop: &Workload, report: &mut Report) -> Result<()> {
     if args.wants(Part::Replay) {
@@ -85,6 +85,6 @@ fn mapped(charges: u32, meter: &Meter, shop: &Workload, report: &mut Report) -> 
 }
 
 fn row(name: &str, Cost { wall, cpu, megabytes }: Cost, log: &Workload) {
-    let (observations, bytes) = (grouped((log.lines as f64 / wall / 1e3) as usize * 1000), log.megabytes / wall);
-    println!("| {name} | {wall:.3} s | {cpu:.2} s | {megabytes:.0} MB | {observations} | {bytes:.0} |");
+    let (lines, bytes) = (grouped((log.lines as f64 / wall / 1e3) as usize * 1000), log.megabytes / wall);
+    println!("| {name} | {wall:.3} s | {cpu:.2} s | {megabytes:.0} MB | {lines} | {bytes:.0} |");
 }
