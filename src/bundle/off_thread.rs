@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-/// The next level takes twice as long, and would be the largest part of an export's time.
+/// The next level makes the files a quarter smaller, and a compact export a tenth slower.
 const LEVEL: Compression = Compression::fast();
 const WRITES_AHEAD: usize = 16;
 

@@ -101,11 +101,10 @@ impl fmt::Display for Span {
                 (rest, gap) = (rest % unit, " ");
             }
         }
-        match rest {
-            0 if !gap.is_empty() => Ok(()),
-            _ if rest % SECOND == 0 => write!(out, "{gap}{} s", rest / SECOND),
-            _ => write!(out, "{gap}{} s", rust_decimal::Decimal::new(rest, 9).normalize()),
+        if rest > 0 || gap.is_empty() {
+            write!(out, "{gap}{} s", rust_decimal::Decimal::new(rest, 9).normalize())?;
         }
+        Ok(())
     }
 }
 

@@ -177,10 +177,7 @@ impl Slicer<'_> {
             (self.view.state, Vec::new(), SmallVec::<[_; 2]>::new(), false);
         for attempt in self.file.in_state(AttemptState::Paid) {
             is_paid = true;
-            // An only version is every paid attempt's, which spares the wait for the attempt's file.
-            let bound =
-                if self.file.versions.len() > 1 { self.view.attempt(attempt).version } else { self.file.current() };
-            let order = bound.map(|version| self.view.version(version).terms.order);
+            let order = self.view.attempt(attempt).version.map(|version| self.view.version(version).terms.order);
             if let Some(order) = order.filter(|order| !orders.contains(order)) {
                 orders.push(order);
                 state.holds.each_on(Subject::Order(order), &state.orders, most, |hold| holds.push(*hold));

@@ -243,9 +243,7 @@ impl State {
 
     fn report(&mut self, reported: &Reported, at: Time) {
         self.tally.guessed += u64::from(reported.guessed);
-        let (matches, version) =
-            (self.differences(reported).is_empty(), self.version_for(self.attempt(reported.attempt)));
-        self.change_attempt(reported.attempt, |file| file.take_report(reported, at, matches, version));
+        self.change_attempt(reported.attempt, self.change_by(reported, at));
         if let Some(receipt) = reported.receipt {
             self.receipts.give(reported.attempt, receipt, &self.orders);
         }

@@ -165,7 +165,15 @@ impl State {
     #[inline(always)]
     pub(super) fn after(&self, reported: &Reported, at: Time) -> AttemptFile {
         let mut file = *self.attempt(reported.attempt);
-        file.take_report(reported, at, self.differences(reported).is_empty(), self.version_for(&file));
+        self.change_by(reported, at)(&mut file);
         file
+    }
+
+    /// What a report does to its attempt. The rules are shown the same change that is then applied.
+    #[inline(always)]
+    fn change_by<'r>(&self, reported: &'r Reported, at: Time) -> impl FnOnce(&mut AttemptFile) + use<'r> {
+        let matches = self.differences(reported).is_empty();
+        let version = self.version_for(self.attempt(reported.attempt));
+        move |file| file.take_report(reported, at, matches, version)
     }
 }

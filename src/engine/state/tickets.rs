@@ -106,6 +106,12 @@ pub(crate) struct Rejection {
     pub(crate) role: Role,
 }
 
+impl Review {
+    fn approval(&self, version: Option<VersionId>, observation: Obs, at: Time) -> Approval {
+        Approval { observation, at, reviewer: self.reviewer, role: self.role, version, revoked: None, reduces: false }
+    }
+}
+
 impl Terms {
     fn bound_fields(&self) -> (Order, Money, Customer, Method) {
         (self.order, self.money, self.customer, self.method)
@@ -305,38 +311,16 @@ impl Tickets {
     }
 
     pub(super) fn grant(&mut self, review: &Review, observation: Obs, at: Time) {
-        let (Review { ticket, reviewer, role, .. }, version) = (*review, self.version_bound_by(review));
-        self[ticket].approvals.push(Approval {
-            observation,
-            at,
-            reviewer,
-            role,
-            version,
-            revoked: None,
-            reduces: false,
-        });
+        let approval = review.approval(self.version_bound_by(review), observation, at);
+        self[review.ticket].approvals.push(approval);
     }
 
     pub(super) fn reduce(&mut self, review: &Review, amount: Amount, observation: Obs, at: Time, words: &mut Interner) {
         let Some(Version { terms, .. }) = self.version_reduced_by(review, amount) else { return };
-        let Review { ticket, reviewer, role, .. } = *review;
-        self.start_version(
-            ticket,
-            Terms { money: amount.of(terms.money.currency), ..*terms },
-            None,
-            observation,
-            words,
-        );
-        let version = self[ticket].current();
-        self[ticket].approvals.push(Approval {
-            observation,
-            at,
-            reviewer,
-            role,
-            version,
-            revoked: None,
-            reduces: true,
-        });
+        let (ticket, terms) = (review.ticket, Terms { money: amount.of(terms.money.currency), ..*terms });
+        self.start_version(ticket, terms, None, observation, words);
+        let approval = review.approval(self[ticket].current(), observation, at);
+        self[ticket].approvals.push(Approval { reduces: true, ..approval });
     }
 
     pub(super) fn reject(&mut self, review: &Review, observation: Obs, words: &mut Interner) {
