@@ -1,296 +1,173 @@
 //! Sums over "every date from here on", in O(log n), for dates in any order and entries that are later removed.
 //!
-//! A ledger is a B-tree ordered by date, whose branches carry each child's sum. Most ledgers are one short list.
+//! Most ledgers are short, and seldom used. Such a one is a chain from its latest entry back, so a new entry goes
+//! where the last one of any ledger went, which is in the cache. A long ledger is a [`SumTree`].
 
 use std::ops::Add;
 
-use prefetch_index::prefetch_index;
-use smallvec::{SmallVec, smallvec};
+use super::sum_tree::{Key, Keys, SumTree};
+use super::{PagedVec, Time};
 
-use super::Time;
+/// A ledger that gets more entries than this is a tree from then on.
+const LONGEST_CHAIN: u32 = 15;
+const TREE: u32 = u32::MAX;
 
-/// A node is split in two when it has this many entries or children.
-const FULL: usize = 16;
-
-/// An entry's date, and a number that no other entry in its ledger has.
-type Key = (Time, u32);
-
-/// Ledgers that are numbered from zero.
+/// The entries of many ledgers. A `Sum` may be anything whose `+` ignores order, such as a count or a maximum.
 #[derive(Clone)]
-pub(crate) struct WindowSums<Weight, Sum>(Vec<WindowSum<Weight, Sum>>);
-
-/// One ledger of `Weight`s. A `Sum` may be anything whose `+` ignores order, such as a count or a maximum.
-#[derive(Clone)]
-pub(crate) struct WindowSum<Weight, Sum> {
-    /// The latest date. A customer's entries are seldom in the cache, and with this they seldom need to be read.
-    latest: Time,
-    root: Node<Weight, Sum>,
+pub(crate) struct WindowSums<Weight, Sum> {
+    links: PagedVec<Link<Weight>>,
+    /// The places of the links that no chain has.
+    free: Vec<u32>,
+    trees: Vec<SumTree<Weight, Sum>>,
 }
 
-/// Both lists have the earliest first. They are searched from the end, where nearly all the work is.
-#[derive(Clone)]
-enum Node<Weight, Sum> {
-    Leaf(Vec<Entry<Weight>>),
-    /// No child is empty. Thin children are not merged, so the depth follows the number of entries ever made.
-    Branch(Vec<Child<Weight, Sum>>),
-}
-
+/// One of the ledgers, for its owner to keep. With the latest date here, old entries seldom need to be read.
 #[derive(Clone, Copy)]
-struct Entry<Weight> {
-    date: Time,
+pub(crate) struct Window {
+    latest: Time,
+    /// That of its first link, or of its tree.
+    place: u32,
+    /// That of its chain, or [`TREE`].
+    length: u32,
+}
+
+/// An entry. Its date is in the [`Window`] that leads to it.
+#[derive(Clone, Copy)]
+struct Link<Weight> {
     number: u32,
     weight: Weight,
-}
-
-#[derive(Clone)]
-struct Child<Weight, Sum> {
-    /// No key of this child is less, and every key of the children before it is.
-    floor: Key,
-    sum: Sum,
-    node: Node<Weight, Sum>,
+    earlier: Window,
 }
 
 /// The numbers of a ledger's entries from some date on, latest first.
 pub(crate) struct Entries<'w> {
     start: Time,
-    /// The nodes from the root down, each with how many of its items have been taken.
-    path: SmallVec<[(&'w dyn Items, usize); 4]>,
+    rest: Rest<'w>,
 }
 
-/// A node without its weights, so that [`Entries`] has one type.
-trait Items {
-    fn nth_latest(&self, place: usize) -> Option<Item<'_>>;
+enum Rest<'w> {
+    Chain(&'w dyn Links, Window),
+    Tree(Keys<'w>),
 }
 
-enum Item<'w> {
-    Entry(Key),
-    Child(&'w dyn Items),
+/// Links without their weights, so that [`Entries`] has one type.
+trait Links {
+    fn number_and_earlier(&self, place: u32) -> (u32, Window);
 }
 
 impl<Weight, Sum> Default for WindowSums<Weight, Sum> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { links: PagedVec::default(), free: Vec::new(), trees: Vec::new() }
     }
 }
 
-impl<Weight, Sum> Default for WindowSum<Weight, Sum> {
+impl Default for Window {
     fn default() -> Self {
-        Self { latest: Time::DAWN, root: Node::Leaf(Vec::new()) }
+        Self { latest: Time::DAWN, place: 0, length: 0 }
     }
 }
 
-impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSums<Weight, Sum> {
-    pub(crate) fn insert(&mut self, ledger: usize, key: Key, weight: Weight) {
-        if self.0.len() <= ledger {
-            self.0.resize_with(ledger + 1, WindowSum::default);
-        }
-        self.0[ledger].insert(key, weight);
-    }
-
-    pub(crate) fn remove(&mut self, ledger: usize, key: Key) {
-        if let Some(ledger) = self.0.get_mut(ledger) {
-            ledger.remove(key);
-        }
-    }
-
-    /// As [`WindowSums::remove`] and then [`WindowSums::insert`].
-    pub(crate) fn replace(&mut self, ledger: usize, old: Key, (date, number): Key, weight: Weight) {
-        // Most often the latest entry gets a new date, and stays the latest.
-        if let Some(WindowSum { latest, root: Node::Leaf(entries) }) = self.0.get_mut(ledger)
-            && let [earlier @ .., last] = &mut entries[..]
-            && last.key() == old
-            && earlier.last().is_none_or(|before| before.date < date)
-        {
-            return (*last, *latest) = (Entry { date, number, weight }, date);
-        }
-        self.remove(ledger, old);
-        self.insert(ledger, (date, number), weight);
-    }
-
-    pub(crate) fn sum_since(&self, ledger: usize, start: Time, left_out: Option<Key>) -> Sum {
-        self.0.get(ledger).map_or_else(Sum::default, |ledger| ledger.sum_since(start, left_out))
-    }
-
+impl Window {
     #[inline(always)]
-    pub(crate) fn prefetch_root(&self, ledger: usize) {
-        [ledger, ledger + 1].into_iter().for_each(|it| prefetch_index(&self.0, it));
-    }
-
-    /// Fetches where a short ledger's next entry will go.
-    #[inline(always)]
-    pub(crate) fn prefetch_end(&self, ledger: usize) {
-        if let Some(WindowSum { root: Node::Leaf(entries), .. }) = self.0.get(ledger) {
-            [entries.len().saturating_sub(1), entries.len() + 1].into_iter().for_each(|it| prefetch_index(entries, it));
-        }
-    }
-
-    /// Each ledger that is not empty, with its whole sum.
-    #[cfg(debug_assertions)]
-    pub(crate) fn totals(&self) -> impl Iterator<Item = (usize, Sum)> {
-        let roots = self.0.iter().map(|ledger| &ledger.root).enumerate();
-        roots.filter(|(_, root)| root.len() > 0).map(|(ledger, root)| (ledger, root.total()))
-    }
-
-    pub(crate) fn entries_since(&self, ledger: usize, start: Time) -> Entries<'_> {
-        self.0.get(ledger).map_or_else(Entries::none, |ledger| ledger.entries_since(start))
+    fn reaches(self, start: Time) -> bool {
+        self.length > 0 && self.latest >= start
     }
 }
 
-impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSum<Weight, Sum> {
-    pub(crate) fn insert(&mut self, (date, number): Key, weight: Weight) {
-        match &mut self.root {
-            Node::Leaf(entries) if date > self.latest => entries.push(Entry { date, number, weight }),
-            root => root.insert(Entry { date, number, weight }),
-        }
-        self.latest = self.latest.max(date);
-        if let Some(earlier) = self.root.split_if_full() {
-            let later = Child::of(std::mem::replace(&mut self.root, Node::Leaf(Vec::new())));
-            self.root = Node::Branch(vec![earlier, later]);
-        }
+impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSums<Weight, Sum> {
+    pub(crate) fn expect_growth(&mut self, times: usize) {
+        self.links.expect_growth(times);
     }
 
-    pub(crate) fn remove(&mut self, key: Key) {
-        self.root.remove(key);
-        while let Node::Branch(children) = &mut self.root
-            && children.len() <= 1
-        {
-            self.root = children.pop().map_or(Node::Leaf(Vec::new()), |only| only.node);
+    #[inline]
+    pub(crate) fn insert(&mut self, ledger: &mut Window, key: Key, weight: Weight) {
+        if ledger.length < LONGEST_CHAIN {
+            return *ledger = self.with(*ledger, key, weight);
         }
-        self.latest = self.root.latest();
+        if ledger.length != TREE {
+            *ledger = self.tree_from(*ledger);
+        }
+        self.trees[ledger.place as usize].insert(key, weight);
+        ledger.latest = ledger.latest.max(key.0);
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, ledger: &mut Window, key: Key) {
+        if ledger.length != TREE {
+            return *ledger = self.without(*ledger, key);
+        }
+        let tree = &mut self.trees[ledger.place as usize];
+        tree.remove(key);
+        ledger.latest = tree.latest();
     }
 
     /// The sum of the entries dated `start` or later, but for `left_out`, which need not be among them.
-    pub(crate) fn sum_since(&self, start: Time, left_out: Option<Key>) -> Sum {
-        if self.latest < start { Sum::default() } else { self.root.sum_since(start, left_out) }
+    #[inline]
+    pub(crate) fn sum_since(&self, mut ledger: Window, start: Time, left_out: Option<Key>) -> Sum {
+        let mut sum = Sum::default();
+        while ledger.reaches(start) {
+            if ledger.length == TREE {
+                return self.trees[ledger.place as usize].sum_since(start, left_out);
+            }
+            let Link { number, weight, earlier } = self.links[ledger.place];
+            if left_out != Some((ledger.latest, number)) {
+                sum = sum + weight.into();
+            }
+            ledger = earlier;
+        }
+        sum
     }
 
-    pub(crate) fn entries_since(&self, start: Time) -> Entries<'_> {
-        Entries { start, path: smallvec![(&self.root as &dyn Items, 0)] }
+    pub(crate) fn entries_since(&self, ledger: Window, start: Time) -> Entries<'_> {
+        let rest = match ledger.length {
+            TREE => Rest::Tree(self.trees[ledger.place as usize].keys()),
+            _ => Rest::Chain(&self.links, ledger),
+        };
+        Entries { start, rest }
+    }
+
+    fn with(&mut self, chain: Window, (date, number): Key, weight: Weight) -> Window {
+        let length = chain.length + 1;
+        if chain.reaches(date) && (chain.latest, self.links[chain.place].number) > (date, number) {
+            self.links[chain.place].earlier = self.with(self.links[chain.place].earlier, (date, number), weight);
+            return Window { length, ..chain };
+        }
+        let link = Link { number, weight, earlier: chain };
+        let reused = self.free.pop().inspect(|place| self.links[*place] = link);
+        Window { latest: date, place: reused.unwrap_or_else(|| self.links.push(link)), length }
+    }
+
+    fn without(&mut self, chain: Window, key: Key) -> Window {
+        if !chain.reaches(key.0) {
+            return chain;
+        }
+        let Link { number, earlier, .. } = self.links[chain.place];
+        if (chain.latest, number) == key {
+            self.free.push(chain.place);
+            return earlier;
+        }
+        let earlier = self.without(earlier, key);
+        self.links[chain.place].earlier = earlier;
+        Window { length: earlier.length + 1, ..chain }
+    }
+
+    #[cold]
+    fn tree_from(&mut self, chain: Window) -> Window {
+        let (mut tree, mut rest) = (SumTree::new(), chain);
+        while rest.length > 0 {
+            let Link { number, weight, earlier } = self.links[rest.place];
+            tree.insert((rest.latest, number), weight);
+            self.free.push(rest.place);
+            rest = earlier;
+        }
+        self.trees.push(tree);
+        Window { place: self.trees.len() as u32 - 1, length: TREE, ..chain }
     }
 }
 
-impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Node<Weight, Sum> {
-    fn insert(&mut self, entry: Entry<Weight>) {
-        match self {
-            Self::Leaf(entries) => {
-                let before = entries.iter().rposition(|other| other.key() < entry.key());
-                entries.insert(before.map_or(0, |before| before + 1), entry);
-            }
-            Self::Branch(children) => {
-                let place = children.iter().rposition(|child| child.floor <= entry.key()).unwrap_or(0);
-                let child = &mut children[place];
-                (child.floor, child.sum) = (child.floor.min(entry.key()), child.sum + entry.weight.into());
-                child.node.insert(entry);
-                if let Some(earlier) = child.node.split_if_full() {
-                    (child.floor, child.sum) = (child.node.floor(), child.node.total());
-                    children.insert(place, earlier);
-                }
-            }
-        }
-    }
-
-    /// Gives up the earlier half, in a list with no room to spare: new dates are seldom early ones.
-    fn split_if_full(&mut self) -> Option<Child<Weight, Sum>> {
-        (self.len() >= FULL).then(|| {
-            Child::of(match self {
-                Self::Leaf(entries) => Self::Leaf(entries.drain(..FULL / 2).collect()),
-                Self::Branch(children) => Self::Branch(children.drain(..FULL / 2).collect()),
-            })
-        })
-    }
-
-    fn remove(&mut self, key: Key) {
-        match self {
-            Self::Leaf(entries) => {
-                if let Some(place) = entries.iter().rposition(|entry| entry.key() == key) {
-                    entries.remove(place);
-                }
-            }
-            Self::Branch(children) => {
-                let Some(place) = children.iter().rposition(|child| child.floor <= key) else { return };
-                let child = &mut children[place];
-                child.node.remove(key);
-                child.sum = child.node.total();
-                if child.node.len() == 0 {
-                    children.remove(place);
-                }
-            }
-        }
-    }
-
-    /// Opens only the children that may hold `start` and `left_out`. Every other one counts whole or not at all.
-    fn sum_since(&self, start: Time, mut left_out: Option<Key>) -> Sum {
-        match self {
-            Self::Leaf(entries) => {
-                let inside = entries.iter().rev().take_while(|entry| entry.date >= start);
-                let counted = inside.filter(|entry| Some(entry.key()) != left_out);
-                counted.fold(Sum::default(), |sum, entry| sum + entry.weight.into())
-            }
-            Self::Branch(children) => {
-                let mut sum = Sum::default();
-                for child in children.iter().rev() {
-                    let left_out = left_out.take_if(|key| *key >= child.floor);
-                    if child.floor.0 < start {
-                        return sum + child.node.sum_since(start, left_out);
-                    }
-                    sum = sum + if left_out.is_some() { child.node.sum_since(start, left_out) } else { child.sum };
-                }
-                sum
-            }
-        }
-    }
-
-    fn total(&self) -> Sum {
-        self.sum_since(Time::DAWN, None)
-    }
-
-    /// The node must not be empty.
-    fn floor(&self) -> Key {
-        match self {
-            Self::Leaf(entries) => entries[0].key(),
-            Self::Branch(children) => children[0].floor,
-        }
-    }
-
-    fn latest(&self) -> Time {
-        match self {
-            Self::Leaf(entries) => entries.last().map_or(Time::DAWN, |entry| entry.date),
-            Self::Branch(children) => children.last().map_or(Time::DAWN, |child| child.node.latest()),
-        }
-    }
-
-    fn len(&self) -> usize {
-        match self {
-            Self::Leaf(entries) => entries.len(),
-            Self::Branch(children) => children.len(),
-        }
-    }
-}
-
-impl<Weight> Entry<Weight> {
-    fn key(&self) -> Key {
-        (self.date, self.number)
-    }
-}
-
-impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> Child<Weight, Sum> {
-    fn of(node: Node<Weight, Sum>) -> Self {
-        Self { floor: node.floor(), sum: node.total(), node }
-    }
-}
-
-impl<Weight, Sum> Items for Node<Weight, Sum> {
-    fn nth_latest(&self, place: usize) -> Option<Item<'_>> {
-        Some(match self {
-            Self::Leaf(entries) => Item::Entry(entries.iter().nth_back(place)?.key()),
-            Self::Branch(children) => Item::Child(&children.iter().nth_back(place)?.node),
-        })
-    }
-}
-
-impl Entries<'_> {
-    pub(crate) fn none() -> Self {
-        Self { start: Time::NEVER, path: SmallVec::new() }
+impl<Weight: Send + 'static> Links for PagedVec<Link<Weight>> {
+    fn number_and_earlier(&self, place: u32) -> (u32, Window) {
+        (self[place].number, self[place].earlier)
     }
 }
 
@@ -298,15 +175,13 @@ impl Iterator for Entries<'_> {
     type Item = u32;
 
     fn next(&mut self) -> Option<u32> {
-        loop {
-            let (node, taken) = self.path.last_mut()?;
-            let item = (*node).nth_latest(*taken);
-            *taken += 1;
-            match item {
-                Some(Item::Entry((date, number))) => return (date >= self.start).then_some(number),
-                Some(Item::Child(child)) => self.path.push((child, 0)),
-                None => drop(self.path.pop()),
-            }
+        match &mut self.rest {
+            Rest::Tree(keys) => keys.next().filter(|(date, _)| *date >= self.start).map(|(_, number)| number),
+            Rest::Chain(links, chain) => chain.reaches(self.start).then(|| {
+                let number;
+                (number, *chain) = links.number_and_earlier(chain.place);
+                number
+            }),
         }
     }
 }
@@ -315,37 +190,39 @@ impl Iterator for Entries<'_> {
 mod tests {
     use super::*;
 
-    /// The ledgers grow to three levels, shrink to nothing and grow again, with dates at random, rising and falling.
+    /// The ledgers grow, shrink to nothing and grow again, with dates at random, rising and falling.
+    /// Two become trees of three levels. Of seventy, some stay chains and some do not.
     #[test]
     fn sums_and_entries_match_a_plain_list() {
-        for (spread, drift) in [(50, 0), (3, 1), (3, -1)] {
-            let mut random = fastrand::Rng::with_seed(7);
+        for (count, (spread, drift)) in
+            [2, 70].into_iter().flat_map(|it| [(50, 0), (3, 0), (3, 1), (3, -1)].map(|way| (it, way)))
+        {
+            let (mut random, mut ledgers) = (fastrand::Rng::with_seed(7), vec![Window::default(); count + 1]);
             let (mut sums, mut list) = (WindowSums::<i64, i128>::default(), Vec::<(usize, Key, i64)>::new());
             for step in 0..3000 {
                 let removals_in_ten = if (1400..2600).contains(&step) { 9 } else { 2 };
+                let date = Time(i64::from(step) * drift + random.i64(-spread..spread));
+                let entry = (random.usize(..count), (date, step * 7 % 3001), random.i64(1..100));
+                // It is not there yet, so this must change nothing.
+                sums.remove(&mut ledgers[entry.0], entry.1);
                 if random.u8(..10) < removals_in_ten && !list.is_empty() {
                     let (ledger, key, _) = list.remove(random.usize(..list.len()));
-                    sums.remove(ledger, key);
+                    sums.remove(&mut ledgers[ledger], key);
                 } else {
-                    let date = Time(i64::from(step) * drift + random.i64(-spread..spread));
-                    let entry = (random.usize(..2), (date, step), random.i64(1..100));
-                    sums.insert(entry.0, entry.1, entry.2);
+                    sums.insert(&mut ledgers[entry.0], entry.1, entry.2);
                     list.insert(list.partition_point(|other| *other < entry), entry);
                 }
-                if let Some((ledger, old, _)) = list.pop_if(|_| step % 3 == 0) {
-                    let date = Time(i64::from(step) * drift + random.i64(-spread..spread));
-                    let entry = (ledger, (date, old.1), random.i64(1..100));
-                    sums.replace(ledger, old, entry.1, entry.2);
-                    list.insert(list.partition_point(|other| *other < entry), entry);
-                }
-                let ledger = random.usize(..3);
-                let start = random.choice(&list).map_or(Time::DAWN, |entry| Time(entry.1.0.0 + random.i64(-1..=1)));
-                let left_out = random.choice(&list).map(|entry| entry.1).filter(|_| random.bool());
-                let inside = list.iter().filter(|entry| entry.0 == ledger && entry.1.0 >= start);
+                let ledger = random.usize(..=count);
+                let own = list.iter().filter(|entry| entry.0 == ledger).collect::<Vec<_>>();
+                let start = random.choice(&own).map_or(Time::DAWN, |entry| Time(entry.1.0.0 + random.i64(-1..=1)));
+                let left_out = random.choice(&own).map(|entry| entry.1).filter(|_| random.bool());
+                let inside = own.iter().filter(|entry| entry.1.0 >= start);
                 let counted = inside.clone().filter(|entry| Some(entry.1) != left_out);
-                assert_eq!(sums.sum_since(ledger, start, left_out), counted.map(|entry| i128::from(entry.2)).sum());
-                assert!(sums.entries_since(ledger, start).eq(inside.rev().map(|entry| entry.1.1)));
+                let sum = sums.sum_since(ledgers[ledger], start, left_out);
+                assert_eq!(sum, counted.map(|entry| i128::from(entry.2)).sum());
+                assert!(sums.entries_since(ledgers[ledger], start).eq(inside.rev().map(|entry| entry.1.1)));
             }
+            assert!((1..=count.min(50)).contains(&sums.trees.len()), "{}", sums.trees.len());
         }
     }
 }

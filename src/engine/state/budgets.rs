@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use prefetch_index::prefetch_index;
+
 use super::attempts::AttemptFile;
 use super::orders::Orders;
 use super::tickets::{Terms, Tickets};
 use crate::Policy;
-use crate::model::{Time, WindowSums};
+use crate::model::{Time, Window, WindowSums};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer};
 use crate::policy::{Budget, Counts, Per};
 
@@ -14,7 +16,9 @@ use crate::policy::{Budget, Counts, Per};
 #[derive(Clone)]
 pub(crate) struct Budgets {
     policy: Arc<Policy>,
-    windows: Vec<WindowSums<i64, i128>>,
+    /// By budget, and then by key.
+    ledgers: Vec<Vec<Window>>,
+    charges: WindowSums<i64, i128>,
     /// For an excerpt of a log: what the rest had used of each budget, as if all at one time.
     carried: (Time, Vec<i128>),
 }
@@ -76,15 +80,21 @@ impl Charge {
 
 impl Budgets {
     pub(super) fn new(policy: Arc<Policy>) -> Self {
-        Self { windows: vec![WindowSums::default(); policy.budgets.len()], policy, carried: Default::default() }
+        let (charges, carried) = Default::default();
+        Self { ledgers: vec![Vec::new(); policy.budgets.len()], policy, charges, carried }
     }
 
-    /// The customer's ledger in each budget that has one for each customer.
+    pub(super) fn expect_growth(&mut self, times: usize) {
+        self.charges.expect_growth(times);
+    }
+
+    /// Fetches the customer's ledger in each budget that has one for each customer.
     #[inline(always)]
-    pub(super) fn ledgers_of(&self, customer: Customer) -> impl Iterator<Item = (&WindowSums<i64, i128>, usize)> {
-        let budgets = self.policy.budgets.iter().zip(&self.windows);
-        let per_customer = budgets.filter(|(budget, _)| budget.cap.per == Per::Customer);
-        per_customer.map(move |(_, windows)| (windows, LedgerKey::of_customer(customer).0))
+    pub(super) fn prefetch(&self, customer: Customer) {
+        for (_, ledgers) in self.policy.budgets.iter().zip(&self.ledgers).filter(|(it, _)| it.cap.per == Per::Customer)
+        {
+            prefetch_index(ledgers, LedgerKey::of_customer(customer).0);
+        }
     }
 
     pub(crate) fn carry(&mut self, at: Time, used: Vec<i128>) {
@@ -106,21 +116,20 @@ impl Budgets {
         tickets: &Tickets,
         orders: &Orders,
     ) {
-        for (budget, windows) in self.policy.budgets.iter().zip(&mut self.windows) {
+        for (budget, ledgers) in self.policy.budgets.iter().zip(&mut self.ledgers) {
             let before = change[0].and_then(|file| Charge::of(budget, file, tickets, orders));
             let after = change[1].and_then(|file| Charge::of(budget, file, tickets, orders));
             if before == after {
                 continue;
             }
-            if let Some((old, new)) = before.zip(after).filter(|(old, new)| old.ledger == new.ledger) {
-                windows.replace(new.ledger.0, (old.date, attempt.0), (new.date, attempt.0), new.weight);
-                continue;
-            }
             if let Some(Charge { ledger, date, .. }) = before {
-                windows.remove(ledger.0, (date, attempt.0));
+                self.charges.remove(&mut ledgers[ledger.0], (date, attempt.0));
             }
             if let Some(Charge { ledger, date, weight }) = after {
-                windows.insert(ledger.0, (date, attempt.0), weight);
+                if ledgers.len() <= ledger.0 {
+                    ledgers.resize(ledger.0 + 1, Window::default());
+                }
+                self.charges.insert(&mut ledgers[ledger.0], (date, attempt.0), weight);
             }
         }
     }
@@ -129,22 +138,30 @@ impl Budgets {
         let (budget, start) = self.window_of(usage);
         let own = usage.left_out.and_then(|(_, file)| Charge::of(budget, file, tickets, orders));
         let own = own.filter(|own| own.ledger == usage.ledger && own.date >= start).map_or(0, |own| own.weight);
-        self.windows[usage.budget].sum_since(usage.ledger.0, start, None) - i128::from(own) + self.carried(usage)
+        self.charges.sum_since(self.ledger(usage), start, None) - i128::from(own) + self.carried(usage)
     }
 
     /// The latest `most` of the attempts behind [`Budgets::used`].
     pub(crate) fn users(&self, usage: &Usage, most: usize) -> Vec<Attempt> {
         let (_, start) = self.window_of(usage);
-        let attempts = self.windows[usage.budget].entries_since(usage.ledger.0, start).map(Attempt);
+        let attempts = self.charges.entries_since(self.ledger(usage), start).map(Attempt);
         attempts.filter(|attempt| usage.left_out.is_none_or(|(own, _)| own != *attempt)).take(most).collect()
     }
 
     /// Each budget, with what each of its ledgers that is not empty adds up to.
     #[cfg(debug_assertions)]
     pub(super) fn totals(&self) -> impl Iterator<Item = (&Budget, foldhash::HashMap<LedgerKey, i128>)> {
-        let totals =
-            |windows: &WindowSums<_, _>| windows.totals().map(|(ledger, sum)| (LedgerKey(ledger), sum)).collect();
-        self.policy.budgets.iter().zip(self.windows.iter().map(totals))
+        let totals = |ledgers: &Vec<Window>| {
+            let all = (0..).map(LedgerKey).zip(ledgers.iter().copied());
+            let used = all.filter(|(_, ledger)| self.charges.entries_since(*ledger, Time::DAWN).next().is_some());
+            used.map(|(key, ledger)| (key, self.charges.sum_since(ledger, Time::DAWN, None))).collect()
+        };
+        self.policy.budgets.iter().zip(self.ledgers.iter().map(totals))
+    }
+
+    #[inline]
+    fn ledger(&self, usage: &Usage) -> Window {
+        self.ledgers[usage.budget].get(usage.ledger.0).copied().unwrap_or_default()
     }
 
     fn window_of(&self, usage: &Usage) -> (&Budget, Time) {

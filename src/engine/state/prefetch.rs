@@ -18,7 +18,7 @@ pub(super) struct Fetching {
     /// How many of the observations to come have been in a round.
     covered: usize,
     /// Other known ids were used a moment ago, but a customer seldom was. So each takes several rounds, as one
-    /// fetch leads to the next: its slot, where its text and its ledgers are, and then those.
+    /// fetch leads to the next: its slot, its ledgers and where its text is, and then that text.
     customer_hashes: Vec<u32>,
     customers: Vec<Customer>,
 }
@@ -37,6 +37,7 @@ impl State {
         self.attempts.expect_growth(times);
         self.tickets.expect_growth(times);
         self.orders.expect_growth(times);
+        self.budgets.expect_growth(times);
         self.expect_growth_of_own_tables(times);
     }
 
@@ -54,10 +55,9 @@ impl State {
         let (names, Fetching { covered, customer_hashes, customers }) = (&self.names, &mut self.fetching);
         for customer in customers.drain(..) {
             names.customers.prefetch_text(customer.0);
-            self.budgets.ledgers_of(customer).for_each(|(windows, ledger)| windows.prefetch_end(ledger));
         }
         for customer in customer_hashes.drain(..).filter_map(|hash| names.customers.guess(hash)).map(Customer) {
-            self.budgets.ledgers_of(customer).for_each(|(windows, ledger)| windows.prefetch_root(ledger));
+            self.budgets.prefetch(customer);
             customers.push(customer);
         }
         // Which fields one has is hard to predict. So a needless step costs less than to ask whether it is needed.

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use foldhash::HashMap;
 
-use crate::model::{Entries, Time, WindowSum};
+use crate::model::{Entries, Time, Window, WindowSums};
 use crate::own_rules::Number;
 use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::number::Total;
@@ -16,14 +16,15 @@ pub(super) struct Index {
     /// A ledger is found by one cell, so that finding it reads little memory. That is the key's one varying part,
     /// or else the number that the varying parts have here.
     wide_keys: SliceSet<Cell>,
-    ledgers: Ledgers,
+    ledgers: HashMap<Cell, Window>,
+    entries: Tallies,
 }
 
 #[derive(Clone)]
-enum Ledgers {
-    Counts(HashMap<Cell, WindowSum<u32, u32>>),
-    Sums(HashMap<Cell, WindowSum<Number, Total>>),
-    Extremes(HashMap<Cell, WindowSum<Number, Extremes>>),
+enum Tallies {
+    Counts(WindowSums<u32, u32>),
+    Sums(WindowSums<Number, Total>),
+    Extremes(WindowSums<Number, Extremes>),
 }
 
 /// How an index files one row.
@@ -48,12 +49,12 @@ pub(super) struct Figures {
 
 impl Index {
     pub(super) fn new(tally: Tally) -> Self {
-        let ledgers = match tally {
-            Tally::Count => Ledgers::Counts(HashMap::default()),
-            Tally::Sum(_) => Ledgers::Sums(HashMap::default()),
-            Tally::Extremes(_) => Ledgers::Extremes(HashMap::default()),
+        let entries = match tally {
+            Tally::Count => Tallies::Counts(WindowSums::default()),
+            Tally::Sum(_) => Tallies::Sums(WindowSums::default()),
+            Tally::Extremes(_) => Tallies::Extremes(WindowSums::default()),
         };
-        Self { wide_keys: SliceSet::default(), ledgers }
+        Self { wide_keys: SliceSet::default(), ledgers: HashMap::default(), entries }
     }
 
     /// `key` has only the parts that vary.
@@ -64,18 +65,20 @@ impl Index {
     }
 
     pub(super) fn insert(&mut self, Filing { ledger, at, weight }: Filing, row: u32) {
-        match &mut self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), 1),
-            Ledgers::Sums(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), weight),
-            Ledgers::Extremes(ledgers) => ledgers.entry(ledger).or_default().insert((at, row), weight),
+        let ledger = self.ledgers.entry(ledger).or_default();
+        match &mut self.entries {
+            Tallies::Counts(entries) => entries.insert(ledger, (at, row), 1),
+            Tallies::Sums(entries) => entries.insert(ledger, (at, row), weight),
+            Tallies::Extremes(entries) => entries.insert(ledger, (at, row), weight),
         }
     }
 
     pub(super) fn remove(&mut self, Filing { ledger, at, .. }: Filing, row: u32) {
-        match &mut self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
-            Ledgers::Sums(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
-            Ledgers::Extremes(ledgers) => ledgers.entry(ledger).or_default().remove((at, row)),
+        let ledger = self.ledgers.entry(ledger).or_default();
+        match &mut self.entries {
+            Tallies::Counts(entries) => entries.remove(ledger, (at, row)),
+            Tallies::Sums(entries) => entries.remove(ledger, (at, row)),
+            Tallies::Extremes(entries) => entries.remove(ledger, (at, row)),
         }
     }
 
@@ -93,27 +96,21 @@ impl Index {
 
     /// Latest first.
     pub(super) fn rows(&self, ledger: Cell, start: Time) -> Entries<'_> {
-        let rows = match &self.ledgers {
-            Ledgers::Counts(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
-            Ledgers::Sums(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
-            Ledgers::Extremes(ledgers) => ledgers.get(&ledger).map(|ledger| ledger.entries_since(start)),
-        };
-        rows.unwrap_or_else(Entries::none)
+        let ledger = self.ledgers.get(&ledger).copied().unwrap_or_default();
+        match &self.entries {
+            Tallies::Counts(entries) => entries.entries_since(ledger, start),
+            Tallies::Sums(entries) => entries.entries_since(ledger, start),
+            Tallies::Extremes(entries) => entries.entries_since(ledger, start),
+        }
     }
 
     #[inline]
     pub(super) fn figures(&self, ledger: Cell, start: Time, left_out: Option<(Time, u32)>) -> Figures {
-        let mut figures = Figures::default();
-        match &self.ledgers {
-            Ledgers::Counts(ledgers) => {
-                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.count = ledger.sum_since(start, left_out))
-            }
-            Ledgers::Sums(ledgers) => {
-                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.sum = ledger.sum_since(start, left_out))
-            }
-            Ledgers::Extremes(ledgers) => {
-                ledgers.get(&ledger).into_iter().for_each(|ledger| figures.extremes = ledger.sum_since(start, left_out))
-            }
+        let (ledger, mut figures) = (self.ledgers.get(&ledger).copied().unwrap_or_default(), Figures::default());
+        match &self.entries {
+            Tallies::Counts(entries) => figures.count = entries.sum_since(ledger, start, left_out),
+            Tallies::Sums(entries) => figures.sum = entries.sum_since(ledger, start, left_out),
+            Tallies::Extremes(entries) => figures.extremes = entries.sum_since(ledger, start, left_out),
         }
         figures
     }
