@@ -32,10 +32,13 @@ impl<'o> Classes<'o> {
         classes
     }
 
-    /// How each column of each input is compared, and the number of classes.
-    pub fn table(&self, ontology: &'o Ontology, program: &Program) -> (TokenStream, usize) {
-        let (mut numbered, mut inputs) = (Vec::new(), Vec::new());
-        for relation in program.inputs.iter().filter_map(|input| ontology.relation(&input.relation).ok()) {
+    /// How each column of each input is compared, the number of classes, and how many the policy's facts have.
+    /// Those are the first.
+    pub fn table(&self, ontology: &'o Ontology, program: &Program) -> (TokenStream, (usize, usize)) {
+        let (mut numbered, mut inputs, mut of_policy) = (Vec::new(), Vec::new(), 0);
+        let (policy, rest): (Vec<_>, Vec<_>) = program.inputs.iter().partition(|input| input.is_policy);
+        for input in policy.into_iter().chain(rest) {
+            let Ok(relation) = ontology.relation(&input.relation) else { continue };
             let mut columns = Vec::new();
             for (place, column) in relation.columns.iter().enumerate() {
                 let class = self.class(Holder::Column(&relation.name, place));
@@ -53,8 +56,11 @@ impl<'o> Classes<'o> {
             }
             let id = super::crepe::relation_id(ontology, &relation.name);
             inputs.push(quote!((#id, &[#(Comparison::#columns),*])));
+            if input.is_policy {
+                of_policy = numbered.len();
+            }
         }
-        (quote!(&[#(#inputs),*]), numbered.len())
+        (quote!(&[#(#inputs),*]), (numbered.len(), of_policy))
     }
 
     fn add(&mut self, number: usize, rule: &'o Rule) {

@@ -14,7 +14,7 @@ pub fn ontology(ontology: &Ontology, strata: &[usize]) -> TokenStream {
     let rules = ontology.rules.iter().map(|rule| rule_entry(ontology, rule));
     let programs = || ontology.programs.iter().filter(|program| !program.place.is_audit());
     let gathers = programs().enumerate().map(gather);
-    let (tables, classes): (Vec<_>, Vec<_>) =
+    let (tables, (classes, of_policy)): (Vec<_>, (Vec<_>, Vec<_>)) =
         programs().map(|it| Classes::of(ontology, it).table(ontology, it)).unzip();
     let (count, classes) = (tables.len(), classes.into_iter().max().unwrap_or_default());
     let (files, code) = (&ontology.files, code(ontology, false));
@@ -28,6 +28,8 @@ pub fn ontology(ontology: &Ontology, strata: &[usize]) -> TokenStream {
         const COMPARISONS: [&[(RelationId, &[Comparison])]; #count] = [#(#tables),*];
         /// The most classes of columns that a program has.
         const CLASSES: usize = #classes;
+        /// For each program, how many of its classes the policy's facts can have values in. They are the first.
+        const POLICY_CLASSES: [usize; #count] = [#(#of_policy),*];
         /// Gives a program's `number`, or calls the slicer's method for `all` its inputs, its `policy` ones or the `rest`.
         macro_rules! gather { #(#gathers)* }
         pub(crate) use gather;

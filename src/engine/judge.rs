@@ -61,7 +61,9 @@ macro_rules! run {
             }
             #[inline(always)]
             fn gather_rest(&self, shaper: &mut Shaper<NUMBER>) {
-                gather!($program, rest, self.0, shaper)
+                // The compiler knows that no write to the facts changes a copy.
+                let slicer = *self.0;
+                gather!($program, rest, slicer, shaper)
             }
         }
         $judge.run(&programs::$program, &Asked($slicer), &|slice| gather!($program, all, $slicer, slice))

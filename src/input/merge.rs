@@ -13,7 +13,7 @@ use super::{Input, Item, Notice, ReadReport, Stop, Upcoming};
 use crate::Observation;
 use crate::failure::Failure;
 use crate::mapping::{DisputeOrders, Mapping, Recurrences};
-use crate::model::Time;
+use crate::model::{Seldom, Time};
 
 /// What earlier observations say about later ones.
 #[derive(Default)]
@@ -63,7 +63,9 @@ pub(super) fn read(
                 let resolved;
                 let taken = match &entry.observation {
                     Ok(observation) => {
-                        resolved = entry.mapped_by.and_then(|by| earlier.resolve(&log.mapping, by, observation));
+                        resolved = entry
+                            .mapped_by
+                            .map_or_else(Seldom::default, |by| earlier.resolve(&log.mapping, by, observation));
                         let observation = resolved.as_deref().unwrap_or(observation);
                         earlier.joins.iter_mut().for_each(|joins| joins.note(observation, is_from_provider));
                         each(&item(observation))
@@ -116,10 +118,10 @@ fn pass_over(stop: Stop, input: &Input, (source, line): (usize, u64), tell: &dyn
 
 impl Earlier {
     /// The observation that this entry of a mapping made, if earlier ones change it.
-    fn resolve(&mut self, mapping: &Mapping, entry: u32, observation: &Observation) -> Option<Box<Observation>> {
+    fn resolve(&mut self, mapping: &Mapping, entry: u32, observation: &Observation) -> Seldom<Observation> {
         let resolved = if mapping.from_provider { self.disputes.resolve(observation) } else { None };
         let recurs = mapping.recurs(entry as usize);
         let recurring = recurs.then(|| self.recurrences.resolve(resolved.as_ref().unwrap_or(observation)));
-        recurring.flatten().or(resolved).map(Box::new)
+        recurring.flatten().or(resolved).into()
     }
 }

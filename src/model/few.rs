@@ -2,14 +2,18 @@
 
 use std::ops::{Deref, DerefMut};
 
+use smallvec::SmallVec;
+
 #[derive(Clone, Default)]
 pub(crate) enum Few<T> {
     #[default]
     Empty,
     One(T),
-    #[expect(clippy::box_collection, reason = "a `Vec` is larger than the usual item")]
-    Many(Box<Vec<T>>),
+    Many(Box<Several<T>>),
 }
+
+/// Most have only two items, which then need no allocation of their own.
+type Several<T> = SmallVec<[T; 2]>;
 
 impl<T: Copy> Few<T> {
     #[inline(always)]
@@ -31,10 +35,10 @@ impl<T: Copy> Few<T> {
     /// For what only a `Vec` can do.
     #[cold]
     #[inline(never)]
-    pub(crate) fn change<R>(&mut self, change: impl FnOnce(&mut Vec<T>) -> R) -> R {
+    pub(crate) fn change<R>(&mut self, change: impl FnOnce(&mut Several<T>) -> R) -> R {
         let mut items = match std::mem::take(self) {
             Self::Many(items) => items,
-            few => Box::new(few.to_vec()),
+            few => Box::new(Several::from_slice(&few)),
         };
         let result = change(&mut items);
         *self = Self::Many(items);
@@ -90,7 +94,7 @@ mod tests {
                 match random.u8(..3) {
                     0 => _ = (few.push(item), vec.push(item)),
                     1 => _ = (few.insert(place, item), vec.insert(place, item)),
-                    _ => assert_eq!(few.change(Vec::pop), vec.pop()),
+                    _ => assert_eq!(few.change(|items| items.pop()), vec.pop()),
                 }
                 few.iter_mut().chain(&mut vec).for_each(|item| *item += 10);
                 assert_eq!(*few, *vec);

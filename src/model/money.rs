@@ -18,11 +18,9 @@ const STEPS: [i64; SCALE as usize + 1] = [UNIT, 1000, 100, 10, 1];
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Amount(pub(crate) i64);
 
+/// Its three letters, and then its decimals. As one list, they are compared in one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Currency {
-    code: [u8; 3],
-    decimals: u8,
-}
+pub(crate) struct Currency([u8; 4]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Money {
@@ -97,7 +95,7 @@ impl Amount {
 }
 
 impl Currency {
-    pub(crate) const USD: Self = Self { code: *b"USD", decimals: 2 };
+    pub(crate) const USD: Self = Self(*b"USD\x02");
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let known = Self::from_code(trimmed(text));
@@ -109,19 +107,19 @@ impl Currency {
     pub(super) fn from_code(text: &str) -> Option<Self> {
         let mut code = <[u8; 3]>::try_from(text.as_bytes()).ok()?;
         code.make_ascii_uppercase();
-        Some(Self { code, decimals: currencies::decimals(code)? })
+        Some(Self([code[0], code[1], code[2], currencies::decimals(code)?]))
     }
 
     pub(crate) fn code(&self) -> &str {
-        str::from_utf8(&self.code).unwrap_or_default()
+        str::from_utf8(&self.0[..3]).unwrap_or_default()
     }
 
     pub(crate) fn letters(self) -> [u8; 3] {
-        self.code
+        [self.0[0], self.0[1], self.0[2]]
     }
 
     pub(crate) fn decimals(self) -> u32 {
-        self.decimals.into()
+        self.0[3].into()
     }
 
     /// The smallest amount, such as one cent.
@@ -133,7 +131,7 @@ impl Currency {
     #[inline(always)]
     pub(super) fn can_express(self, amount: Amount) -> bool {
         // To divide by a constant is much quicker.
-        if self.decimals == 2 { amount.0 % STEPS[2] == 0 } else { amount.0 % self.minor_unit().0 == 0 }
+        if self.decimals() == 2 { amount.0 % STEPS[2] == 0 } else { amount.0 % self.minor_unit().0 == 0 }
     }
 
     /// A sum in this currency, with the currency's decimals and no code.
@@ -142,12 +140,11 @@ impl Currency {
     }
 
     pub(crate) fn to_bits(self) -> u32 {
-        u32::from_be_bytes([self.code[0], self.code[1], self.code[2], self.decimals])
+        u32::from_be_bytes(self.0)
     }
 
     pub(crate) fn from_bits(bits: u32) -> Self {
-        let [first, second, third, decimals] = bits.to_be_bytes();
-        Self { code: [first, second, third], decimals }
+        Self(bits.to_be_bytes())
     }
 }
 
@@ -156,7 +153,7 @@ impl Money {
     #[inline]
     pub(crate) fn new(amount: Amount, currency: Currency) -> Result<Self, String> {
         if !currency.can_express(amount) {
-            return Err(format!("{amount} has more decimals than {currency}, which has {}", currency.decimals));
+            return Err(format!("{amount} has more decimals than {currency}, which has {}", currency.decimals()));
         }
         Ok(Self { amount, currency })
     }

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use super::shape::{Counts, Facts, MOST_FACTS, Shaper, Template};
+use super::shape::{Facts, MOST_FACTS, Seen, Shaper, Template};
 use super::{COMPARISONS, Program, Row, Switches};
 use crate::model::hash_bytes;
 
@@ -46,7 +46,7 @@ struct Memo {
 struct PolicyFacts {
     key: (u64, u32),
     mark: Range<usize>,
-    counts: Counts,
+    seen: Seen,
     hash: u64,
 }
 
@@ -90,8 +90,8 @@ impl Memo {
                 self.policy.as_ref()?
             }
         };
-        self.facts.counts = policy.counts;
-        let mut shaper = Shaper { facts: &mut self.facts, length: policy.mark.end, hash: policy.hash };
+        let seen = policy.seen.of_policy::<PROGRAM>();
+        let mut shaper = Shaper { facts: &mut self.facts, length: policy.mark.end, hash: policy.hash, seen };
         inputs.gather_rest(&mut shaper);
         let (extent, hash) = (policy.mark.start..shaper.length, shaper.hash);
         if extent.end > MOST_FACTS {
@@ -121,14 +121,13 @@ impl Memo {
         if self.results.len().max(self.marks.len()) >= MOST_SHAPES {
             (self.results, self.marks) = Default::default();
         }
-        self.facts.counts = Counts::default();
-        let mut shaper = Shaper { facts: &mut self.facts, length: 0, hash: 0 };
+        let mut shaper = Shaper { facts: &mut self.facts, length: 0, hash: 0, seen: Seen::default() };
         inputs.gather_policy(&mut shaper);
         let (shape, next) = (shaper.facts.shape[..MOST_FACTS - 1].get(..shaper.length)?, self.marks.len() as u16);
         // The key is random, so that nobody can prepare shapes with one hash.
         shaper.hash = hash_bytes(&[]);
         let mark = shaper.mark(*self.marks.entry((shape.into(), *off)).or_insert(next))..shaper.length;
-        Some(PolicyFacts { key: inputs.policy_key(), mark, hash: shaper.hash, counts: self.facts.counts })
+        Some(PolicyFacts { key: inputs.policy_key(), mark, hash: shaper.hash, seen: shaper.seen })
     }
 
     #[cold]

@@ -1,8 +1,10 @@
 //! The shape of a run's base facts: which are present, and how the values compare that the rules may compare.
 
+use std::collections::BTreeMap;
+
 use super::row::MAX_COLUMNS;
 use super::sorts::Sort;
-use super::{CLASSES, COMPARISONS, Fact, RelationId, Row};
+use super::{CLASSES, COMPARISONS, Fact, POLICY_CLASSES, RelationId, Row};
 
 /// Facts have no shape if they have more values than this in one class, or if there are more of them than this.
 pub(super) const MOST_VALUES: usize = 64;
@@ -31,13 +33,13 @@ pub(super) struct Facts {
     pub(super) shape: [u64; MOST_FACTS],
     /// By column and then by fact, since most facts have few columns.
     values: [[i64; COLUMN]; MAX_COLUMNS],
-    /// How many distinct values each class has.
-    pub(super) counts: Counts,
-    /// The first distinct value of each class, then the second, and so on.
+    /// The distinct values of each class, by their places in it. The first is in [`Seen`].
     distinct: [[i64; CLASSES]; MOST_VALUES],
 }
 
-pub(super) type Counts = [u8; CLASSES];
+/// For each class, how many distinct values it has, and the first.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Seen([(usize, i64); CLASSES]);
 
 /// Takes the facts for the program of this number.
 pub(crate) struct Shaper<'f, const PROGRAM: usize> {
@@ -45,6 +47,8 @@ pub(crate) struct Shaper<'f, const PROGRAM: usize> {
     /// That of the shape so far. Once it is over the limit, the facts are written over.
     pub(super) length: usize,
     pub(super) hash: u64,
+    /// It is apart from the facts, so that the compiler can follow it. Most values then need one comparison or none.
+    pub(super) seen: Seen,
 }
 
 /// An output row: for each column a constant, or a place among the facts' values.
@@ -61,24 +65,47 @@ const fn comparisons(program: usize, relation: RelationId) -> &'static [Comparis
     &[]
 }
 
+const fn comparison(program: usize, relation: RelationId, column: usize) -> Option<Comparison> {
+    let all = comparisons(program, relation);
+    if column < all.len() { Some(all[column]) } else { None }
+}
+
+impl Seen {
+    /// The same, if only the policy's facts were seen. The compiler then knows which classes are empty.
+    #[inline(always)]
+    pub(super) fn of_policy<const PROGRAM: usize>(&self) -> Self {
+        let (mut seen, classes) = (Self::default(), const { POLICY_CLASSES[PROGRAM] });
+        seen.0[..classes].copy_from_slice(&self.0[..classes]);
+        seen
+    }
+}
+
 impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
-    /// The program and the relation are known when this is compiled, so the loop over the columns unrolls.
     #[inline(always)]
     pub(crate) fn push<F: Fact>(&mut self, fact: F) {
         const { assert!(F::RELATION.0 < MARK as u16, "a shape keeps a relation in one byte") };
-        let (row, place, mut word) = (fact.row(), self.length % MOST_FACTS, u64::from(F::RELATION.0));
-        for (column, comparison) in const { comparisons(PROGRAM, F::RELATION) }.iter().enumerate() {
-            let value = row.values[column];
-            self.facts.values[column][place] = value;
-            let code = match *comparison {
-                Comparison::Constant => value as u8,
-                Comparison::Never => 0,
-                Comparison::Equality(class) => self.code(class, value, false),
-                Comparison::Order(class) => self.code(class, value, true),
-            };
-            word |= u64::from(code) << (8 + 8 * column);
-        }
-        self.write(place, word);
+        let ([first, second, third, fourth, fifth], place) = (fact.row().values, self.length % MOST_FACTS);
+        // The compiler would not always unroll a loop, and could then not follow `seen`.
+        let codes = self.take::<F, 0>(first, place)
+            | self.take::<F, 1>(second, place)
+            | self.take::<F, 2>(third, place)
+            | self.take::<F, 3>(fourth, place)
+            | self.take::<F, 4>(fifth, place);
+        self.write(place, codes << 8 | u64::from(F::RELATION.0));
+    }
+
+    /// Keeps the value of one column, and gives its code in that column's byte.
+    #[inline(always)]
+    fn take<F: Fact, const AT: usize>(&mut self, value: i64, place: usize) -> u64 {
+        let Some(comparison) = (const { comparison(PROGRAM, F::RELATION, AT) }) else { return 0 };
+        self.facts.values[AT][place] = value;
+        let code = match comparison {
+            Comparison::Constant => value as u8,
+            Comparison::Never => 0,
+            Comparison::Equality(class) => self.code(class, value, false),
+            Comparison::Order(class) => self.code(class, value, true),
+        };
+        u64::from(code) << (8 * AT)
     }
 
     /// Adds a number to the shape, and gives the place where it starts.
@@ -97,9 +124,16 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
     /// Which earlier value this one equals or, if it is new, how many of them are below it.
     #[inline(always)]
     fn code(&mut self, class: usize, value: i64, is_ordered: bool) -> u8 {
-        let count = usize::from(self.facts.counts[class]);
-        let (mut below, mut place) = (0, 0);
-        // Most classes have no value yet or one, and an iterator costs more to set up than that.
+        let (count, first) = self.seen.0[class];
+        if count == 0 {
+            self.seen.0[class] = (1, value);
+            return MOST_VALUES as u8;
+        }
+        if first == value {
+            return 0;
+        }
+        let (mut below, mut place) = (u8::from(is_ordered && first < value), 1);
+        // Most classes have no second value, and an iterator costs more to set up than that.
         while place < count {
             let earlier = self.facts.distinct[place % MOST_VALUES][class];
             if earlier == value {
@@ -108,7 +142,7 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
             (below, place) = (below + u8::from(is_ordered && earlier < value), place + 1);
         }
         match self.facts.distinct.get_mut(count) {
-            Some(next) => (next[class], self.facts.counts[class]) = (value, count as u8 + 1),
+            Some(next) => (next[class], self.seen.0[class].0) = (value, count + 1),
             None => self.length += MOST_FACTS,
         }
         MOST_VALUES as u8 + below
@@ -118,32 +152,40 @@ impl<const PROGRAM: usize> Shaper<'_, PROGRAM> {
 impl Facts {
     pub(super) fn new() -> Self {
         let (shape, values) = ([0; MOST_FACTS], [[0; COLUMN]; MAX_COLUMNS]);
-        Self { shape, values, counts: [0; CLASSES], distinct: [[0; CLASSES]; MOST_VALUES] }
+        Self { shape, values, distinct: [[0; CLASSES]; MOST_VALUES] }
     }
 
     /// Facts of the same shape, in which each value's low bits are the place of the value that it stands in for.
     pub(super) fn stand_ins(&self, program: usize, length: usize) -> Vec<Row> {
-        let (mut rows, mut firsts) = (Vec::new(), Vec::new());
-        let relations = self.shape[..length].iter().map(|word| *word as u8);
-        for (fact, relation) in relations.enumerate().filter(|(_, relation)| *relation != MARK) {
-            let mut row = Row::new(RelationId(relation.into()), []);
-            for (column, comparison) in comparisons(program, row.relation).iter().enumerate() {
-                let (value, place) = (self.values[column][fact], (column * COLUMN + fact) as i64);
-                row.values[column] = match *comparison {
-                    Comparison::Constant => value,
-                    Comparison::Never => place,
-                    Comparison::Equality(class) | Comparison::Order(class) => {
-                        firsts.push((class, value, place));
-                        let first = firsts.iter().find(|first| (first.0, first.1) == (class, value));
-                        let distinct = self.distinct.iter().take(self.counts[class].into());
-                        let rank = distinct.filter(|values| values[class] < value).count() as i64;
-                        rank << 16 | first.map_or(place, |first| first.2)
-                    }
-                };
+        let relations = self.shape[..length].iter().map(|word| *word as u8).enumerate();
+        let facts = relations.filter(|(_, relation)| *relation != MARK).map(|(fact, it)| (fact, RelationId(it.into())));
+        let cells = |(fact, relation): (usize, RelationId)| {
+            let cell = move |(column, comparison): (usize, _)| {
+                (comparison, self.values[column][fact], (column * COLUMN + fact) as i64)
+            };
+            comparisons(program, relation).iter().copied().enumerate().map(cell)
+        };
+        // The first place of each distinct value, by its class.
+        let mut firsts = BTreeMap::new();
+        for (comparison, value, place) in facts.clone().flat_map(cells) {
+            if let Comparison::Equality(class) | Comparison::Order(class) = comparison {
+                firsts.entry((class, value)).or_insert(place);
             }
-            rows.push(row);
         }
-        rows
+        let stand_in = |(comparison, value, place)| match comparison {
+            Comparison::Constant => value,
+            Comparison::Never => place,
+            Comparison::Equality(class) | Comparison::Order(class) => {
+                let rank = firsts.range((class, i64::MIN)..(class, value)).count() as i64;
+                rank << 16 | firsts[&(class, value)]
+            }
+        };
+        let row = |fact: (usize, RelationId)| {
+            let mut row = Row::new(fact.1, []);
+            row.values.iter_mut().zip(cells(fact)).for_each(|(value, cell)| *value = stand_in(cell));
+            row
+        };
+        facts.map(row).collect()
     }
 
     #[inline]

@@ -37,6 +37,7 @@ pub(super) enum Question<'q> {
     Status(Option<&'q [Refusal]>),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Slicer<'s> {
     view: View<'s>,
     question: Question<'s>,

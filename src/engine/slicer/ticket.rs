@@ -213,6 +213,9 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn requester_frozen(&self, rows: &mut Rows<RequesterFrozen, impl Sink>) {
+        if self.view.state.freezes.is_empty() {
+            return;
+        }
         // The first requester of an outside ticket was named by no refund request.
         for (requester, _) in self.file.requesters.iter().skip(self.file.outside.into()) {
             if let Some(observation) = self.view.state.freezes.get(&Some(*requester)) {

@@ -27,7 +27,9 @@ pub(crate) struct Admitted {
     pub(crate) policy: Seldom<Arc<Policy>>,
 }
 
+/// It has a tag of its own, since one that is hidden in a field takes longer to read.
 #[derive(Default)]
+#[repr(u8)]
 pub(crate) enum Effect {
     OrderPaid(Payment),
     Linked {

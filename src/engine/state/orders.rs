@@ -235,8 +235,8 @@ impl Orders {
     /// Makes an id that has no file name this order.
     pub(super) fn alias(&mut self, order: Order, root: OrderRoot) {
         let place = order.0 as usize;
-        if self.file_of.len() <= place {
-            self.file_of.resize(place + 1, NONE);
+        while self.file_of.len() <= place {
+            self.file_of.push(NONE);
         }
         self.file_of[place] = root.0;
     }

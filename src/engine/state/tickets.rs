@@ -257,7 +257,7 @@ impl Tickets {
 
     #[cfg(feature = "gate")]
     pub(super) fn remove_last_attempt(&mut self, ticket: Ticket) {
-        if let Some((name, _)) = self[ticket].attempts.change(Vec::pop) {
+        if let Some((name, _)) = self[ticket].attempts.change(|attempts| attempts.pop()) {
             self.later_attempts.remove(&(ticket, name));
         }
     }
