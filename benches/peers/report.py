@@ -41,6 +41,16 @@ def other_bench(name: str) -> str:
     return f"## `cargo bench --bench {name}`\n\n```text\n{output}\n```"
 
 
+def gate_targets(output: str) -> str:
+    """A row for each measurement of the gate on SQLite."""
+    rows = ""
+    for stored, rate, p99, unit in re.findall(r"(\d+) stored: (\d+) observations .* p99 ([\d.]+)(\w+)", output):
+        is_met = int(rate) >= 40_000 and (unit == "µs" or (unit == "ms" and float(p99) < 10))
+        target = f"The gate takes 40,000 observations a second with p99 under 10 ms: {int(stored):,} stored"
+        rows += f"\n| {target} | {int(rate):,}, with p99 {p99} {unit} | {'met' if is_met else 'MISSED'} |"
+    return rows
+
+
 def processor() -> str:
     listing = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", listing.read_text(encoding="utf-8")) if listing.exists() else None
@@ -80,6 +90,7 @@ def main() -> None:
     for name in ("audit", "gate", "mcp"):
         if any(Path("benches", source).exists() for source in (f"{name}.rs", f"{name}/main.rs")):
             sections.append(other_bench(name))
+    targets += gate_targets("\n".join(sections))
     method = (
         "Written by `benches/run`. The contenders of a table take turns, and each figure is the median of several "
         "runs. Compare figures within a table, since the machine's speed drifts between them. 1 MB is 1,000,000 bytes."
