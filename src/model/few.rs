@@ -32,7 +32,7 @@ impl<T: Copy> Few<T> {
         }
     }
 
-    /// For what only a `Vec` can do.
+    /// For what only a list that can grow and shrink can do.
     #[cold]
     #[inline(never)]
     pub(crate) fn change<R>(&mut self, change: impl FnOnce(&mut Several<T>) -> R) -> R {

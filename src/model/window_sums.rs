@@ -212,10 +212,18 @@ mod tests {
                     sums.insert(&mut ledgers[entry.0], entry.1, entry.2);
                     list.insert(list.partition_point(|other| *other < entry), entry);
                 }
+                // An entry keeps its number and gets a new date, as an attempt does when it is paid.
+                if let Some((ledger, old, _)) = list.pop_if(|_| step % 3 == 0) {
+                    let entry = (ledger, (date, old.1), random.i64(1..100));
+                    sums.remove(&mut ledgers[ledger], old);
+                    sums.insert(&mut ledgers[ledger], entry.1, entry.2);
+                    list.insert(list.partition_point(|other| *other < entry), entry);
+                }
                 let ledger = random.usize(..=count);
                 let own = list.iter().filter(|entry| entry.0 == ledger).collect::<Vec<_>>();
                 let start = random.choice(&own).map_or(Time::DAWN, |entry| Time(entry.1.0.0 + random.i64(-1..=1)));
-                let left_out = random.choice(&own).map(|entry| entry.1).filter(|_| random.bool());
+                let left_out = if random.bool() { random.choice(&own).copied() } else { random.choice(&list) };
+                let left_out = left_out.map(|entry| entry.1).filter(|_| random.bool());
                 let inside = own.iter().filter(|entry| entry.1.0 >= start);
                 let counted = inside.clone().filter(|entry| Some(entry.1) != left_out);
                 let sum = sums.sum_since(ledgers[ledger], start, left_out);

@@ -235,6 +235,7 @@ impl Orders {
     /// Makes an id that has no file name this order.
     pub(super) fn alias(&mut self, order: Order, root: OrderRoot) {
         let place = order.0 as usize;
+        // Nearly always one is added, and `resize` would be a call.
         while self.file_of.len() <= place {
             self.file_of.push(NONE);
         }
