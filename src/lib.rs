@@ -19,7 +19,7 @@
 //! # Ok::<(), countersign::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod audit;

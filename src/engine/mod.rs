@@ -35,7 +35,7 @@ pub(crate) use state::{
 pub use summary::Summary;
 pub(crate) use view::View;
 
-use crate::model::Time;
+use crate::model::{Growth, Time};
 use crate::ontology::Switches;
 use crate::ontology::sorts::{Step, Ticket};
 use crate::own_rules::Judgement;
@@ -104,12 +104,9 @@ impl Engine {
         self.state.prefetch(upcoming);
     }
 
-    /// Makes a log quicker to judge, if it is this many times as long as what has been observed.
-    #[inline]
-    pub(crate) fn expect_growth(&mut self, times: usize) {
-        if times > 1 {
-            self.state.expect_growth(times);
-        }
+    /// Makes the rest of a log quicker to judge.
+    pub(crate) fn expect_growth(&mut self, growth: Growth) {
+        self.state.expect_growth(growth);
     }
 
     /// The policy in force.

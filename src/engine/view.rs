@@ -125,6 +125,12 @@ impl<'e> View<'e> {
         keyed.into_iter().map(|key| Ticket(key as u32)).collect()
     }
 
+    /// Makes it quicker to report on the tickets that follow this one.
+    #[inline]
+    pub(crate) fn prefetch_after(self, ticket: Ticket) {
+        self.state.prefetch_after(ticket);
+    }
+
     /// None while only a hold has named it.
     pub(crate) fn ticket_named(self, id: &str) -> Option<Ticket> {
         self.state.names.tickets.find(id.trim()).map(Ticket).filter(|ticket| self.ticket(*ticket).exists)

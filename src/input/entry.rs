@@ -6,7 +6,7 @@ use crate::mapping::ProviderMode;
 use prefetch_index::prefetch_index_nta;
 
 use crate::engine::LOOK_AHEAD;
-use crate::model::{CACHE_LINE, Time, prefetch_passing};
+use crate::model::{CACHE_LINE, Growth, Time, prefetch_passing};
 use crate::{Engine, Error, Observation};
 
 /// Most native records fit in this many lines of the cache.
@@ -45,15 +45,17 @@ pub(crate) struct Upcoming<'c> {
     pub(super) text: &'c str,
     /// Those after the one in hand.
     pub(super) entries: &'c [ParsedRecord],
-    /// Once in a long log, how many times longer it is than what has been read. Otherwise zero.
-    pub(super) growth: usize,
+    /// Now and then in a long log.
+    pub(super) growth: Option<Growth>,
 }
 
 impl Upcoming<'_> {
     /// Makes it quicker to judge.
     #[inline(always)]
     pub(crate) fn prepare(self, engine: &mut Engine) {
-        engine.expect_growth(self.growth);
+        if let Some(growth) = self.growth {
+            engine.expect_growth(growth);
+        }
         // Another core wrote the entries and the text.
         prefetch_passing(self.entries, LOOK_AHEAD + NEAR);
         if let Some(ParsedRecord { span, .. }) = self.entries.get(NEAR) {

@@ -20,8 +20,6 @@ use crate::model::Time;
 const LOGS_WITH_WORKERS: usize = 8;
 /// How many steps in time show which way a log runs.
 const STEPS_TO_TELL: u64 = 100;
-/// How many bytes show what the rest of a log is like.
-const SAMPLE: usize = 3 * BATCH_BYTES / 2;
 
 pub(super) struct Log {
     pub(super) mapping: Arc<Mapping>,
@@ -29,10 +27,8 @@ pub(super) struct Log {
     pub(super) years: Option<YearWatch>,
     /// None for a pipe.
     size: Option<u64>,
-    /// How many bytes the chunks before the one in hand had.
-    passed: usize,
-    /// Whether the chunk in hand is the first after the sample.
-    ends_sample: bool,
+    /// The bytes of the chunks that it has finished with since this was last taken.
+    pub(super) passed: usize,
     /// The chunks that have not been read yet.
     chunks: Chunks,
     /// The chunk in hand, or all that were read ahead.
@@ -49,8 +45,6 @@ pub(super) struct Stretch<'l> {
     pub(super) entries: &'l [ParsedRecord],
     /// Those, and the rest of their chunk.
     pub(super) rest: &'l [ParsedRecord],
-    /// As in [`super::Upcoming`].
-    pub(super) growth: usize,
     /// Whether the entry after them has yet to come from a pipe.
     pub(super) ends_before_wait: bool,
 }
@@ -77,18 +71,8 @@ impl Log {
         let threads = if is_small || input.sources.len() > LOGS_WITH_WORKERS { 1 } else { options.threads.get() };
         let chunks = workers::parse(Cutter::new(bytes, Arc::clone(&mapping), size.is_some()), parser, threads);
         let tally = Tally::new(source.is_from_provider());
-        let mut log = Self {
-            mapping,
-            tally,
-            years: None,
-            size,
-            passed: 0,
-            ends_sample: false,
-            chunks,
-            held: Vec::new(),
-            order: None,
-            next: 0,
-        };
+        let mut log =
+            Self { mapping, tally, years: None, size, passed: 0, chunks, held: Vec::new(), order: None, next: 0 };
         if options.sort || source.is_from_provider() || is_small {
             log.read_ahead(source, input)?;
         }
@@ -170,9 +154,8 @@ impl Log {
                 let follows = self.years.as_mut().is_none_or(|years| years.follows(time));
                 return if follows { Some(time) } else { self.judge_leap() };
             }
-            let before = self.passed;
             self.passed += self.held.drain(..).map(|chunk| chunk.text.len()).sum::<usize>();
-            (self.order, self.next, self.ends_sample) = (None, 0, before < SAMPLE && SAMPLE <= self.passed);
+            (self.order, self.next) = (None, 0);
             let chunk = self.take_chunk()?;
             self.held.push(chunk);
         }
@@ -216,15 +199,7 @@ impl Log {
         let entries = if is_alone { rest } else { &rest[..rest.len().min(1)] };
         let in_hand =
             || self.order.as_ref().map_or_else(|| self.held.iter().map(|chunk| chunk.entries.len()).sum(), Vec::len);
-        let ends_sample = is_alone && self.next == 0 && self.ends_sample;
-        let growth = self.size.filter(|_| ends_sample).map_or(0, |size| (size / self.passed as u64) as usize);
-        Stretch {
-            text,
-            entries,
-            rest,
-            growth,
-            ends_before_wait: self.size.is_none() && self.next + entries.len() >= in_hand(),
-        }
+        Stretch { text, entries, rest, ends_before_wait: self.size.is_none() && self.next + entries.len() >= in_hand() }
     }
 
     #[inline]

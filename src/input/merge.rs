@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use super::joins::Joins;
 use super::log::Log;
 use super::modes::ModeFilter;
+use super::stages::Stages;
 use super::years::YearWatch;
 use super::{Input, Item, Notice, ReadReport, Stop, Upcoming};
 use crate::Observation;
@@ -34,7 +35,7 @@ pub(super) fn read(
     watch_years(&mut logs);
     let heads = logs.iter_mut().enumerate().filter_map(|(index, log)| Some(Reverse((log.next_sort_time()?, index))));
     let (mut waiting, mut earlier, mut bad_records) = (heads.collect::<BinaryHeap<_>>(), Earlier::default(), 0);
-    let mut modes = ModeFilter::new(input);
+    let (mut modes, mut stages) = (ModeFilter::new(input), Stages::new(&input.sources));
     let providers = input.sources.iter().filter(|source| source.is_from_provider()).count();
     earlier.joins = (1..input.sources.len()).contains(&providers).then(Joins::default);
     while let Some(Reverse((_, index))) = waiting.pop() {
@@ -44,6 +45,7 @@ pub(super) fn read(
                 waiting.push(Reverse((sort_time, index)));
                 break;
             }
+            let growth = stages.after(std::mem::take(&mut log.passed));
             let (stretch, is_from_provider) = (log.stretch(rival.is_none()), input.sources[index].is_from_provider());
             for (place, entry) in stretch.entries.iter().enumerate().filter(|(_, it)| modes.admits(log, index, it)) {
                 let item = |observation| Item {
@@ -57,7 +59,7 @@ pub(super) fn read(
                     upcoming: Upcoming {
                         text: stretch.text,
                         entries: &stretch.rest[place + 1..],
-                        growth: if place == 0 { stretch.growth } else { 0 },
+                        growth: growth.filter(|_| place == 0),
                     },
                 };
                 let resolved;

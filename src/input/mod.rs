@@ -19,6 +19,7 @@ mod replay;
 mod report;
 mod run_log;
 mod source;
+mod stages;
 mod text_file;
 mod times;
 mod workers;

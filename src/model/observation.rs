@@ -160,10 +160,10 @@ impl Observation {
         self.texts.get(field)
     }
 
-    /// As [`Observation::hashed`], without reading the text.
+    /// The hash of the field's text. If it lacks the field, that of another, or zero.
     #[inline(always)]
-    pub(crate) fn hash_of(&self, field: Field) -> Option<u32> {
-        self.texts.hash_of(field)
+    pub(crate) fn likely_hash(&self, field: Field) -> u32 {
+        self.texts.likely_hash(field)
     }
 
     pub(crate) fn amount(&self) -> Option<Amount> {

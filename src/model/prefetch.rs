@@ -9,7 +9,12 @@ static ORIGIN: &[u8] = &[];
 /// Fetches where a later item will go. A write that waits for memory holds up all the writes after it.
 #[inline(always)]
 pub(crate) fn prefetch_room<T>(items: &[T]) {
-    lines_of(items, items.len() + 2 + 4 * CACHE_LINE / size_of::<T>()).for_each(|line| prefetch_index(ORIGIN, line));
+    prefetch_item(items, items.len() + 2 + 4 * CACHE_LINE / size_of::<T>());
+}
+
+#[inline(always)]
+pub(crate) fn prefetch_item<T>(items: &[T], index: usize) {
+    lines_of(items, index).for_each(|line| prefetch_index(ORIGIN, line));
 }
 
 /// Fetches all of an item that will be read only once, so that it does not push others out of the cache.

@@ -109,10 +109,10 @@ impl Texts {
         if self.present.has(field) { Some(self.at(place(field))) } else { None }
     }
 
-    /// It reads no text.
+    /// If it lacks the field, that of another, or zero.
     #[inline(always)]
-    pub(super) fn hash_of(&self, field: Field) -> Option<u32> {
-        self.present.has(field).then_some(self.parts[place(field)].hash)
+    pub(super) fn likely_hash(&self, field: Field) -> u32 {
+        self.parts[place(field)].hash
     }
 
     /// Unlike a clone, it copies no text, and so holds on to all that was read with it.

@@ -6,7 +6,7 @@
 use std::ops::Add;
 
 use super::sum_tree::{Key, Keys, SumTree};
-use super::{PagedVec, Time};
+use super::{Growth, List, Time};
 
 /// A ledger that gets more entries than this is a tree from then on.
 const LONGEST_CHAIN: u32 = 15;
@@ -15,7 +15,7 @@ const TREE: u32 = u32::MAX;
 /// The entries of many ledgers. A `Sum` may be anything whose `+` ignores order, such as a count or a maximum.
 #[derive(Clone)]
 pub(crate) struct WindowSums<Weight, Sum> {
-    links: PagedVec<Link<Weight>>,
+    links: List<Link<Weight>>,
     /// The places of the links that no chain has.
     free: Vec<u32>,
     trees: Vec<SumTree<Weight, Sum>>,
@@ -57,7 +57,7 @@ trait Links {
 
 impl<Weight, Sum> Default for WindowSums<Weight, Sum> {
     fn default() -> Self {
-        Self { links: PagedVec::default(), free: Vec::new(), trees: Vec::new() }
+        Self { links: List::default(), free: Vec::new(), trees: Vec::new() }
     }
 }
 
@@ -75,8 +75,8 @@ impl Window {
 }
 
 impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSums<Weight, Sum> {
-    pub(crate) fn expect_growth(&mut self, times: usize) {
-        self.links.expect_growth(times);
+    pub(crate) fn expect_growth(&mut self, growth: Growth) {
+        self.links.expect_growth(growth);
     }
 
     #[inline]
@@ -126,15 +126,21 @@ impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Out
         Entries { start, rest }
     }
 
+    #[inline(always)]
     fn with(&mut self, chain: Window, (date, number): Key, weight: Weight) -> Window {
         let length = chain.length + 1;
         if chain.reaches(date) && (chain.latest, self.links[chain.place].number) > (date, number) {
-            self.links[chain.place].earlier = self.with(self.links[chain.place].earlier, (date, number), weight);
+            self.insert_behind(chain.place, (date, number), weight);
             return Window { length, ..chain };
         }
         let link = Link { number, weight, earlier: chain };
         let reused = self.free.pop().inspect(|place| self.links[*place] = link);
         Window { latest: date, place: reused.unwrap_or_else(|| self.links.push(link)), length }
+    }
+
+    #[inline(never)]
+    fn insert_behind(&mut self, place: u32, key: Key, weight: Weight) {
+        self.links[place].earlier = self.with(self.links[place].earlier, key, weight);
     }
 
     fn without(&mut self, chain: Window, key: Key) -> Window {
@@ -165,7 +171,7 @@ impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Out
     }
 }
 
-impl<Weight: Send + 'static> Links for PagedVec<Link<Weight>> {
+impl<Weight: Send + 'static> Links for List<Link<Weight>> {
     fn number_and_earlier(&self, place: u32) -> (u32, Window) {
         (self[place].number, self[place].earlier)
     }

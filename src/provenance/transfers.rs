@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::SourcedObservation;
 use crate::engine::View;
 use crate::input::LogClock;
-use crate::model::{Amount, Currency, Draft, Field, Kind, Money, PagedVec, Text, Time, Word};
+use crate::model::{Amount, Currency, Draft, Field, Kind, List, Money, Text, Time, Word};
 use crate::ontology::sorts::{Attempt, AttemptState, Ticket};
 use crate::{Observation, Outcome};
 
@@ -45,7 +45,7 @@ pub(crate) enum TransferStatus {
 /// A receipt that several attempts report is counted once among the tickets that it was given.
 #[derive(Default)]
 pub(crate) struct Transfers {
-    reports: PagedVec<AttemptReports>,
+    reports: List<AttemptReports>,
     /// By the attempt's number. Attempts that come together are then together in memory, unlike in a hash table.
     places: BTreeMap<u32, u32>,
     /// The first attempt to report each receipt.

@@ -30,7 +30,6 @@ impl<T: Send + 'static> BackgroundWriter<T> {
         thread::spawn(move || {
             for mut batch in full {
                 let formatted = batch.items.iter().try_for_each(|item| format(&mut batch.bytes, item));
-                batch.items.clear();
                 let result = formatted.and_then(|()| out.write_all(&batch.bytes)).and_then(|()| out.flush());
                 let _ = done.send(result.map(|()| batch));
             }
@@ -55,6 +54,8 @@ impl<T> BackgroundWriter<T> {
         }
         let mut batch = self.written.recv().map_err(io::Error::other)??;
         batch.bytes.clear();
+        // Memory that another thread has freed is slow to use again.
+        batch.items.clear();
         Ok(batch)
     }
 

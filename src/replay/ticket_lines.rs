@@ -65,6 +65,7 @@ impl Rests {
         let (view, mut bytes, mut places) = (engine.view(), Vec::new(), Vec::with_capacity(tickets.len()));
         let mut usual: Vec<(TicketReport, Range<usize>)> = Vec::new();
         for ticket in tickets.map(Ticket) {
+            view.prefetch_after(ticket);
             if !view.ticket(ticket).exists || !shown.has(ticket) {
                 places.push(0..0);
                 continue;

@@ -25,12 +25,13 @@ impl LineWarnings {
             self.approvals.push((filing.observation, item.source as u32, item.line));
         }
         if outcome.warning.is_some() {
-            self.add_warning(input, item, outcome);
+            self.add_warning(input, (item.source, item.line), outcome);
         }
     }
 
+    /// If it took the item, every item would have to be written to memory.
     #[cold]
-    fn add_warning(&mut self, input: &Input, item: &Item, outcome: &Outcome) {
+    fn add_warning(&mut self, input: &Input, own_place: (usize, u64), outcome: &Outcome) {
         let Some(warning) = &*outcome.warning else { return };
         if self.named.iter().any(|(about, _)| *about == warning.about) {
             return;
@@ -42,7 +43,7 @@ impl LineWarnings {
         let approval = self.approvals.binary_search_by_key(&warning.about, |(observation, ..)| *observation);
         let (source, line) = match approval.map(|place| self.approvals[place]) {
             Ok((_, source, line)) => (source as usize, line),
-            Err(_) => (item.source, item.line),
+            Err(_) => own_place,
         };
         self.named.push((warning.about, format!("{}:{line}: {}", input.sources[source].name, warning.message)));
     }

@@ -12,7 +12,7 @@ use super::tally::Tally;
 use crate::engine::{Filing, View};
 use crate::input::Period;
 use crate::model::text::folded;
-use crate::model::{Amount, Field, Kind, PagedVec, Text, Time};
+use crate::model::{Amount, Field, Kind, List, Text, Time};
 use crate::ontology::sorts::{NONE, Obs, Order, Person, Ticket};
 use crate::provenance::totals::Totals;
 use crate::{Observation, Verdict};
@@ -24,10 +24,10 @@ const ORDER_IDS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Index {
-    pub(super) tickets: PagedVec<TicketEntry>,
+    pub(super) tickets: List<TicketEntry>,
     pub(super) tags: TagSets,
     /// For each observation.
-    ticket_of: PagedVec<u32>,
+    ticket_of: List<u32>,
     /// By ticket: its observations but for blocked requests, which changed nothing and can be very many.
     pub(super) steps: Lists,
     pub(super) blocked: Lists,
@@ -52,7 +52,7 @@ pub(crate) struct Index {
     pub(super) policies: Vec<Obs>,
     pub(super) violations: Vec<Obs>,
     /// What each budget had used just after each payout was judged, in the order of the log and of the budgets.
-    usage: PagedVec<(Obs, Amount)>,
+    usage: List<(Obs, Amount)>,
     pub(super) tally: Tally,
     only: Option<String>,
     /// The tickets whose standing must be worked out again.

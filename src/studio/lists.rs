@@ -1,6 +1,6 @@
 //! Many short lists of numbers in one table, at eight bytes an item.
 
-use crate::model::PagedVec;
+use crate::model::List;
 use crate::ontology::sorts::NONE;
 
 /// A list for each key. Keys are small numbers, such as the engine's for tickets.
@@ -9,7 +9,7 @@ pub(super) struct Lists {
     /// The link of each list's newest item.
     heads: Vec<u32>,
     /// An item, and the link of the one before it.
-    links: PagedVec<(u32, u32)>,
+    links: List<(u32, u32)>,
 }
 
 impl Lists {

@@ -166,6 +166,9 @@ impl Slicer<'_> {
 
     #[inline(always)]
     pub(crate) fn hold_on_paid(&self, rows: &mut Rows<HoldOnPaid, impl Sink>) {
+        if !self.may_be_held() {
+            return;
+        }
         for hold in self.holds_on_paid(rows.max_rows()) {
             let fact = HoldOnPaid(hold.observation, hold.id.family, hold.id.subject, hold.status);
             rows.add(fact, Basis::Observation(hold.observation));

@@ -8,7 +8,7 @@ use super::attempts::AttemptFile;
 use super::orders::Orders;
 use super::tickets::{Terms, Tickets};
 use crate::Policy;
-use crate::model::{Time, Window, WindowSums};
+use crate::model::{Growth, Time, Window, WindowSums};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer};
 use crate::policy::{Budget, Counts, Per};
 
@@ -84,8 +84,8 @@ impl Budgets {
         Self { ledgers: vec![Vec::new(); policy.budgets.len()], policy, charges, carried }
     }
 
-    pub(super) fn expect_growth(&mut self, times: usize) {
-        self.charges.expect_growth(times);
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        self.charges.expect_growth(growth);
     }
 
     /// Fetches the customer's ledger in each budget that has one for each customer.
@@ -127,7 +127,7 @@ impl Budgets {
             }
             if let Some(Charge { ledger, date, weight }) = after {
                 if ledgers.len() <= ledger.0 {
-                    ledgers.resize(ledger.0 + 1, Window::default());
+                    ledgers.resize((ledger.0 + 1).next_power_of_two(), Window::default());
                 }
                 self.charges.insert(&mut ledgers[ledger.0], (date, attempt.0), weight);
             }

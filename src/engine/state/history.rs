@@ -2,7 +2,7 @@
 
 use super::tickets::VersionId;
 use crate::Observation;
-use crate::model::PagedVec;
+use crate::model::List;
 use crate::model::Time;
 use crate::own_rules::OwnRules;
 
@@ -12,7 +12,7 @@ const BLOCK: usize = 1 << 16;
 #[derive(Clone, Default)]
 pub(super) struct History {
     blocks: Vec<Vec<u8>>,
-    entries: PagedVec<Entry>,
+    entries: List<Entry>,
     /// The room in which the last observation was packed.
     scratch: Vec<u8>,
 }

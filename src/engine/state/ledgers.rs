@@ -6,7 +6,7 @@ use super::budgets::Budgets;
 use super::orders::{OrderRoot, Orders};
 use super::receipts::Receipts;
 use super::tickets::Tickets;
-use crate::model::PagedVec;
+use crate::model::List;
 use crate::ontology::sorts::{Attempt, AttemptState};
 
 /// All that an attempt is entered in.
@@ -71,7 +71,7 @@ impl State {
     }
 
     #[inline(always)]
-    fn ledgers(&mut self) -> (&PagedVec<AttemptFile>, Ledgers<'_>) {
+    fn ledgers(&mut self) -> (&List<AttemptFile>, Ledgers<'_>) {
         let Self { attempts, tickets, orders, receipts, budgets, .. } = self;
         (attempts, Ledgers { tickets, orders, receipts, budgets })
     }

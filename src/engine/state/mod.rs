@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::model::PagedVec;
+use crate::model::List;
 pub(crate) use admitted::Filing;
 pub(super) use admitted::{Admitted, Effect};
 pub(crate) use attempts::AttemptFile;
@@ -69,13 +69,13 @@ use crate::ontology::sorts::{Attempt, Field, Obs, Person, Value};
 pub(super) struct State {
     pub(super) names: Names,
     /// Each observation's fingerprint, by its place in the log.
-    pub(super) fingerprints: PagedVec<u64>,
+    pub(super) fingerprints: List<u64>,
     /// The `at` of the last observation.
     last_at: Time,
     /// The greatest `at` so far.
     pub(super) latest_at: Option<Time>,
     pub(super) tickets: Tickets,
-    attempts: PagedVec<AttemptFile>,
+    attempts: List<AttemptFile>,
     /// The last attempt, if a rehearsal opened it and no ticket lists it. The next new attempt takes its place.
     spare_attempt: Option<Attempt>,
     pub(super) orders: Orders,
@@ -108,11 +108,11 @@ impl State {
     pub(super) fn new(policy: Arc<Policy>) -> Self {
         Self {
             names: Names::default(),
-            fingerprints: PagedVec::default(),
+            fingerprints: List::default(),
             last_at: Time::default(),
             latest_at: None,
             tickets: Tickets::default(),
-            attempts: PagedVec::default(),
+            attempts: List::default(),
             spare_attempt: None,
             orders: Orders::default(),
             holds: Holds::default(),

@@ -6,7 +6,7 @@ use prefetch_index::prefetch_index;
 
 use super::numbers::Numbers;
 use crate::Observation;
-use crate::model::{Field, HashedId, PAGE_BYTES, PagedVec, Room, prefetch_room};
+use crate::model::{Field, Growth, HashedId, List, prefetch_room};
 
 const RECENT: usize = 256;
 
@@ -26,16 +26,15 @@ pub(crate) struct Names {
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
-    blocks: Vec<String>,
-    next_block: Room<u8>,
-    spans: PagedVec<Span>,
+    texts: String,
+    spans: List<Span>,
     numbers: Numbers,
     recent: Option<Box<RecentPlaces>>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
 }
 
-/// A text's block, its start in that, and its length in the low 16 bits.
+/// A text's start, and its length in the low 16 bits.
 /// Ids have a limit far below that, even once their letter case is folded.
 #[derive(Clone, Copy)]
 struct Span(u64);
@@ -91,39 +90,28 @@ impl Interner {
         self.look_up(id.bytes(), id.hash)
     }
 
-    /// Makes room for this many times its texts.
-    pub(super) fn expect_growth(&mut self, times: usize) {
-        self.spans.expect_growth(times);
-        self.numbers.expect(self.spans.len().saturating_mul(times));
-        if let [first] = &mut self.blocks[..]
-            && first.len().saturating_mul(times) > PAGE_BYTES
-        {
-            first.reserve_exact(PAGE_BYTES - first.len());
-            self.next_block = Room::order(PAGE_BYTES);
-        }
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        growth.make_room_for_text(&mut self.texts);
+        self.spans.expect_growth(growth);
+        growth.in_all(self.spans.len()).into_iter().for_each(|texts| self.numbers.expect(texts));
     }
 
     /// Numbers a text that is known to be new.
     #[inline(always)]
     pub(super) fn add(&mut self, text: &str, hash: u32) -> u32 {
-        let block = match self.blocks.last_mut() {
-            Some(block) if block.len() + text.len() < PAGE_BYTES => block,
-            _ => self.new_block(),
-        };
-        let start = block.len();
-        prefetch_room(block.as_bytes());
-        block.push_str(text);
-        let index = self.spans.push(Span::new(self.blocks.len() - 1, start, text.len()));
+        let index = self.spans.push(Span::new(self.texts.len(), text.len()));
+        prefetch_room(self.texts.as_bytes());
+        self.texts.push_str(text);
         self.numbers.add(hash, index);
         index
     }
 
     #[inline]
     pub(crate) fn text(&self, index: u32) -> &str {
-        let Some((block, start, len)) = self.spans.get(index).map(|span| span.parts()) else {
+        let Some((start, len)) = self.spans.get(index).map(|span| span.parts()) else {
             return &self.passing.as_deref().unwrap_or_default()[index as usize - self.spans.len()];
         };
-        self.blocks[block].split_at(start).1.split_at(len).0
+        self.texts.split_at(start).1.split_at(len).0
     }
 
     #[inline(always)]
@@ -137,8 +125,8 @@ impl Interner {
 
     #[inline(always)]
     fn bytes(&self, index: u32) -> &[u8] {
-        let (block, start, len) = self.spans[index].parts();
-        &self.blocks[block].as_bytes()[start..][..len]
+        let (start, len) = self.spans[index].parts();
+        &self.texts.as_bytes()[start..][..len]
     }
 
     #[inline(always)]
@@ -163,27 +151,18 @@ impl Interner {
         let bytes = self.bytes(index);
         [0, bytes.len()].into_iter().for_each(|place| prefetch_index(bytes, place));
     }
-
-    #[cold]
-    fn new_block(&mut self) -> &mut String {
-        let last = self.blocks.len();
-        let room = if last == 0 { Vec::new() } else { self.next_block.next_page(PAGE_BYTES) };
-        self.blocks.push(String::from_utf8(room).unwrap_or_default());
-        &mut self.blocks[last]
-    }
 }
 
 impl Span {
     #[inline(always)]
-    fn new(block: usize, start: usize, len: usize) -> Self {
-        Self((block as u64) << 40 | (start as u64) << 16 | len as u64)
+    fn new(start: usize, len: usize) -> Self {
+        Self((start as u64) << 16 | len as u64)
     }
 
-    /// The block, the start in it, and the length.
+    /// The start and the length.
     #[inline(always)]
-    fn parts(self) -> (usize, usize, usize) {
-        const { assert!(PAGE_BYTES < 1 << 24) };
-        ((self.0 >> 40) as usize, (self.0 >> 16) as usize % (1 << 24), usize::from(self.0 as u16))
+    fn parts(self) -> (usize, usize) {
+        ((self.0 >> 16) as usize, usize::from(self.0 as u16))
     }
 }
 
@@ -214,8 +193,12 @@ mod tests {
             let (mut random, mut interner, mut map) =
                 (fastrand::Rng::with_seed(3), Interner::default(), HashMap::new());
             for step in 0..15_000_u32 {
-                if step == 300 && suffix.is_empty() {
-                    interner.expect_growth(1001);
+                if step % 3000 == 300 && suffix.is_empty() {
+                    interner.expect_growth(Growth {
+                        read: 1,
+                        soon: 2,
+                        whole: Some(if prefix.is_empty() { 3 } else { 20 }),
+                    });
                 }
                 let back = [0, 0, 0, random.u32(..9), random.u32(..=step)][random.usize(..5)];
                 let text = format!("{prefix}{}{suffix}", step.saturating_sub(back));

@@ -5,7 +5,7 @@
 use prefetch_index::prefetch_index;
 use wide::{CmpEq, i32x8};
 
-use crate::model::Room;
+use crate::model::make_ready;
 
 const PLACES: usize = 8;
 /// How many entries a bucket has on average, once all that are expected have come, and at the most.
@@ -19,7 +19,7 @@ pub(super) struct Numbers {
     /// An entry is in the first bucket with room, from its home on.
     buckets: Vec<Bucket>,
     /// For all the entries that are expected.
-    larger: Room<Bucket>,
+    larger: Vec<Bucket>,
 }
 
 /// It fills from the front. All its places are compared at once, since a branch on each would be hard to predict.
@@ -56,14 +56,21 @@ impl Numbers {
     #[inline(always)]
     pub(super) fn add(&mut self, hash: u32, number: u32) {
         if number as usize >= self.buckets.len() * MOST_LOAD {
-            self.grow();
+            self.move_to(Vec::with_capacity((2 * self.buckets.len()).max(1)));
         }
         self.put(hash, number);
     }
 
-    /// Has room made ready for so many entries.
+    /// Has room made ready for so many entries, and moves there at the next call.
     pub(super) fn expect(&mut self, entries: usize) {
-        self.larger = Room::order(entries.min(MOST_EXPECTED) / EXPECTED_LOAD);
+        let (ready, entries) = (std::mem::take(&mut self.larger), entries.min(MOST_EXPECTED));
+        if ready.capacity() > self.buckets.len() {
+            self.move_to(ready);
+        }
+        if entries > self.buckets.len() * MOST_LOAD {
+            self.larger = Vec::with_capacity(entries / EXPECTED_LOAD);
+            make_ready(&self.larger, self.larger.capacity());
+        }
     }
 
     /// Fetches so many buckets, from the one where a search starts.
@@ -96,9 +103,8 @@ impl Numbers {
     }
 
     #[cold]
-    fn grow(&mut self) {
-        let mut larger = self.larger.take().unwrap_or_default();
-        larger.resize(larger.capacity().max(2 * self.buckets.len()).max(1), Bucket::default());
+    fn move_to(&mut self, mut larger: Vec<Bucket>) {
+        larger.resize(larger.capacity(), Bucket::default());
         for Bucket { marks, numbers } in std::mem::replace(&mut self.buckets, larger) {
             let taken = marks.into_iter().zip(numbers).take_while(|(mark, _)| *mark != 0);
             taken.for_each(|(mark, number)| self.put(mark.cast_unsigned(), number));

@@ -5,14 +5,14 @@ use std::ops::{Index, IndexMut};
 use super::attempt_set::AttemptsByTicket;
 use super::captures::Capture;
 use super::order_details::{OrderDetails, RunningTotal};
-use crate::model::{Amount, Currency, Few, Money, PagedVec, Time};
+use crate::model::{Amount, Currency, Few, Growth, List, Money, Time};
 use crate::ontology::sorts::{Attempt, Customer, Method, NONE, Obs, Order};
 
 #[derive(Clone, Default)]
 pub(crate) struct Orders {
     /// Each id's file. That file may since have been merged into another.
     file_of: Vec<u32>,
-    files: PagedVec<OrderFile>,
+    files: List<OrderFile>,
     /// An empty file that no id names, for the next new order.
     spare: Option<OrderRoot>,
     /// By file. It is empty until the first merge, and may be shorter than `files`.
@@ -205,8 +205,14 @@ impl OrderFile {
 }
 
 impl Orders {
-    pub(super) fn expect_growth(&mut self, times: usize) {
-        self.files.expect_growth(times);
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        growth.make_room(&mut self.file_of);
+        self.files.expect_growth(growth);
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, order: Order) {
+        self.files.prefetch(self.root(order).0);
     }
 
     /// Gives the id a file, if it has none.

@@ -9,7 +9,7 @@ use super::attempts::AttemptFile;
 use super::history::{History, VersionSource};
 use super::tickets::{Terms, VersionId};
 use crate::Observation;
-use crate::model::{Field, Kind, Money, Time};
+use crate::model::{Field, Growth, Kind, Money, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, NONE, Obs, Ticket};
 use crate::own_rules::{Input, ObservationRow, OwnRules, RequestValues, Row, Slot, Tables};
 
@@ -102,8 +102,8 @@ impl Own {
 }
 
 impl State {
-    pub(super) fn expect_growth_of_own_tables(&mut self, times: usize) {
-        self.own.tables.get_mut().into_iter().for_each(|tables| tables.expect_growth(times));
+    pub(super) fn expect_growth_of_own_tables(&mut self, growth: Growth) {
+        self.own.tables.get_mut().into_iter().for_each(|tables| tables.expect_growth(growth));
     }
 
     /// Call it before the first observation.

@@ -2,11 +2,11 @@
 
 use super::State;
 use crate::Observation;
-use crate::model::Field;
-use crate::ontology::sorts::Customer;
+use crate::model::{Field, Growth};
+use crate::ontology::sorts::{Customer, Ticket};
 
 /// The processor waits to find each slot's page, and can look for several at once. So it fetches in rounds.
-const ROUND: usize = 8;
+const ROUND: usize = 16;
 /// How many observations ahead a round starts.
 const NEAREST: usize = 4;
 /// A customer's first step comes this much earlier.
@@ -24,21 +24,32 @@ pub(super) struct Fetching {
 }
 
 impl State {
-    /// Has memory made ready on another thread, for this many times what it holds.
+    /// Has memory made ready on another thread.
     #[cold]
-    pub(crate) fn expect_growth(&mut self, times: usize) {
+    pub(crate) fn expect_growth(&mut self, growth: Growth) {
         let names = &mut self.names;
         for interner in
             [&mut names.observations, &mut names.tickets, &mut names.orders, &mut names.customers, &mut names.receipts]
         {
-            interner.expect_growth(times);
+            interner.expect_growth(growth);
         }
-        self.fingerprints.expect_growth(times);
-        self.attempts.expect_growth(times);
-        self.tickets.expect_growth(times);
-        self.orders.expect_growth(times);
-        self.budgets.expect_growth(times);
-        self.expect_growth_of_own_tables(times);
+        self.fingerprints.expect_growth(growth);
+        self.attempts.expect_growth(growth);
+        self.tickets.expect_growth(growth);
+        self.orders.expect_growth(growth);
+        self.receipts.expect_growth(growth);
+        self.budgets.expect_growth(growth);
+        self.expect_growth_of_own_tables(growth);
+    }
+
+    /// For a walk through the tickets. Each takes three steps: its file, its version, and then that version's order.
+    #[inline]
+    pub(crate) fn prefetch_after(&self, Ticket(number): Ticket) {
+        let later = |steps: usize| Ticket(number.saturating_add((steps * NEAREST) as u32));
+        let version_of = |ticket| self.tickets.get(ticket)?.current();
+        self.tickets.prefetch(later(3));
+        version_of(later(2)).into_iter().for_each(|version| self.tickets.prefetch_version(version));
+        version_of(later(1)).into_iter().for_each(|version| self.orders.prefetch(self.tickets[version].terms.order));
     }
 
     /// Starts to bring into the cache what the next observations will look up.
@@ -61,7 +72,7 @@ impl State {
             customers.push(customer);
         }
         // Which fields one has is hard to predict. So a needless step costs less than to ask whether it is needed.
-        let hash = |observation: &Observation, field| observation.hash_of(field).unwrap_or_default();
+        let hash = Observation::likely_hash;
         for observation in (*covered..NEAREST + ROUND).map_while(&upcoming) {
             names.observations.prefetch_for_new(observation.hashed_id().hash);
             names.tickets.prefetch_slot(hash(observation, Field::Ticket));

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::orders::{OrderRoot, Orders};
-use crate::model::Money;
+use crate::model::{Growth, Money};
 use crate::ontology::sorts::{Attempt, NONE, Order, Receipt};
 
 #[derive(Clone, Default)]
@@ -28,6 +28,10 @@ pub(super) enum Candidates {
 }
 
 impl Receipts {
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        growth.make_room(&mut self.owners);
+    }
+
     pub(super) fn owner(&self, receipt: Receipt) -> Option<Attempt> {
         self.owners.get(receipt.0 as usize).copied().filter(|owner| owner.0 != NONE)
     }

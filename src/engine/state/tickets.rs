@@ -8,16 +8,19 @@ use foldhash::HashMap;
 use super::attempt_set::AttemptSets;
 use super::names::Interner;
 use crate::limits;
-use crate::model::{Amount, Few, Money, PagedVec, Time};
+use crate::model::{Amount, Few, Growth, List, Money, Time};
 use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method, Obs, Order, Person, Role, Ticket};
+
+/// To look through so many of a ticket's attempts is quicker than to fetch from a large table.
+const FIRST_ATTEMPTS: usize = 4;
 
 #[derive(Clone, Default)]
 pub(crate) struct Tickets {
-    files: PagedVec<TicketFile>,
-    versions: PagedVec<Version>,
+    files: List<TicketFile>,
+    versions: List<Version>,
     /// The first rejection of each label.
     rejections: HashMap<(Ticket, Label), Rejection>,
-    /// Every attempt but a ticket's first, by name.
+    /// Every attempt but a ticket's first few, by name.
     later_attempts: HashMap<(Ticket, u32), Attempt>,
     /// That of a first version that states none.
     first_label: Option<Label>,
@@ -206,9 +209,9 @@ impl TicketFile {
 }
 
 impl Tickets {
-    pub(super) fn expect_growth(&mut self, times: usize) {
-        self.files.expect_growth(times);
-        self.versions.expect_growth(times);
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        self.files.expect_growth(growth);
+        self.versions.expect_growth(growth);
     }
 
     #[inline(always)]
@@ -216,6 +219,21 @@ impl Tickets {
         while self.files.len() <= ticket.0 as usize {
             self.files.push_with(TicketFile::default);
         }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, ticket: Ticket) -> Option<&TicketFile> {
+        self.files.get(ticket.0)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, ticket: Ticket) {
+        self.files.prefetch(ticket.0);
+    }
+
+    #[inline]
+    pub(super) fn prefetch_version(&self, version: VersionId) {
+        self.versions.prefetch(version.0.get() - 1);
     }
 
     pub(crate) fn existing(&self) -> impl DoubleEndedIterator<Item = Ticket> {
@@ -242,14 +260,15 @@ impl Tickets {
 
     #[inline(always)]
     pub(crate) fn attempt_named(&self, ticket: Ticket, name: u32) -> Option<Attempt> {
-        match self[ticket].attempts.first()? {
-            (first, attempt) if *first == name => Some(*attempt),
-            _ => self.later_attempts.get(&(ticket, name)).copied(),
+        let attempts = &self[ticket].attempts;
+        match attempts.iter().take(FIRST_ATTEMPTS).find(|(known, _)| *known == name) {
+            None if attempts.len() > FIRST_ATTEMPTS => self.later_attempts.get(&(ticket, name)).copied(),
+            found => found.map(|(_, attempt)| *attempt),
         }
     }
 
     pub(super) fn add_attempt(&mut self, ticket: Ticket, name: u32, attempt: Attempt) {
-        if !self[ticket].attempts.is_empty() {
+        if self[ticket].attempts.len() >= FIRST_ATTEMPTS {
             self.later_attempts.insert((ticket, name), attempt);
         }
         self[ticket].attempts.push((name, attempt));

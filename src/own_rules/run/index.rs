@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use foldhash::HashMap;
 
-use crate::model::{Entries, Time, Window, WindowSums};
+use crate::model::{Entries, Growth, Time, Window, WindowSums};
 use crate::own_rules::Number;
 use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::number::Total;
@@ -55,6 +55,14 @@ impl Index {
             Tally::Extremes(_) => Tallies::Extremes(WindowSums::default()),
         };
         Self { wide_keys: SliceSet::default(), ledgers: HashMap::default(), entries }
+    }
+
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        match &mut self.entries {
+            Tallies::Counts(entries) => entries.expect_growth(growth),
+            Tallies::Sums(entries) => entries.expect_growth(growth),
+            Tallies::Extremes(entries) => entries.expect_growth(growth),
+        }
     }
 
     /// `key` has only the parts that vary.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Row;
 use super::index::{Filing, Index};
 use super::orders::Orders;
-use crate::model::{PagedVec, Time};
+use crate::model::{Growth, List, Time};
 use crate::own_rules::cell::{Cell, Cells, Pools};
 use crate::own_rules::plan::{IndexPlan, Plan, TablePlan, Tally};
 use crate::own_rules::program::REFUND;
@@ -33,8 +33,8 @@ pub(super) struct Contents {
 pub(super) struct Table {
     width: u32,
     /// Row after row. Orders' ids are kept as written.
-    cells: PagedVec<Cell>,
-    pub(super) rows: PagedVec<RowHead>,
+    cells: List<Cell>,
+    pub(super) rows: List<RowHead>,
     /// For `latest by`: each key, and the row that has it now.
     keys: SliceSet<Cell>,
     latest: Vec<u32>,
@@ -61,12 +61,12 @@ impl Tables {
         Self { rules, contents: Contents { tables, indexes, orders: Orders::default(), texts: SliceSet::default() } }
     }
 
-    /// Has memory made ready for this many times its rows.
-    pub(crate) fn expect_growth(&mut self, times: usize) {
+    pub(crate) fn expect_growth(&mut self, growth: Growth) {
         for table in &mut self.contents.tables {
-            table.cells.expect_growth(times);
-            table.rows.expect_growth(times);
+            table.cells.expect_growth(growth);
+            table.rows.expect_growth(growth);
         }
+        self.contents.indexes.iter_mut().for_each(|index| index.expect_growth(growth));
     }
 
     pub(crate) fn rules(&self) -> &Arc<OwnRules> {
