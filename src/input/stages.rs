@@ -33,3 +33,18 @@ impl Stages {
         Some(Growth { read: self.read, soon: (self.next + STAGE / 2).min(whole.unwrap_or(u64::MAX)), whole })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stage_looks_beyond_the_next_and_never_beyond_a_size_that_holds() {
+        let size = SAMPLE + 2 * STAGE;
+        let mut stages = Stages { size: Some(size), ..Stages::new(&[]) };
+        let mut after = |bytes: u64| stages.after(bytes as usize).map(|growth| (growth.soon, growth.whole));
+        assert_eq!([after(SAMPLE - 1), after(1)], [None, Some((SAMPLE + STAGE * 3 / 2, Some(size)))]);
+        assert_eq!([after(STAGE - 1), after(1), after(0)], [None, Some((size, Some(size))), None]);
+        assert_eq!(after(2 * STAGE), Some((size + STAGE * 5 / 2, None)));
+    }
+}

@@ -137,6 +137,21 @@ fn a_closed_pipe_ends_it_quietly() {
     }
 }
 
+/// The servers behind the proxy would inherit such a ban.
+#[cfg(target_os = "linux")]
+#[test]
+fn it_does_not_forbid_huge_pages() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
+    let mut child = command.args(["map", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let opened = line("o1", "10:00:00", "ticket.opened", r#""ticket":"T""#);
+    std::io::Write::write_all(child.stdin.as_mut().unwrap(), opened.as_bytes()).unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    assert!(child.wait().unwrap().success());
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert!(own.contains("THP_enabled:\t0") || !status.contains("THP_enabled:\t0"), "{status}");
+}
+
 #[test]
 fn verify_shows_a_difference_with_its_rule_and_bless_mends_it() {
     let scratch = Scratch::new();
