@@ -33,7 +33,10 @@ const CONNECTIONS: usize = 32;
 /// More connections share each commit, so the store fills sooner.
 const FILLING_CONNECTIONS: usize = 256;
 /// Observations a second, into SQLite.
+const GATE_TARGET: f64 = 40_000.0;
 const IMPORT_TARGET: f64 = 100_000.0;
+const P99_TARGET: Duration = Duration::from_millis(10);
+const SQLITE_STORE: &str = "bench.db";
 const POLICY: &str = r#"Policy(
     name: "benchmark",
     currencies: ["USD"],
@@ -139,8 +142,18 @@ impl<'f> Bench<'f> {
         let waits = self.load(gates, CONNECTIONS, || started.elapsed() > length).await;
         let rate = waits.len() as f64 / started.elapsed().as_secs_f64();
         let [median, p99, most] = [50, 99, 100].map(|percent| waits[(waits.len() - 1) * percent / 100]);
-        println!("{label}: {rate:.0} observations a second, p50 {median:.2?}, p99 {p99:.2?}, max {most:.2?}");
+        let figure = format!("{rate:.0} observations a second, p50 {median:.2?}, p99 {p99:.2?}, max {most:.2?}");
+        let target = format!("{GATE_TARGET} with p99 under {P99_TARGET:?}");
+        match self.store == SQLITE_STORE {
+            true => judge(label, &figure, &target, rate >= GATE_TARGET && p99 < P99_TARGET),
+            false => println!("{label}: {figure}"),
+        }
     }
+}
+
+/// `benches/peers/report.py` reads these lines.
+fn judge(label: &str, figure: &str, target: &str, is_met: bool) {
+    println!("{label}: {figure}; the target of {target} is {}", if is_met { "met" } else { "MISSED" });
 }
 
 /// From the start of the command to its end.
@@ -165,8 +178,8 @@ fn import_and_erase(folder: &Path, observations: usize) {
     log.flush().unwrap();
     let (count, judged) = (refunds * 6, format!("{refunds} allowed, 0 blocked, 0 violations"));
     let rate = count as f64 / timed(folder, "import old.jsonl", &judged).as_secs_f64();
-    let verdict = if rate >= IMPORT_TARGET { "met" } else { "MISSED" };
-    println!("{count:>8} imported: {rate:.0} observations a second; the target of {IMPORT_TARGET} is {verdict}");
+    let (label, figure) = (format!("{count:>8} imported"), format!("{rate:.0} observations a second"));
+    judge(&label, &figure, &IMPORT_TARGET.to_string(), rate >= IMPORT_TARGET);
     println!("{count:>8} imported: the same import again in {:.2?}", timed(folder, "import old.jsonl", "Imported 0 "));
     println!(
         "{count:>8} imported: the first customer erased in {:.2?}",
@@ -202,7 +215,7 @@ async fn main() {
         |default| numbers.next().map_or(default, |number| number.expect("STORED and SECONDS are numbers"));
     let (stored, length) = (next_number(1_000_000), Duration::from_secs(next_number(5) as u64));
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let bench = Bench::new(folder.path(), "bench.db");
+    let bench = Bench::new(folder.path(), SQLITE_STORE);
     println!("{CONNECTIONS} connections; a write and sync of 4 KiB takes {:.2?} here", median_sync(folder.path()));
 
     let label = || format!("{:>8} stored", bench.stored());

@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use crate::Bench;
 use crate::process::Process;
+use crate::{Bench, judge};
 
 const REQUESTS: usize = 300;
 /// Refunds that are left waiting for an approval.
@@ -58,8 +58,8 @@ pub fn measure(bench: &Bench, gate: &Process) {
         let mut waits: Vec<_> = (0..REQUESTS).map(time).collect();
         waits.sort();
         let [median, p99] = [50, 99].map(|percent| waits[(REQUESTS - 1) * percent / 100]);
-        let verdict = if p99 < TARGET { "met" } else { "MISSED" };
-        println!("Studio, {name}: p50 {median:.2?}, p99 {p99:.2?}; the target of {TARGET:?} is {verdict}");
+        let figure = format!("p50 {median:.2?}, p99 {p99:.2?}");
+        judge(&format!("Studio, {name}"), &figure, &format!("{TARGET:?}"), p99 < TARGET);
     }
     if let Some((before, after)) = before.zip(resident(gate)) {
         println!("Studio: the gate held {before} MB before these requests, and {after} MB after them");

@@ -42,13 +42,12 @@ def other_bench(name: str) -> str:
 
 
 def gate_targets(output: str) -> str:
-    """A row for each measurement of the gate on SQLite."""
-    rows = ""
-    for stored, rate, p99, unit in re.findall(r"(\d+) stored: (\d+) observations .* p99 ([\d.]+)(\w+)", output):
-        is_met = int(rate) >= 40_000 and (unit == "µs" or (unit == "ms" and float(p99) < 10))
-        target = f"The gate takes 40,000 observations a second with p99 under 10 ms: {int(stored):,} stored"
-        rows += f"\n| {target} | {int(rate):,}, with p99 {p99} {unit} | {'met' if is_met else 'MISSED'} |"
-    return rows
+    """A row for each verdict of `benches/gate.rs` on a rate."""
+    verdicts = re.findall(r"(\d+) (stored|imported): (.+); the target of (.+) is (met|MISSED)", output)
+    return "".join(
+        f"\n| The gate, with {int(count):,} {state}: at least {target} | {figure} | {verdict} |"
+        for count, state, figure, target, verdict in verdicts
+    )
 
 
 def processor() -> str:
