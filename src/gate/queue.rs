@@ -13,6 +13,7 @@ use super::refusal::Refusal;
 use super::submission::Submission;
 use super::tokens::{Keyring, TokenHash};
 use super::webhook::{Delivery, Webhook};
+use crate::Observation;
 
 pub(super) enum Job {
     Write(Write),
@@ -38,6 +39,13 @@ pub(super) enum Write {
     },
     Observations(Vec<Submission>, Option<TokenHash>, Reply<Answers>),
     Webhook(Webhook, Reply<Delivery>),
+}
+
+impl Write {
+    /// If it has only one.
+    pub(super) fn observation(&self) -> Option<&Observation> {
+        if let Self::Observation { submission, .. } = self { Some(&submission.observation) } else { None }
+    }
 }
 
 pub(super) type Reply<T> = oneshot::Sender<Result<T, Refusal>>;

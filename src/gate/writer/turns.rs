@@ -141,7 +141,10 @@ impl Writer {
     fn record(&mut self, writes: Vec<Write>, answers: &mut Vec<Pending>) -> Result<(), StoreError> {
         let mut store = self.lock()?;
         let mut batch = Batch { ledger: &mut self.ledger, store: &mut *store, rows: Vec::new() };
-        for write in writes {
+        let mut writes = writes.into_iter();
+        loop {
+            batch.ledger.engine.prefetch(|ahead| writes.as_slice().get(ahead)?.observation());
+            let Some(write) = writes.next() else { break };
             answers.push(match (write, self.clock.read().map_err(Refusal::wrong_clock)) {
                 (Write::Observation { reply, .. }, Err(refusal)) => Pending::Observation(Err(refusal), reply),
                 (Write::Observations(.., reply), Err(refusal)) => Pending::Observations(Err(refusal), reply),
