@@ -21,6 +21,8 @@ def printed(*command: str | Path) -> str:
 
 def run(name: str, *command: str | Path) -> str:
     print(f"Measuring {name}...", end=" ", file=sys.stderr, flush=True)
+    # Otherwise the system would write out the build and the earlier logs during the measurement.
+    os.sync()
     start = time.monotonic()
     output = printed(*command)
     print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
