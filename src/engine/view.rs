@@ -128,7 +128,7 @@ impl<'e> View<'e> {
     /// Makes it quicker to report on the tickets that follow this one.
     #[inline]
     pub(crate) fn prefetch_after(self, ticket: Ticket) {
-        self.state.prefetch_after(ticket);
+        self.state.tickets.prefetch_after(ticket);
     }
 
     /// None while only a hold has named it.
@@ -220,8 +220,7 @@ impl<'e> View<'e> {
             if terms.customer.0 != NONE {
                 show(Subject::Customer(terms.customer));
             }
-            let order = &self.state.orders[terms.order];
-            if order.was_reassigned() {
+            if let Some(order) = self.state.orders.reassigned(terms.order) {
                 for customer in order.customers() {
                     show(Subject::Customer(customer));
                 }

@@ -74,7 +74,7 @@ impl Window {
     }
 }
 
-impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSums<Weight, Sum> {
+impl<Weight: Copy, Sum: Copy + Default + From<Weight> + Add<Output = Sum>> WindowSums<Weight, Sum> {
     pub(crate) fn expect_growth(&mut self, growth: Growth) {
         self.links.expect_growth(growth);
     }
@@ -171,7 +171,7 @@ impl<Weight: Copy + Send + 'static, Sum: Copy + Default + From<Weight> + Add<Out
     }
 }
 
-impl<Weight: Send + 'static> Links for List<Link<Weight>> {
+impl<Weight> Links for List<Link<Weight>> {
     fn number_and_earlier(&self, place: u32) -> (u32, Window) {
         (self[place].number, self[place].earlier)
     }

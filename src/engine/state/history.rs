@@ -2,8 +2,7 @@
 
 use super::tickets::VersionId;
 use crate::Observation;
-use crate::model::List;
-use crate::model::Time;
+use crate::model::{List, Time};
 use crate::own_rules::OwnRules;
 
 /// Observations are kept in blocks of about this many bytes.

@@ -17,6 +17,8 @@ pub(crate) struct Orders {
     spare: Option<OrderRoot>,
     /// By file. It is empty until the first merge, and may be shorter than `files`.
     merges: Vec<Merges>,
+    /// While none is, a search for holds need not read an order's file.
+    is_any_reassigned: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -148,7 +150,7 @@ impl OrderFile {
         self.paid_by.iter().chain(reassigned).map(|(customer, _)| Customer(customer))
     }
 
-    pub(super) fn reassign(&mut self, (customer, observation): (u32, Obs)) {
+    fn reassign(&mut self, (customer, observation): (u32, Obs)) {
         let reassigned = self.reassigned.get_or_insert_default();
         reassigned.to_any.note((customer, observation));
         if reassigned.to_last.iter().all(|(_, last)| last < observation) {
@@ -210,9 +212,16 @@ impl Orders {
         self.files.expect_growth(growth);
     }
 
-    #[inline]
-    pub(super) fn prefetch(&self, order: Order) {
-        self.files.prefetch(self.root(order).0);
+    pub(super) fn reassign(&mut self, order: Order, customer: Customer, observation: Obs) {
+        let root = self.root(order);
+        self[root].reassign((customer.0, observation));
+        self.is_any_reassigned = true;
+    }
+
+    /// The order's file, if it was reassigned.
+    #[inline(always)]
+    pub(crate) fn reassigned(&self, order: Order) -> Option<&OrderFile> {
+        self.is_any_reassigned.then(|| &self[order]).filter(|file| file.was_reassigned())
     }
 
     /// Gives the id a file, if it has none.

@@ -3,7 +3,7 @@
 use super::State;
 use crate::Observation;
 use crate::model::{Field, Growth};
-use crate::ontology::sorts::{Customer, Ticket};
+use crate::ontology::sorts::Customer;
 
 /// The processor waits to find each slot's page, and can look for several at once. So it fetches in rounds.
 const ROUND: usize = 16;
@@ -40,16 +40,6 @@ impl State {
         self.receipts.expect_growth(growth);
         self.budgets.expect_growth(growth);
         self.expect_growth_of_own_tables(growth);
-    }
-
-    /// For a walk through the tickets. Each takes three steps: its file, its version, and then that version's order.
-    #[inline]
-    pub(crate) fn prefetch_after(&self, Ticket(number): Ticket) {
-        let later = |steps: usize| Ticket(number.saturating_add((steps * NEAREST) as u32));
-        let version_of = |ticket| self.tickets.get(ticket)?.current();
-        self.tickets.prefetch(later(3));
-        version_of(later(2)).into_iter().for_each(|version| self.tickets.prefetch_version(version));
-        version_of(later(1)).into_iter().for_each(|version| self.orders.prefetch(self.tickets[version].terms.order));
     }
 
     /// Starts to bring into the cache what the next observations will look up.

@@ -13,6 +13,8 @@ use crate::ontology::sorts::{Attempt, AttemptState, Customer, End, Label, Method
 
 /// To look through so many of a ticket's attempts is quicker than to fetch from a large table.
 const FIRST_ATTEMPTS: usize = 4;
+/// To report on so many tickets takes about as long as to fetch from memory.
+const TICKETS_AHEAD: u32 = 6;
 
 #[derive(Clone, Default)]
 pub(crate) struct Tickets {
@@ -221,19 +223,13 @@ impl Tickets {
         }
     }
 
+    /// For a walk through the tickets: a later one's file, and the version of one whose file has been fetched.
     #[inline]
-    pub(super) fn get(&self, ticket: Ticket) -> Option<&TicketFile> {
-        self.files.get(ticket.0)
-    }
-
-    #[inline]
-    pub(super) fn prefetch(&self, ticket: Ticket) {
-        self.files.prefetch(ticket.0);
-    }
-
-    #[inline]
-    pub(super) fn prefetch_version(&self, version: VersionId) {
-        self.versions.prefetch(version.0.get() - 1);
+    pub(crate) fn prefetch_after(&self, Ticket(number): Ticket) {
+        self.files.prefetch(number + 2 * TICKETS_AHEAD);
+        if let Some(VersionId(version)) = self.files.get(number + TICKETS_AHEAD).and_then(TicketFile::current) {
+            self.versions.prefetch(version.get() - 1);
+        }
     }
 
     pub(crate) fn existing(&self) -> impl DoubleEndedIterator<Item = Ticket> {
@@ -373,5 +369,23 @@ impl Index<VersionId> for Tickets {
     #[inline(always)]
     fn index(&self, version: VersionId) -> &Version {
         &self.versions[version.0.get() - 1]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_attempt_is_found_by_its_name_on_its_own_ticket_however_many_there_are() {
+        let (mut tickets, most) = (Tickets::default(), 2 * FIRST_ATTEMPTS as u32);
+        tickets.open(Ticket(1));
+        for added in 0..most {
+            tickets.add_attempt(Ticket(0), added, Attempt(100 + added));
+            for name in 0..most {
+                assert_eq!(tickets.attempt_named(Ticket(0), name), (name <= added).then_some(Attempt(100 + name)));
+                assert_eq!(tickets.attempt_named(Ticket(1), name), None);
+            }
+        }
     }
 }
