@@ -17,7 +17,8 @@ pub(super) struct Stages {
 
 impl Stages {
     pub(super) fn new(sources: &[Source]) -> Self {
-        Self { read: 0, next: SAMPLE, size: if let [only] = sources { only.size() } else { None } }
+        let next = if Growth::is_safe_to_guess() { SAMPLE } else { u64::MAX };
+        Self { read: 0, next, size: if let [only] = sources { only.size() } else { None } }
     }
 
     /// After so many more bytes have been read, if that ends a stage.
@@ -41,7 +42,7 @@ mod tests {
     #[test]
     fn a_stage_looks_beyond_the_next_and_never_beyond_a_size_that_holds() {
         let size = SAMPLE + 2 * STAGE;
-        let mut stages = Stages { size: Some(size), ..Stages::new(&[]) };
+        let mut stages = Stages { read: 0, next: SAMPLE, size: Some(size) };
         let mut after = |bytes: u64| stages.after(bytes as usize).map(|growth| (growth.soon, growth.whole));
         assert_eq!([after(SAMPLE - 1), after(1)], [None, Some((SAMPLE + STAGE * 3 / 2, Some(size)))]);
         assert_eq!([after(STAGE - 1), after(1), after(0)], [None, Some((size, Some(size))), None]);

@@ -27,6 +27,18 @@ pub(crate) struct Growth {
 }
 
 impl Growth {
+    /// Whether room that is never written costs nothing. If not, a wrong guess could use up what the log needs.
+    pub(crate) fn is_safe_to_guess() -> bool {
+        #[cfg(unix)]
+        {
+            use rustix::process::{Resource, getrlimit};
+            let is_strict = std::fs::read("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.starts_with(b"2"));
+            !is_strict && [Resource::As, Resource::Data].into_iter().all(|it| getrlimit(it).current.is_none())
+        }
+        #[cfg(not(unix))]
+        false
+    }
+
     /// How many there will be at the end, of something of which there are so many now.
     pub(crate) fn in_all(self, now: usize) -> Option<usize> {
         self.whole.map(|whole| self.at(whole, now))
@@ -42,7 +54,7 @@ impl Growth {
         self.fetch_ahead(text.as_bytes(), text.capacity());
     }
 
-    /// It is generous. Room that is never written costs nothing, while each copy of a long list costs its pages again.
+    /// It is generous, since each copy of a long list costs its pages again.
     fn room_to_add(self, len: usize, capacity: usize) -> usize {
         let whole = self.whole.unwrap_or(SUPPOSED_SIZE.max(self.read.saturating_mul(2)));
         if self.at(self.soon, len) > capacity { self.at(whole, len).saturating_mul(2) } else { 0 }

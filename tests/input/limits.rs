@@ -21,6 +21,20 @@ fn a_long_line_is_refused_and_the_next_is_still_found() {
     assert_eq!(json!([run.summary()["bad_records"], run.summary()["observations"]]), json!([1, 1]));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_limit_on_address_space_no_room_is_spent_on_a_guess() {
+    let (scratch, dense) = (Scratch::new(), (0..20_000).map(|number| opened(&format!("o{number}"), 0)));
+    scratch.write("log", lines(&dense.collect::<Vec<_>>()) + "{}\n{}\n");
+    // The rest is a hole, which is never reached.
+    std::fs::File::options().write(true).open(scratch.path("log")).unwrap().set_len(8 << 30).unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -v 400000 && exec "$0" replay --threads 1 "$1""#, env!("CARGO_BIN_EXE_countersign")]);
+    let output = shell.arg(scratch.path("log")).output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && complaint.contains("log:20001"), "{complaint}");
+}
+
 #[test]
 fn nesting_stops_at_64_levels() {
     let nested =
