@@ -50,12 +50,18 @@ pub(crate) struct Upcoming<'c> {
 }
 
 impl Upcoming<'_> {
-    /// Makes it quicker to judge.
+    /// Makes it quicker to judge, for an engine that has seen only this log.
     #[inline(always)]
     pub(crate) fn prepare(self, engine: &mut Engine) {
         if let Some(growth) = self.growth {
             engine.expect_growth(growth);
         }
+        self.prefetch(engine);
+    }
+
+    /// The part of [`Upcoming::prepare`] that suits any engine. What one held before does not grow with the log.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, engine: &mut Engine) {
         // Another core wrote the entries and the text.
         prefetch_passing(self.entries, LOOK_AHEAD + NEAR);
         if let Some(ParsedRecord { span, .. }) = self.entries.get(NEAR) {

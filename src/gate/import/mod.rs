@@ -123,7 +123,7 @@ impl Import {
 
 impl DryRun<'_> {
     fn take(&mut self, item: &Item) -> Result<(), Error> {
-        item.upcoming.prepare(&mut self.engine);
+        item.upcoming.prefetch(&mut self.engine);
         let (mut observation, actor) = (item.observation.clone(), self.import.actor);
         if self.is_exported_from_here(item)? || self.is_the_policy_in_force(&observation)? {
             self.import.expected.repeated += 1;
