@@ -31,7 +31,7 @@ impl State {
     ) {
         let (this, at) = (Obs(self.fingerprints.len() as u32), admitted.at);
         self.tally.violations += violations as u64;
-        self.names.observations.add(observation.id(), observation.hashed_id().hash);
+        self.names.observations.add(observation.hashed_id());
         self.fingerprints.push(self.filed_fingerprint(observation));
         self.show_own_rules(observation, this, at);
         self.last_at = at;

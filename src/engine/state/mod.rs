@@ -18,6 +18,7 @@ mod holds;
 mod ledgers;
 mod names;
 mod numbers;
+mod observation_ids;
 mod order_details;
 mod orders;
 mod own;
@@ -27,6 +28,7 @@ mod receipts;
 mod rehearsal;
 mod shadow;
 mod stated;
+mod text_list;
 mod tickets;
 
 use std::collections::BTreeMap;

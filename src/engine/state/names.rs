@@ -2,17 +2,17 @@
 
 use std::num::NonZeroU64;
 
-use prefetch_index::prefetch_index;
-
 use super::numbers::Numbers;
+use super::observation_ids::ObservationIds;
+use super::text_list::TextList;
 use crate::Observation;
-use crate::model::{Field, Growth, HashedId, List, prefetch_room};
+use crate::model::{Field, Growth, HashedId};
 
 const RECENT: usize = 256;
 
 #[derive(Clone, Default)]
 pub(crate) struct Names {
-    pub(crate) observations: Interner,
+    pub(crate) observations: ObservationIds,
     pub(crate) receipts: Interner,
     pub(crate) captures: Interner,
     pub(crate) tickets: Interner,
@@ -26,18 +26,12 @@ pub(crate) struct Names {
 /// Numbers distinct texts from zero, in the order in which they are first seen.
 #[derive(Clone, Default)]
 pub(crate) struct Interner {
-    texts: String,
-    spans: List<Span>,
+    texts: TextList,
     numbers: Numbers,
     recent: Option<Box<RecentPlaces>>,
     /// During a rehearsal, the new texts. They have the next numbers until it ends.
     passing: Option<Vec<String>>,
 }
-
-/// A text's start, and its length in the low 16 bits.
-/// Ids have a limit far below that, even once their letter case is folded.
-#[derive(Clone, Copy)]
-struct Span(u64);
 
 /// By their hashes, the places in a log at which some texts were read, each with the text's number.
 type RecentPlaces = [(Option<NonZeroU64>, u32); RECENT];
@@ -76,7 +70,7 @@ impl Interner {
         let index = match (self.look_up(text.as_bytes(), hash), &mut self.passing) {
             (Some(index), _) => index,
             (None, None) => self.add(text, hash),
-            (None, Some(passing)) => return (self.spans.len() + place_among(passing, text)) as u32,
+            (None, Some(passing)) => return (self.texts.len() + place_among(passing, text)) as u32,
         };
         if place.is_some() {
             self.recent.get_or_insert_with(no_recent_places)[hash as usize % RECENT] = (place, index);
@@ -91,27 +85,24 @@ impl Interner {
     }
 
     pub(super) fn expect_growth(&mut self, growth: Growth) {
-        growth.make_room_for_text(&mut self.texts);
-        self.spans.expect_growth(growth);
-        growth.in_all(self.spans.len()).into_iter().for_each(|texts| self.numbers.expect(texts));
+        self.texts.expect_growth(growth);
+        growth.in_all(self.texts.len()).into_iter().for_each(|texts| self.numbers.expect(texts));
     }
 
     /// Numbers a text that is known to be new.
     #[inline(always)]
-    pub(super) fn add(&mut self, text: &str, hash: u32) -> u32 {
-        let index = self.spans.push(Span::new(self.texts.len(), text.len()));
-        prefetch_room(self.texts.as_bytes());
-        self.texts.push_str(text);
+    fn add(&mut self, text: &str, hash: u32) -> u32 {
+        let index = self.texts.push(text);
         self.numbers.add(hash, index);
         index
     }
 
     #[inline]
     pub(crate) fn text(&self, index: u32) -> &str {
-        let Some((start, len)) = self.spans.get(index).map(|span| span.parts()) else {
-            return &self.passing.as_deref().unwrap_or_default()[index as usize - self.spans.len()];
-        };
-        self.texts.split_at(start).1.split_at(len).0
+        match (index as usize).checked_sub(self.texts.len()) {
+            Some(place) => &self.passing.as_deref().unwrap_or_default()[place],
+            None => self.texts.text(index),
+        }
     }
 
     #[inline(always)]
@@ -119,14 +110,8 @@ impl Interner {
         self.numbers.find(
             hash,
             #[inline(always)]
-            |index| self.bytes(index) == text,
+            |index| self.texts.bytes(index) == text,
         )
-    }
-
-    #[inline(always)]
-    fn bytes(&self, index: u32) -> &[u8] {
-        let (start, len) = self.spans[index].parts();
-        &self.texts.as_bytes()[start..][..len]
     }
 
     #[inline(always)]
@@ -134,35 +119,15 @@ impl Interner {
         self.numbers.prefetch(hash, 1);
     }
 
-    /// The search for a new text often goes beyond its slot.
-    #[inline(always)]
-    pub(super) fn prefetch_for_new(&self, hash: u32) {
-        self.numbers.prefetch(hash, 2);
-    }
-
     /// The number that a text with this hash is likely to have. It fetches where that text is kept.
     #[inline]
     pub(super) fn guess(&self, hash: u32) -> Option<u32> {
-        self.numbers.find(hash, |_| true).inspect(|index| self.spans.prefetch(*index))
+        self.numbers.find(hash, |_| true).inspect(|index| self.texts.prefetch_place(*index))
     }
 
     #[inline]
     pub(super) fn prefetch_text(&self, index: u32) {
-        let bytes = self.bytes(index);
-        [0, bytes.len()].into_iter().for_each(|place| prefetch_index(bytes, place));
-    }
-}
-
-impl Span {
-    #[inline(always)]
-    fn new(start: usize, len: usize) -> Self {
-        Self((start as u64) << 16 | len as u64)
-    }
-
-    /// The start and the length.
-    #[inline(always)]
-    fn parts(self) -> (usize, usize) {
-        ((self.0 >> 16) as usize, usize::from(self.0 as u16))
+        self.texts.prefetch_text(index);
     }
 }
 

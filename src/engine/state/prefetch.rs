@@ -28,9 +28,8 @@ impl State {
     #[cold]
     pub(crate) fn expect_growth(&mut self, growth: Growth) {
         let names = &mut self.names;
-        for interner in
-            [&mut names.observations, &mut names.tickets, &mut names.orders, &mut names.customers, &mut names.receipts]
-        {
+        names.observations.expect_growth(growth);
+        for interner in [&mut names.tickets, &mut names.orders, &mut names.customers, &mut names.receipts] {
             interner.expect_growth(growth);
         }
         self.fingerprints.expect_growth(growth);
@@ -64,7 +63,7 @@ impl State {
         // Which fields one has is hard to predict. So a needless step costs less than to ask whether it is needed.
         let hash = Observation::likely_hash;
         for observation in (*covered..NEAREST + ROUND).map_while(&upcoming) {
-            names.observations.prefetch_for_new(observation.hashed_id().hash);
+            names.observations.prefetch(observation.hashed_id().hash);
             names.tickets.prefetch_slot(hash(observation, Field::Ticket));
             names.orders.prefetch_slot(hash(observation, Field::Order));
             names.receipts.prefetch_slot(hash(observation, Field::Receipt));

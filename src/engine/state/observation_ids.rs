@@ -1,0 +1,110 @@
+//! The ids of observations, by their places in the log.
+//!
+//! Many logs have ids that ascend, such as sequence numbers. While they do, the list itself is sorted and needs no table.
+
+use super::numbers::Numbers;
+use super::text_list::TextList;
+use crate::model::{Growth, HashedId};
+
+#[derive(Clone, Default)]
+pub(crate) struct ObservationIds {
+    texts: TextList,
+    /// None until an id comes out of order.
+    numbers: Option<Numbers>,
+}
+
+/// Shorter ids come first, so that `e9` is before `e10`.
+#[inline(always)]
+fn is_before(one: &[u8], other: &[u8]) -> bool {
+    (one.len(), one) < (other.len(), other)
+}
+
+impl ObservationIds {
+    #[inline(always)]
+    pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
+        let id = id.into();
+        match &self.numbers {
+            Some(numbers) => numbers.find(
+                id.hash,
+                #[inline(always)]
+                |index| self.texts.bytes(index) == id.bytes(),
+            ),
+            None if self.ends_before(id.bytes()) => None,
+            None => self.search(id.bytes()),
+        }
+    }
+
+    /// The id must be new.
+    #[inline(always)]
+    pub(super) fn add(&mut self, id: HashedId) {
+        if self.numbers.is_none() && !self.ends_before(id.bytes()) {
+            self.make_table();
+        }
+        let index = self.texts.push(id.text());
+        if let Some(numbers) = &mut self.numbers {
+            numbers.add(id.hash, index);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, index: u32) -> &str {
+        self.texts.text(index)
+    }
+
+    pub(super) fn expect_growth(&mut self, growth: Growth) {
+        self.texts.expect_growth(growth);
+        if let (Some(numbers), Some(ids)) = (&mut self.numbers, growth.in_all(self.texts.len())) {
+            numbers.expect(ids);
+        }
+    }
+
+    /// The search for a new id often goes beyond its first bucket.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, hash: u32) {
+        self.numbers.iter().for_each(|numbers| numbers.prefetch(hash, 2));
+    }
+
+    #[inline(always)]
+    fn ends_before(&self, id: &[u8]) -> bool {
+        (self.texts.len() as u32).checked_sub(1).is_none_or(|last| is_before(self.texts.bytes(last), id))
+    }
+
+    /// For an id that is not after the last one.
+    #[inline(never)]
+    fn search(&self, id: &[u8]) -> Option<u32> {
+        Some(self.texts.partition_point(|known| is_before(known, id))).filter(|index| self.texts.bytes(*index) == id)
+    }
+
+    #[cold]
+    fn make_table(&mut self) {
+        let numbers = self.numbers.insert(Numbers::default());
+        (0..self.texts.len() as u32).for_each(|index| numbers.add(HashedId::from(self.texts.text(index)).hash, index));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn ids_are_found_like_a_map_before_and_after_one_comes_out_of_order() {
+        for (prefix, first_stray) in [("", 0), ("é-", 1), ("a-head-of-some-length:", 700), ("e", 1500), ("\0", 2000)] {
+            let (mut random, mut ids, mut map) =
+                (fastrand::Rng::with_seed(3), ObservationIds::default(), HashMap::new());
+            for step in 0..2000 {
+                let is_stray = step == first_stray || (step > first_stray && random.bool());
+                let id = format!("{prefix}{}", if is_stray { 2 * step + 1 } else { 2 * step + 10 });
+                for sought in [id.clone(), format!("{prefix}{}", random.u32(..2 * step + 20)), String::new()] {
+                    assert_eq!(ids.find(&*sought), map.get(&sought).copied(), "{sought}");
+                }
+                ids.add(id.as_str().into());
+                assert_eq!((ids.find(&*id), ids.text(step)), (Some(step), id.as_str()));
+                map.insert(id, step);
+                assert!(step >= first_stray || ids.numbers.is_none());
+            }
+            assert_eq!(ids.numbers.is_some(), first_stray < 2000);
+        }
+    }
+}
