@@ -220,7 +220,8 @@ impl<'e> View<'e> {
             if terms.customer.0 != NONE {
                 show(Subject::Customer(terms.customer));
             }
-            if let Some(order) = self.state.orders.reassigned(terms.order) {
+            let order = &self.state.orders[terms.order];
+            if order.was_reassigned() {
                 for customer in order.customers() {
                     show(Subject::Customer(customer));
                 }

@@ -46,7 +46,7 @@ pub(crate) struct Upcoming<'c> {
     /// Those after the one in hand.
     pub(super) entries: &'c [ParsedRecord],
     /// Now and then in a long log.
-    pub(super) growth: Option<Growth>,
+    pub(crate) growth: Option<Growth>,
 }
 
 impl Upcoming<'_> {

@@ -1,5 +1,7 @@
 //! Says, every few megabytes of the logs, how much more is to come.
 
+use std::sync::LazyLock;
+
 use super::Source;
 use super::cut::BATCH_BYTES;
 use crate::model::Growth;
@@ -7,6 +9,8 @@ use crate::model::Growth;
 /// How many bytes show what the rest of a log is like, and how many pass before it is looked at again.
 const SAMPLE: u64 = 3 * BATCH_BYTES as u64 / 2;
 const STAGE: u64 = 4 << 20;
+
+static MAY_GUESS: LazyLock<bool> = LazyLock::new(Growth::is_safe_to_guess);
 
 pub(super) struct Stages {
     read: u64,
@@ -17,8 +21,7 @@ pub(super) struct Stages {
 
 impl Stages {
     pub(super) fn new(sources: &[Source]) -> Self {
-        let next = if Growth::is_safe_to_guess() { SAMPLE } else { u64::MAX };
-        Self { read: 0, next, size: if let [only] = sources { only.size() } else { None } }
+        Self { read: 0, next: SAMPLE, size: if let [only] = sources { only.size() } else { None } }
     }
 
     /// After so many more bytes have been read, if that ends a stage.
@@ -31,7 +34,8 @@ impl Stages {
         self.next = self.read + STAGE;
         // A compressed log is longer than its file.
         let whole = self.size.filter(|size| *size >= self.read);
-        Some(Growth { read: self.read, soon: (self.next + STAGE / 2).min(whole.unwrap_or(u64::MAX)), whole })
+        let soon = (self.next + STAGE / 2).min(whole.unwrap_or(u64::MAX));
+        MAY_GUESS.then_some(Growth { read: self.read, soon, whole })
     }
 }
 

@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-/// Fewer bytes of a list are not worth a word to the other thread. More at once would stake too much on a guess.
-const BYTES_AHEAD: Range<usize> = 32 << 10..8 << 20;
+/// Fewer bytes of a list are not worth a word to the other thread.
+const LEAST_AHEAD: usize = 32 << 10;
+/// More bytes at once would stake too much on a guess.
+const MOST_AHEAD: usize = 12 << 20;
 /// Lists get room for a log of this many bytes, if its size is not known.
 const SUPPOSED_SIZE: u64 = 256 << 20;
 
@@ -62,7 +64,7 @@ impl Growth {
 
     fn fetch_ahead<T>(self, list: &[T], capacity: usize) {
         let items = self.at(self.soon, list.len()).min(capacity).saturating_sub(list.len());
-        make_ready(list, items.min(BYTES_AHEAD.end / size_of::<T>()));
+        make_ready(list, items.min(MOST_AHEAD / size_of::<T>()));
     }
 
     fn at(self, bytes: u64, now: usize) -> usize {
@@ -73,7 +75,7 @@ impl Growth {
 /// Has memory made ready for so many more items, which the list has room for. Nothing ever waits for it.
 pub(crate) fn make_ready<T>(list: &[T], items: usize) {
     let (end, bytes) = (list.as_ptr_range().end.addr(), items * size_of::<T>());
-    if bytes >= BYTES_AHEAD.start {
+    if bytes >= LEAST_AHEAD {
         drop(ORDERS.send(end..end + bytes));
     }
 }

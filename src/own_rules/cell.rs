@@ -118,11 +118,16 @@ impl Pools<'_> {
     fn encode_any_text(self, next: &mut SliceSet<u8>, of_type: Type, text: &str) -> Cell {
         let folded = (of_type == Type::Text && !is_folded(text)).then(|| fold(text));
         let text = folded.as_deref().unwrap_or(text).as_bytes();
+        self.find(text).unwrap_or_else(|| Cell::pooled(self.0.len(), next.insert(text).0))
+    }
+
+    /// None for a long text that no pool has.
+    #[inline]
+    pub(super) fn find(self, text: &[u8]) -> Option<Cell> {
         if text.len() <= SHORT_BYTES {
-            return Cell::short(text);
+            return Some(Cell::short(text));
         }
-        let known = self.0.iter().enumerate().find_map(|(pool, texts)| Some(Cell::pooled(pool, texts.find(text)?)));
-        known.unwrap_or_else(|| Cell::pooled(self.0.len(), next.insert(text).0))
+        self.0.iter().enumerate().find_map(|(pool, texts)| Some(Cell::pooled(pool, texts.find(text)?)))
     }
 
     pub(super) fn text(self, cell: Cell) -> Text {

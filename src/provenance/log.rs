@@ -11,8 +11,6 @@ use crate::{Observation, Outcome, Verdict};
 
 /// Records are kept in blocks of this size, so that growing never copies them.
 const BLOCK_BYTES: usize = 4 << 20;
-/// The list of lines grows eightfold, until that would add more than this many.
-const LEAP: usize = 2 << 20;
 
 /// An observation, with where it was read.
 #[derive(Clone, Copy)]
@@ -130,9 +128,8 @@ impl ObservationLog {
         let shared = place_within(sourced.observation.shared_text(), sourced.record);
         let (block, record) = shared.map_or_else(|| self.keep(sourced.record), |record| (NONE, record));
         let origin = self.origin(sourced);
-        // Room that is never written costs nothing, while each copy of a long list costs its page faults.
-        if self.lines.len() == self.lines.capacity() {
-            self.lines.reserve((7 * self.lines.len()).min(LEAP));
+        if let Some(growth) = sourced.upcoming.growth {
+            growth.make_room(&mut self.lines);
         }
         let mut observation = sourced.observation.shared();
         in_force.reveal(&mut observation);

@@ -50,6 +50,8 @@ pub(crate) struct Transfers {
     places: BTreeMap<u32, u32>,
     /// The first attempt to report each receipt.
     owners: HashMap<Text, Attempt>,
+    /// The few of those that another attempt has reported too.
+    contested: HashMap<Text, Attempt>,
     clock: LogClock,
 }
 
@@ -108,7 +110,8 @@ impl Transfers {
         };
         receipt.is_in_violation |= violates;
         if let Some(id) = &receipt.id {
-            self.owners.entry(id.clone()).or_insert(attempt);
+            let owner = *self.owners.entry(id.clone()).or_insert(attempt);
+            self.contested.extend((owner != attempt).then(|| (id.clone(), owner)));
         }
     }
 
@@ -120,7 +123,8 @@ impl Transfers {
     pub(crate) fn of_attempt(&self, view: View, attempt: Attempt) -> SmallVec<[Transfer; 1]> {
         let mut transfers = self.unshared(view, attempt);
         for transfer in transfers.iter_mut().filter(|transfer| transfer.status >= TransferStatus::Pending) {
-            let owner = transfer.receipt.as_ref().and_then(|id| self.owners.get(id)).filter(|owner| **owner != attempt);
+            let owner =
+                transfer.receipt.as_ref().and_then(|id| self.contested.get(id)).filter(|owner| **owner != attempt);
             let is_counted = |first: &Transfer| {
                 (&first.receipt, first.money) == (&transfer.receipt, transfer.money) && first.status >= transfer.status
             };

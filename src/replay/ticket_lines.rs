@@ -34,7 +34,7 @@ pub(super) fn write<T>(
     let (view, count) = (engine.view(), engine.view().tickets().next_back().map_or(0, |last| last.0 + 1));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?;
     // In the order in which they were filed, since that of their ids would jump all over memory.
-    let firsts = (0..count).into_par_iter().step_by(BATCH as usize);
+    let firsts = (0..count).into_par_iter().step_by(BATCH as usize).with_max_len(1);
     let batch = |first: u32| Rests::of(first..count.min(first + BATCH), engine, shown);
     let mut batches = Ok(Vec::new());
     let (done, tickets) = pool.in_place_scope(|scope| {

@@ -48,7 +48,7 @@ impl State {
         rulebook: &Rulebook,
         admitted: &mut Admitted,
     ) -> Result<bool, Error> {
-        if let Some(first) = self.names.observations.find(observation.hashed_id()) {
+        if let Some(first) = self.names.observations.admit(observation.hashed_id()) {
             return match self.repeats(first, observation) {
                 true => Ok(false),
                 false => Err(Error::Conflict { id: observation.id().to_owned() }),

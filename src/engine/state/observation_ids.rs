@@ -20,26 +20,28 @@ fn is_before(one: &[u8], other: &[u8]) -> bool {
 }
 
 impl ObservationIds {
-    #[inline(always)]
     pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
         let id = id.into();
         match &self.numbers {
-            Some(numbers) => numbers.find(
-                id.hash,
-                #[inline(always)]
-                |index| self.texts.bytes(index) == id.bytes(),
-            ),
-            None if self.ends_before(id.bytes()) => None,
+            Some(numbers) => self.look_up(numbers, id),
             None => self.search(id.bytes()),
         }
     }
 
-    /// The id must be new.
+    /// As [`ObservationIds::find`]. If the id is new, it may be the next that is added.
+    #[inline(always)]
+    pub(super) fn admit(&mut self, id: HashedId) -> Option<u32> {
+        match &self.numbers {
+            Some(numbers) => self.look_up(numbers, id),
+            None if self.ends_before(id.bytes()) => None,
+            None => self.admit_out_of_order(id.bytes()),
+        }
+    }
+
+    /// The id must have been admitted as new since the last one was added.
     #[inline(always)]
     pub(super) fn add(&mut self, id: HashedId) {
-        if self.numbers.is_none() && !self.ends_before(id.bytes()) {
-            self.make_table();
-        }
+        debug_assert!(self.numbers.is_some() || self.ends_before(id.bytes()));
         let index = self.texts.push(id.text());
         if let Some(numbers) = &mut self.numbers {
             numbers.add(id.hash, index);
@@ -69,16 +71,30 @@ impl ObservationIds {
         (self.texts.len() as u32).checked_sub(1).is_none_or(|last| is_before(self.texts.bytes(last), id))
     }
 
-    /// For an id that is not after the last one.
-    #[inline(never)]
+    #[inline(always)]
+    fn look_up(&self, numbers: &Numbers, id: HashedId) -> Option<u32> {
+        numbers.find(
+            id.hash,
+            #[inline(always)]
+            |index| self.texts.bytes(index) == id.bytes(),
+        )
+    }
+
     fn search(&self, id: &[u8]) -> Option<u32> {
-        Some(self.texts.partition_point(|known| is_before(known, id))).filter(|index| self.texts.bytes(*index) == id)
+        let index = self.texts.partition_point(|known| is_before(known, id));
+        ((index as usize) < self.texts.len() && self.texts.bytes(index) == id).then_some(index)
     }
 
     #[cold]
-    fn make_table(&mut self) {
-        let numbers = self.numbers.insert(Numbers::default());
-        (0..self.texts.len() as u32).for_each(|index| numbers.add(HashedId::from(self.texts.text(index)).hash, index));
+    fn admit_out_of_order(&mut self, id: &[u8]) -> Option<u32> {
+        let found = self.search(id);
+        if found.is_none() {
+            let numbers = self.numbers.insert(Numbers::default());
+            for index in 0..self.texts.len() as u32 {
+                numbers.add(HashedId::from(self.texts.text(index)).hash, index);
+            }
+        }
+        found
     }
 }
 
@@ -90,7 +106,7 @@ mod tests {
 
     #[test]
     fn ids_are_found_like_a_map_before_and_after_one_comes_out_of_order() {
-        for (prefix, first_stray) in [("", 0), ("é-", 1), ("a-head-of-some-length:", 700), ("e", 1500), ("\0", 2000)] {
+        for (prefix, first_stray) in [("", 1), ("é-", 2), ("a-head-of-some-length:", 700), ("e", 1500), ("\0", 2000)] {
             let (mut random, mut ids, mut map) =
                 (fastrand::Rng::with_seed(3), ObservationIds::default(), HashMap::new());
             for step in 0..2000 {
@@ -99,6 +115,11 @@ mod tests {
                 for sought in [id.clone(), format!("{prefix}{}", random.u32(..2 * step + 20)), String::new()] {
                     assert_eq!(ids.find(&*sought), map.get(&sought).copied(), "{sought}");
                 }
+                let again = format!("{prefix}{}", 2 * random.u32(..=step) + 10);
+                if let Some(first) = map.get(&again) {
+                    assert_eq!(ids.admit(again.as_str().into()), Some(*first));
+                }
+                assert_eq!(ids.admit(id.as_str().into()), None);
                 ids.add(id.as_str().into());
                 assert_eq!((ids.find(&*id), ids.text(step)), (Some(step), id.as_str()));
                 map.insert(id, step);

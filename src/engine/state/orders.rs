@@ -17,8 +17,6 @@ pub(crate) struct Orders {
     spare: Option<OrderRoot>,
     /// By file. It is empty until the first merge, and may be shorter than `files`.
     merges: Vec<Merges>,
-    /// While none is, a search for holds need not read an order's file.
-    is_any_reassigned: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -215,13 +213,6 @@ impl Orders {
     pub(super) fn reassign(&mut self, order: Order, customer: Customer, observation: Obs) {
         let root = self.root(order);
         self[root].reassign((customer.0, observation));
-        self.is_any_reassigned = true;
-    }
-
-    /// The order's file, if it was reassigned.
-    #[inline(always)]
-    pub(crate) fn reassigned(&self, order: Order) -> Option<&OrderFile> {
-        self.is_any_reassigned.then(|| &self[order]).filter(|file| file.was_reassigned())
     }
 
     /// Gives the id a file, if it has none.

@@ -141,6 +141,9 @@ impl State {
         }
         if let (Some(rules), Some(tables)) = (&self.own.rules, self.own.tables.get_mut()) {
             enter_observation(tables, rules, observation, this.0, at);
+            if observation.kind() == Kind::RefundRequested {
+                observation.text(Field::Customer).into_iter().for_each(|customer| tables.prefetch(customer));
+            }
         }
     }
 

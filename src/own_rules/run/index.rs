@@ -1,10 +1,11 @@
 //! A table's rows by key and time, with a count, a sum or the extremes of any window.
 
+use std::hash::BuildHasher;
 use std::ops::Add;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
-use crate::model::{Entries, Growth, Time, Window, WindowSums};
+use crate::model::{Entries, Growth, Time, Window, WindowSums, prefetch_item};
 use crate::own_rules::Number;
 use crate::own_rules::cell::{Cell, Cells};
 use crate::own_rules::number::Total;
@@ -62,6 +63,14 @@ impl Index {
             Tallies::Counts(entries) => entries.expect_growth(growth),
             Tallies::Sums(entries) => entries.expect_growth(growth),
             Tallies::Extremes(entries) => entries.expect_growth(growth),
+        }
+    }
+
+    /// Fetches the first entry with this ledger's hash, which is nearly always the ledger's own.
+    #[inline]
+    pub(super) fn prefetch(&self, ledger: Cell) {
+        if let Some((key, _)) = self.ledgers.raw_entry().from_hash(self.ledgers.hasher().hash_one(ledger), |_| true) {
+            prefetch_item(std::slice::from_ref(key), 0);
         }
     }
 
