@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Add;
+use std::slice;
 
 use hashbrown::HashMap;
 
@@ -69,8 +70,10 @@ impl Index {
     /// Fetches the first entry with this ledger's hash, which is nearly always the ledger's own.
     #[inline]
     pub(super) fn prefetch(&self, ledger: Cell) {
-        if let Some((key, _)) = self.ledgers.raw_entry().from_hash(self.ledgers.hasher().hash_one(ledger), |_| true) {
-            prefetch_item(std::slice::from_ref(key), 0);
+        let hash = self.ledgers.hasher().hash_one(ledger);
+        if let Some((key, window)) = self.ledgers.raw_entry().from_hash(hash, |_| true) {
+            prefetch_item(slice::from_ref(key), 0);
+            prefetch_item(slice::from_ref(window), 0);
         }
     }
 
