@@ -131,6 +131,11 @@ impl<'e> View<'e> {
         self.state.tickets.prefetch_after(ticket);
     }
 
+    #[inline]
+    pub(crate) fn prefetch_id(self, ticket: Ticket) {
+        self.state.names.tickets.prefetch_text(ticket.0);
+    }
+
     /// None while only a hold has named it.
     pub(crate) fn ticket_named(self, id: &str) -> Option<Ticket> {
         self.state.names.tickets.find(id.trim()).map(Ticket).filter(|ticket| self.ticket(*ticket).exists)

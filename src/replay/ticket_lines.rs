@@ -14,7 +14,7 @@ use crate::{Engine, TicketReport};
 /// Tickets that one thread takes at a time.
 const BATCH: u32 = 1024;
 /// Tickets that are fetched from memory at once.
-const FEW: usize = 16;
+const FEW: usize = 32;
 
 /// What follows the id on the line of each ticket of a batch. Most tickets stand alike, and share their text.
 struct Rests {
@@ -48,6 +48,7 @@ pub(super) fn write<T>(
     };
     // To find several before any is copied lets the waits for memory overlap.
     for few in tickets.chunks(FEW) {
+        few.iter().for_each(|ticket| view.prefetch_id(*ticket));
         lines.clear();
         for (id, rest) in few.iter().map(parts).collect::<SmallVec<[_; FEW]>>() {
             if !rest.is_empty() {

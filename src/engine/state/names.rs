@@ -126,7 +126,7 @@ impl Interner {
     }
 
     #[inline]
-    pub(super) fn prefetch_text(&self, index: u32) {
+    pub(crate) fn prefetch_text(&self, index: u32) {
         self.texts.prefetch_text(index);
     }
 }
