@@ -32,6 +32,10 @@ struct Bucket {
 }
 
 impl Numbers {
+    pub(super) fn with_room(entries: usize) -> Self {
+        Self { buckets: vec![Bucket::default(); entries / EXPECTED_LOAD], larger: Vec::new() }
+    }
+
     /// The first number with this hash that `is_sought`.
     #[inline(always)]
     pub(super) fn find(&self, hash: u32, is_sought: impl Fn(u32) -> bool) -> Option<u32> {

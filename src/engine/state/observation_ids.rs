@@ -6,11 +6,15 @@ use super::numbers::Numbers;
 use super::text_list::TextList;
 use crate::model::{Growth, HashedId};
 
+/// One search of a long list takes about as long as to put so many ids in a table.
+const IDS_PER_SEARCH: usize = 128;
+
 #[derive(Clone, Default)]
 pub(crate) struct ObservationIds {
     texts: TextList,
-    /// None until an id comes out of order.
+    /// None until a new id comes out of order, or known ones have come so often that it pays.
     numbers: Option<Numbers>,
+    searches: usize,
 }
 
 /// Shorter ids come first, so that `e9` is before `e10`.
@@ -20,10 +24,16 @@ fn is_before(one: &[u8], other: &[u8]) -> bool {
 }
 
 impl ObservationIds {
+    #[inline(always)]
     pub(crate) fn find<'t>(&self, id: impl Into<HashedId<'t>>) -> Option<u32> {
         let id = id.into();
         match &self.numbers {
-            Some(numbers) => self.look_up(numbers, id),
+            Some(numbers) => numbers.find(
+                id.hash,
+                #[inline(always)]
+                |index| self.texts.bytes(index) == id.bytes(),
+            ),
+            None if self.ends_before(id.bytes()) => None,
             None => self.search(id.bytes()),
         }
     }
@@ -31,8 +41,8 @@ impl ObservationIds {
     /// As [`ObservationIds::find`]. If the id is new, it may be the next that is added.
     #[inline(always)]
     pub(super) fn admit(&mut self, id: HashedId) -> Option<u32> {
-        match &self.numbers {
-            Some(numbers) => self.look_up(numbers, id),
+        match self.numbers {
+            Some(_) => self.find(id),
             None if self.ends_before(id.bytes()) => None,
             None => self.admit_out_of_order(id.bytes()),
         }
@@ -71,25 +81,18 @@ impl ObservationIds {
         (self.texts.len() as u32).checked_sub(1).is_none_or(|last| is_before(self.texts.bytes(last), id))
     }
 
-    #[inline(always)]
-    fn look_up(&self, numbers: &Numbers, id: HashedId) -> Option<u32> {
-        numbers.find(
-            id.hash,
-            #[inline(always)]
-            |index| self.texts.bytes(index) == id.bytes(),
-        )
-    }
-
+    /// For an id that is not after the last one.
+    #[inline(never)]
     fn search(&self, id: &[u8]) -> Option<u32> {
-        let index = self.texts.partition_point(|known| is_before(known, id));
-        ((index as usize) < self.texts.len() && self.texts.bytes(index) == id).then_some(index)
+        Some(self.texts.partition_point(|known| is_before(known, id))).filter(|index| self.texts.bytes(*index) == id)
     }
 
     #[cold]
     fn admit_out_of_order(&mut self, id: &[u8]) -> Option<u32> {
         let found = self.search(id);
-        if found.is_none() {
-            let numbers = self.numbers.insert(Numbers::default());
+        self.searches += 1;
+        if found.is_none() || self.searches > self.texts.len() / IDS_PER_SEARCH {
+            let numbers = self.numbers.insert(Numbers::with_room(self.texts.len()));
             for index in 0..self.texts.len() as u32 {
                 numbers.add(HashedId::from(self.texts.text(index)).hash, index);
             }
@@ -104,6 +107,11 @@ mod tests {
 
     use super::*;
 
+    fn add_new(ids: &mut ObservationIds, id: &str) {
+        assert_eq!(ids.admit(id.into()), None, "{id}");
+        ids.add(id.into());
+    }
+
     #[test]
     fn ids_are_found_like_a_map_before_and_after_one_comes_out_of_order() {
         for (prefix, first_stray) in [("", 1), ("é-", 2), ("a-head-of-some-length:", 700), ("e", 1500), ("\0", 2000)] {
@@ -115,17 +123,21 @@ mod tests {
                 for sought in [id.clone(), format!("{prefix}{}", random.u32(..2 * step + 20)), String::new()] {
                     assert_eq!(ids.find(&*sought), map.get(&sought).copied(), "{sought}");
                 }
-                let again = format!("{prefix}{}", 2 * random.u32(..=step) + 10);
-                if let Some(first) = map.get(&again) {
-                    assert_eq!(ids.admit(again.as_str().into()), Some(*first));
-                }
-                assert_eq!(ids.admit(id.as_str().into()), None);
-                ids.add(id.as_str().into());
+                add_new(&mut ids, &id);
                 assert_eq!((ids.find(&*id), ids.text(step)), (Some(step), id.as_str()));
+                assert_eq!(ids.numbers.is_some(), step >= first_stray);
                 map.insert(id, step);
-                assert!(step >= first_stray || ids.numbers.is_none());
             }
-            assert_eq!(ids.numbers.is_some(), first_stray < 2000);
+        }
+    }
+
+    #[test]
+    fn a_few_redeliveries_need_no_table_and_many_get_one() {
+        let (mut ids, count) = (ObservationIds::default(), 10 * IDS_PER_SEARCH as u32);
+        (0..count).for_each(|number| add_new(&mut ids, &format!("o{number}")));
+        for (earlier, number) in [0, count - 1].into_iter().chain(1..count).enumerate() {
+            assert_eq!(ids.admit(format!("o{number}").as_str().into()), Some(number));
+            assert_eq!(ids.numbers.is_some(), earlier >= 10);
         }
     }
 }
