@@ -21,7 +21,8 @@ pub(super) struct Stages {
 
 impl Stages {
     pub(super) fn new(sources: &[Source]) -> Self {
-        Self { read: 0, next: SAMPLE, size: if let [only] = sources { only.size() } else { None } }
+        let next = if *MAY_GUESS { SAMPLE } else { u64::MAX };
+        Self { read: 0, next, size: if let [only] = sources { only.size() } else { None } }
     }
 
     /// After so many more bytes have been read, if that ends a stage.
@@ -34,8 +35,7 @@ impl Stages {
         self.next = self.read + STAGE;
         // A compressed log is longer than its file.
         let whole = self.size.filter(|size| *size >= self.read);
-        let soon = (self.next + STAGE / 2).min(whole.unwrap_or(u64::MAX));
-        MAY_GUESS.then_some(Growth { read: self.read, soon, whole })
+        Some(Growth { read: self.read, soon: (self.next + STAGE / 2).min(whole.unwrap_or(u64::MAX)), whole })
     }
 }
 
