@@ -46,7 +46,10 @@ impl State {
         match admitted.effect {
             Effect::OrderPaid(ref payment) => self.pay(payment, at, this),
             Effect::Linked { order, payment } => self.link(self.orders.root(order), payment),
-            Effect::Reassigned { order, customer } => self.orders.reassign(order, customer, this),
+            Effect::Reassigned { order, customer } => {
+                let root = self.orders.root(order);
+                self.orders[root].reassign((customer.0, this));
+            }
             Effect::RunningTotal { order, money } => {
                 self.state_refunds(order, RunningTotal { money, at, observation: this, correction: 0 });
             }

@@ -148,7 +148,7 @@ impl OrderFile {
         self.paid_by.iter().chain(reassigned).map(|(customer, _)| Customer(customer))
     }
 
-    fn reassign(&mut self, (customer, observation): (u32, Obs)) {
+    pub(super) fn reassign(&mut self, (customer, observation): (u32, Obs)) {
         let reassigned = self.reassigned.get_or_insert_default();
         reassigned.to_any.note((customer, observation));
         if reassigned.to_last.iter().all(|(_, last)| last < observation) {
@@ -208,11 +208,6 @@ impl Orders {
     pub(super) fn expect_growth(&mut self, growth: Growth) {
         growth.make_room(&mut self.file_of);
         self.files.expect_growth(growth);
-    }
-
-    pub(super) fn reassign(&mut self, order: Order, customer: Customer, observation: Obs) {
-        let root = self.root(order);
-        self[root].reassign((customer.0, observation));
     }
 
     /// Gives the id a file, if it has none.
