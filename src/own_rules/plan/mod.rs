@@ -24,6 +24,8 @@ pub(super) struct Plan {
     pub(super) table_of: Vec<Option<usize>>,
     pub(super) tables: Vec<TablePlan>,
     pub(super) indexes: Vec<IndexPlan>,
+    /// Those that keep one ledger for each customer.
+    pub(super) by_customer: Vec<usize>,
     pub(super) routines: Vec<Routine>,
     /// For each head, a routine for each of its clauses.
     pub(super) heads: Vec<Vec<usize>>,

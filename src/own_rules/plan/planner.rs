@@ -8,11 +8,12 @@ use super::order::{self, has_latest_keys, is_known};
 use super::{Access, Action, Aggregate, Filter, Formula, HeadClause, IndexPlan, KeptColumn, KeyPart, Plan, Procedure};
 use super::{Read, Routine, Step, TablePlan, Tally, Usage};
 use crate::limits;
+use crate::model::Field;
 use crate::own_rules::cell::{Cell, Cells, Pools};
 use crate::own_rules::diagnostic::Problem;
 use crate::own_rules::program::{PAYOUT, Program};
 use crate::own_rules::syntax::{Atom, Clause, Condition, Expr, Form, Function, Node, Variables};
-use crate::own_rules::{Origin, Type, Value};
+use crate::own_rules::{Origin, Slot, Type, Value};
 
 /// What a body's matches are wanted for.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +69,14 @@ pub(in crate::own_rules) fn plan(program: &Program) -> Result<Plan, Problem> {
         }
         planner.plan.procedures.push(procedure);
     }
-    Ok(planner.plan)
+    let plan = planner.plan;
+    let by_customer = (0..plan.indexes.len()).filter(|index| is_by_customer(&plan, &plan.indexes[*index])).collect();
+    Ok(Plan { by_customer, ..plan })
+}
+
+fn is_by_customer(plan: &Plan, index: &IndexPlan) -> bool {
+    let varying = index.keys.iter().filter(|part| part.varies());
+    varying.map(|part| plan.tables[index.table].columns[part.position].slot).eq([Slot::Field(Field::Customer)])
 }
 
 fn constants_of_payout(steps: &[Step]) -> impl Iterator<Item = (usize, Cell)> {

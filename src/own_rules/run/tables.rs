@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Row;
 use super::index::{Filing, Index};
 use super::orders::Orders;
-use crate::model::{Field, Growth, List, Time};
+use crate::model::{Growth, List, Time};
 use crate::own_rules::cell::{Cell, Cells, Pools};
 use crate::own_rules::plan::{IndexPlan, Plan, TablePlan, Tally};
 use crate::own_rules::program::REFUND;
@@ -72,15 +72,10 @@ impl Tables {
     /// Starts to fetch the ledgers that are kept for each customer. Unlike most keys, one was seldom used of late.
     pub(crate) fn prefetch(&self, customer: &str) {
         let (plan, contents) = (&self.rules.plan, &self.contents);
-        let is_by_customer = |index: &IndexPlan| {
-            let varying = index.keys.iter().filter(|part| part.varies());
-            varying.map(|part| plan.tables[index.table].columns[part.position].slot).eq([Slot::Field(Field::Customer)])
-        };
-        for (_, index) in plan.indexes.iter().zip(&contents.indexes).filter(|(index, _)| is_by_customer(index)) {
-            Pools(&[&plan.texts, &contents.texts])
-                .find(customer.as_bytes())
-                .into_iter()
-                .for_each(|it| index.prefetch(it));
+        if !plan.by_customer.is_empty()
+            && let Some(ledger) = Pools(&[&plan.texts, &contents.texts]).find(customer.as_bytes())
+        {
+            plan.by_customer.iter().for_each(|index| contents.indexes[*index].prefetch(ledger));
         }
     }
 
